@@ -1,0 +1,1 @@
+rvt_sources += files('log.c')

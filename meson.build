@@ -1,0 +1,42 @@
+project('rvt', 'c',
+	version: '0.1.0',
+	license: 'BSD-3-Clause',
+	meson_version: '>= 1.0',
+	default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'optimization=2', 'debug=true'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-DALLOW_EXPERIMENTAL_API', '-DRTE_USE_C11_MEM_MODEL',
+	'-DRVT_VERSION="@0@"'.format(meson.project_version()),
+	'-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
+	language: 'c')
+
+# librvt takes its types from the verbs header and never links the library.
+verbs_headers = dependency('libibverbs').partial_dependency(compile_args: true, includes: true)
+dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
+
+# Each directory adds its part of librvt to these.
+rvt_sources = []
+rvt_drivers = []
+rvt_deps = [verbs_headers, dpdk, dependency('numa'), dependency('threads')]
+rvt_includes = include_directories('.', 'lib/rvt')
+
+subdir('lib/rvt')
+subdir('drivers')
+subdir('models')
+
+librvt = both_libraries('rvt', rvt_sources,
+	include_directories: rvt_includes,
+	dependencies: rvt_deps,
+	gnu_symbol_visibility: 'hidden',
+	version: meson.project_version(),
+	install: true)
+
+# Programs use rvt_dep. Tests and tools that reach below the public API use rvt_static_dep.
+rvt_dep = declare_dependency(link_with: librvt.get_shared_lib(),
+	include_directories: include_directories('lib/rvt'),
+	dependencies: verbs_headers)
+rvt_static_dep = declare_dependency(link_with: librvt.get_static_lib(),
+	include_directories: rvt_includes,
+	dependencies: rvt_deps)
+
+subdir('app')
