@@ -1,1 +1,10 @@
 # A driver's directory adds its name to rvt_drivers and defines rvt_<name>_driver.
+
+declarations = ''
+entries = ''
+foreach name : rvt_drivers
+	declarations += 'extern const struct rvt_driver rvt_@0@_driver;\n'.format(name)
+	entries += '&rvt_@0@_driver, '.format(name)
+endforeach
+rvt_sources += configure_file(input: 'table.c.in', output: 'table.c',
+	configuration: {'declarations': declarations, 'entries': entries})

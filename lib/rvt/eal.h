@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* DPDK's EAL, which only ports, VFIO, services and traces need. */
+#ifndef RVT_EAL_H
+#define RVT_EAL_H
+
+#include <stdbool.h>
+
+/**
+ * Starts the EAL, unless rvt or the program already has. It may probe the PCI device at
+ * @p pci_address and no other; with NULL, none. Leaves the caller's affinity and signals alone.
+ */
+int rvt_eal_start(const char *pci_address);
+
+/** Whether this process, and not a parent that it was forked from, has a running EAL. */
+bool rvt_eal_running(void);
+
+/** Makes the calling thread an lcore, which gives it mempool caches, until it exits. */
+void rvt_eal_adopt_thread(void);
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Seeded random numbers (SplitMix64). rte_rand() has one state per lcore, and needs the EAL. */
+#ifndef RVT_UTIL_RANDOM_H
+#define RVT_UTIL_RANDOM_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+static inline uint64_t rvt_random(uint64_t *state)
+{
+	uint64_t mixed = *state += 0x9e3779b97f4a7c15;
+
+	mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
+	mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
+	return mixed ^ (mixed >> 31);
+}
+
+static inline bool rvt_chance(uint64_t *state, double probability)
+{
+	return (double)(rvt_random(state) >> 11) * 0x1p-53 < probability;
+}
+
+#endif
