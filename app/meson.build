@@ -1,1 +1,4 @@
 # The programs.
+if get_option('tests')
+	subdir('test')
+endif

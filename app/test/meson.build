@@ -1,0 +1,28 @@
+# Each directory adds its part of rvt-test to these. A run is a meson test, such as
+# {'args': ['--dev', 'shm']}; it may also have a 'suite' and a 'timeout'.
+test_sources = files('harness.c', 'main.c')
+test_deps = [rvt_static_dep, dependency('cunit')]
+test_runs = []
+
+# For a test that uses lib.sh: test(NAME, find_program(SCRIPT), kwargs: script_test)
+test_env = {'RVT_BUILD': meson.project_build_root()}
+script_test = {'env': test_env, 'timeout': 600}
+
+subdir('self')
+
+rvt_test = executable('rvt-test', test_sources,
+	c_args: '-Wno-missing-field-initializers',
+	dependencies: test_deps,
+	install: true)
+
+foreach run : test_runs
+	test(' '.join(run['args']), rvt_test,
+		args: run['args'],
+		env: test_env,
+		suite: run.get('suite', []),
+		timeout: run.get('timeout', 600))
+endforeach
+
+add_test_setup('default', exclude_suites: ['guests', 'linux'], is_default: true)
+add_test_setup('guests', exclude_suites: ['linux'])
+add_test_setup('all')
