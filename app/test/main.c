@@ -185,8 +185,7 @@ int main(int argc, char **argv)
 		}
 	}
 	setlinebuf(stdout);
-	if (tests)
-		qsort(tests, test_count, sizeof(*tests), compare_tests);
+	qsort(tests, test_count, sizeof(*tests), compare_tests);
 	if (!choose_tests(argv + optind, argc - optind))
 		return EXIT_USAGE;
 	if (!list)
