@@ -30,6 +30,7 @@ struct mapping {
 
 static struct {
 	const struct test *test;
+	const char *device;
 	struct deferred *deferred;
 	char context[256];
 	char skip_reason[256];
@@ -64,6 +65,11 @@ const char *test_log(void)
 	copy[current.log_length] = '\0';
 	pthread_mutex_unlock(&log_mutex);
 	return copy;
+}
+
+const char *test_device(void)
+{
+	return current.device;
 }
 
 void test_count_check(void)
@@ -196,7 +202,8 @@ static void run_current(void)
 		EXPECT_THAT(false, "the test asserts nothing");
 	(void)setjmp(stop);
 	run_deferred();
-	if (current.test->suite->flags & SUITE_NO_EAL && !test_device())
+	if (current.test->suite->flags & SUITE_NO_EAL &&
+	    (!current.device || !strncmp(current.device, "link", 4)))
 		EXPECT_THAT(!rte_lcore_count(), "the EAL was started");
 }
 
@@ -230,7 +237,7 @@ static enum outcome report(const struct test *test)
 	return PASSED;
 }
 
-enum outcome test_run(const struct test *test)
+enum outcome test_run(const struct test *test, const char *device)
 {
 	enum outcome outcome;
 	CU_pSuite suite;
@@ -239,6 +246,7 @@ enum outcome test_run(const struct test *test)
 	memset(&current, 0, sizeof(current));
 	pthread_mutex_unlock(&log_mutex);
 	current.test = test;
+	current.device = test->suite->flags & SUITE_ANY_DEVICE ? device : NULL;
 	rvt_set_log_handler(keep_log_line);
 	if (CU_initialize_registry() != CUE_SUCCESS)
 		abort();

@@ -22,7 +22,7 @@
 enum suite_flags {
 	SUITE_ANY_DEVICE = 1 << 0, /* it runs on the device that --dev names */
 	SUITE_ON_REQUEST = 1 << 1, /* slow: it runs only when named in full */
-	SUITE_NO_EAL = 1 << 2,	   /* without --dev, a test fails if it starts the EAL */
+	SUITE_NO_EAL = 1 << 2,	   /* on the faulty link, a test fails if it starts the EAL */
 };
 
 struct suite {
@@ -69,7 +69,7 @@ TEST_PRINTF(1) void test_context(const char *format, ...);
 /** Gives this test @p seconds from now, in place of the usual two minutes. */
 void test_set_timeout(unsigned int seconds);
 
-/** The value of --dev, or NULL. */
+/** The value of --dev, in a suite that takes any device; or NULL. */
 const char *test_device(void);
 
 /** What rvt has logged during this test, at any level. It is shown if the test fails. */

@@ -33,11 +33,6 @@ static struct test *tests;
 static size_t test_count;
 static const char *device;
 
-const char *test_device(void)
-{
-	return device;
-}
-
 void test_register(const struct suite *suite, const char *name, void (*run)(void), int line)
 {
 	struct test *grown = realloc(tests, (test_count + 1) * sizeof(*tests));
@@ -102,7 +97,7 @@ static bool choose_tests(char **wanted, int count)
 static void run_until(struct tally *tally, size_t end)
 {
 	for (; tally->next < end; tally->next++)
-		tally->count[test_run(&tests[tally->next])]++;
+		tally->count[test_run(&tests[tally->next], device)]++;
 }
 
 static void report_death(struct tally *tally, size_t end, int status)

@@ -20,6 +20,6 @@ struct test {
 };
 
 /** Runs one test through CUnit, in this process, and prints its result. */
-enum outcome test_run(const struct test *test);
+enum outcome test_run(const struct test *test, const char *device);
 
 #endif

@@ -1,0 +1,323 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The packet driver of a node. Like a port with one queue, it receives on its first engine. */
+#include "fabric.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+#define RECEIVE_BURST 32
+#define SUBNET_MANAGER_LID 1
+
+/* A packet whose payload has not been read yet, or one that waits behind such a packet. */
+struct held {
+	STAILQ_ENTRY(held) next;
+	uint64_t until;
+	struct flight *flight;
+	struct rvt_tx_packet packet;
+};
+
+STAILQ_HEAD(held_list, held);
+
+struct port {
+	uint64_t hold, psn_bits, span, lids;
+	double busy;
+
+	struct node *node;
+	struct flight *refused; /* by an engine that had no room for it */
+	struct held_list held[RVT_MAX_ENGINES];
+};
+
+static const struct rvt_option options[] = {
+	{"hold", RVT_OPTION_NUMBER, offsetof(struct port, hold), .help = "nanoseconds",
+	 .max = LINK_SECOND},
+	{"busy", RVT_OPTION_FRACTION, offsetof(struct port, busy), .help = "a share of packets"},
+	{"psn_bits", RVT_OPTION_NUMBER, offsetof(struct port, psn_bits), "24", "24 or 31", 24, 31,
+	 NULL},
+	{"span", RVT_OPTION_NUMBER, offsetof(struct port, span), "1", "a count of path MTUs", 1,
+	 RVT_MAX_PAYLOAD / 4096, NULL},
+	{"lids", RVT_OPTION_NUMBER, offsetof(struct port, lids), .help = "0 or 1", .max = 1},
+	{0},
+};
+
+static struct port *port_of(const struct rvt_engine *engine)
+{
+	return engine->device->priv;
+}
+
+unsigned int link_node(struct ibv_context *context)
+{
+	return ((struct port *)rvt_device_of(context)->priv)->node->index;
+}
+
+static struct node *add_node(struct link *link, struct rvt_device *device)
+{
+	struct node *node = link_resize(NULL, sizeof(*node));
+
+	link_lock(link);
+	*node = (struct node){.link = link, .device = device, .index = link->node_count};
+	node->wake_fd = link->real_time ? eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC) : -1;
+	link->node = link_resize(link->node, (link->node_count + 1) * sizeof(*link->node));
+	link->node[link->node_count++] = node;
+	link_unlock(link);
+	return node;
+}
+
+static void set_addresses(struct rvt_device *device, const struct port *port)
+{
+	uint16_t address = port->node->index + 1;
+	uint8_t high = address >> 8, low = address;
+
+	device->port.gid[0] = (union ibv_gid){.raw = {[10] = 0xff, 0xff, 10, 0, high, low}};
+	device->port.gid[1] = (union ibv_gid){.raw = {0xfd, [14] = high, low}};
+	if (!port->lids)
+		return;
+	device->port.gid[0] = (union ibv_gid){.raw = {0xfe, 0x80, [14] = high, low}};
+	device->port.attr.link_layer = IBV_LINK_LAYER_INFINIBAND;
+	device->port.attr.flags = 0;
+	device->port.attr.lid = address;
+	device->port.attr.sm_lid = SUBNET_MANAGER_LID;
+	device->caps.qp_types |= 1 << RVT_QPT_SMI;
+}
+
+static int open_port(struct rvt_device *device)
+{
+	struct port *port = device->priv;
+	struct link *link = device->open_arg;
+	enum ibv_mtu mtu = rvt_mtu_within(device->settings.mtu ? device->settings.mtu : 4096);
+
+	if (!link->real_time && device->settings.progress != RVT_PROGRESS_CALLER)
+		return rvt_fail(EINVAL, "a link on the virtual clock needs progress=caller");
+	if (port->psn_bits != 24 && port->psn_bits != 31)
+		return rvt_fail(EINVAL, "psn_bits= takes 24 or 31");
+	if (port->span * rvt_mtu_bytes(mtu) > RVT_MAX_PAYLOAD)
+		return rvt_fail(EINVAL, "span= is too large for this mtu=");
+	port->node = add_node(link, device);
+	for (unsigned int i = 0; i < device->engine_count; i++)
+		STAILQ_INIT(&port->held[i]);
+	set_addresses(device, port);
+	device->port.attr.max_mtu = device->port.attr.active_mtu = mtu;
+	device->caps.psn_bits = port->psn_bits;
+	device->caps.max_span = port->span;
+	rvt_port_set_state(device, IBV_PORT_ACTIVE);
+	return 0;
+}
+
+static int open_engine(struct rvt_engine *engine)
+{
+	engine->wait_fd = engine->index ? -1 : port_of(engine)->node->wake_fd;
+	return 0;
+}
+
+static void close_port(struct rvt_device *device)
+{
+	struct port *port = device->priv;
+
+	for (unsigned int i = 0; i < device->engine_count; i++)
+		for (struct held *held = STAILQ_FIRST(&port->held[i]), *next; held; held = next) {
+			/* The library must have waited for every payload. */
+			if (held->packet.payload_length)
+				abort();
+			next = STAILQ_NEXT(held, next);
+			free(held->flight);
+			free(held);
+		}
+	free(port->refused);
+	link_lock(port->node->link);
+	port->node->device = NULL;
+	link_unlock(port->node->link);
+}
+
+static void init_path(struct rvt_engine *engine, struct rvt_path *path)
+{
+	const struct rvt_device *device = engine->device;
+	const struct port *port = port_of(engine);
+
+	path->span = port->span;
+	path->local = port->lids ? path->attr.dlid == device->port.attr.lid
+				 : rvt_find_gid(device, &path->attr.grh.dgid) >= 0;
+}
+
+static struct flight *start_flight(struct rvt_engine *engine, const struct rvt_tx_packet *packet)
+{
+	const struct ibv_ah_attr *to = &packet->path->attr;
+	const struct rvt_port *port = &engine->device->port;
+	uint32_t padding = rvt_packet_padding(packet->payload_length);
+	uint32_t length = packet->header_length + packet->payload_length;
+	struct flight *flight = flight_create(length + padding);
+
+	memcpy(flight->storage, packet->header, packet->header_length);
+	memset(flight->storage + length, 0, padding);
+	flight->packet.from = port_of(engine)->node->index;
+	flight->packet.span = packet->span;
+	if (to->is_global)
+		flight->packet.origin = (struct rvt_origin){
+			.sgid = port->gid[to->grh.sgid_index],
+			.dgid = to->grh.dgid,
+			.flow_label = to->grh.flow_label,
+			.traffic_class = to->grh.traffic_class,
+			.hop_limit = to->grh.hop_limit,
+			.global = true,
+		};
+	if (port_of(engine)->lids) {
+		flight->packet.origin.slid = port->attr.lid;
+		flight->packet.origin.dlid = to->dlid;
+		flight->packet.origin.sl = to->sl;
+	}
+	return flight;
+}
+
+/* Under the link's lock. */
+static void transmit(struct link *link, struct flight *flight, const struct rvt_tx_packet *packet)
+{
+	rvt_packet_copy_payload(packet, flight->storage + packet->header_length);
+	link_transmit(link, flight);
+}
+
+static bool is_busy(struct port *port, uint64_t now)
+{
+	if (link_room_at(port->node) > now) {
+		port->node->throttled = true;
+		return true;
+	}
+	return port->busy > 0 && rvt_chance(&port->node->link->random, port->busy);
+}
+
+static enum rvt_send_result send_packet(struct rvt_engine *engine,
+					const struct rvt_tx_packet *packet)
+{
+	struct port *port = port_of(engine);
+	struct link *link = port->node->link;
+	enum rvt_send_result result = RVT_SEND_DONE;
+
+	link_lock(link);
+	if (is_busy(port, link_now(link))) {
+		result = RVT_SEND_BUSY;
+	} else if (port->hold) {
+		struct held *held = link_resize(NULL, sizeof(*held));
+
+		held->until =
+			link_now(link) + port->hold - rvt_random(&link->random) % port->hold / 2;
+		held->flight = start_flight(engine, packet);
+		held->packet = *packet;
+		STAILQ_INSERT_TAIL(&port->held[engine->index], held, next);
+		result = packet->payload_length ? RVT_SEND_HELD : RVT_SEND_DONE;
+	} else {
+		transmit(link, start_flight(engine, packet), packet);
+	}
+	link_unlock(link);
+	return result;
+}
+
+static unsigned int release_until(struct rvt_engine *engine, uint64_t now)
+{
+	struct port *port = port_of(engine);
+	struct held_list *list = &port->held[engine->index];
+	struct node *node = port->node;
+	unsigned int count = 0;
+
+	for (struct held *held; (held = STAILQ_FIRST(list)) && held->until <= now; count++) {
+		bool sent = true;
+
+		STAILQ_REMOVE_HEAD(list, next);
+		link_lock(node->link);
+		if (held->packet.payload_length && node->fail_next_held) {
+			sent = node->fail_next_held = false;
+			free(held->flight);
+		} else {
+			transmit(node->link, held->flight, &held->packet);
+		}
+		link_unlock(node->link);
+		if (held->packet.payload_length)
+			rvt_release_packet(held->packet.qp, held->packet.token, sent);
+		free(held);
+	}
+	return count;
+}
+
+static void drain(struct rvt_engine *engine)
+{
+	release_until(engine, RVT_NEVER);
+}
+
+/* Returns false if the packet must be offered again. */
+static bool receive(struct rvt_engine *engine, const struct flight *flight)
+{
+	struct rvt_rx_packet packet = {
+		.header = flight->packet.bytes,
+		.length = flight->packet.length,
+		.span = flight->packet.span,
+		.origin = flight->packet.origin,
+	};
+
+	if (flight_is_intact(flight))
+		return rvt_receive_packet(engine, &packet);
+	rvt_count(engine, RVT_DROP_ICRC, 1);
+	return true;
+}
+
+static unsigned int poll_port(struct rvt_engine *engine)
+{
+	struct port *port = port_of(engine);
+	struct link *link = port->node->link;
+	unsigned int released = release_until(engine, engine->now), received = 0;
+
+	for (; !engine->index && received < RECEIVE_BURST; received++) {
+		if (!port->refused) {
+			link_lock(link);
+			port->refused = link_take_arrival(port->node);
+			link_unlock(link);
+		}
+		if (!port->refused || !receive(engine, port->refused))
+			break;
+		free(port->refused);
+		port->refused = NULL;
+	}
+	return released + received;
+}
+
+uint64_t link_driver_deadline(struct rvt_engine *engine)
+{
+	struct port *port = port_of(engine);
+	struct held *held = STAILQ_FIRST(&port->held[engine->index]);
+
+	if (!engine->index && port->refused)
+		return 0;
+	return held ? held->until : RVT_NEVER;
+}
+
+static uint64_t prepare_sleep(struct rvt_engine *engine, bool attended)
+{
+	struct node *node = port_of(engine)->node;
+	uint64_t next = link_driver_deadline(engine), now = rvt_clock();
+	eventfd_t wakes;
+
+	if (!engine->index) {
+		eventfd_read(node->wake_fd, &wakes);
+		link_lock(node->link);
+		node->asleep = !attended;
+		next = RTE_MIN(next, flights_next(&node->arriving));
+		next = RTE_MIN(next, flights_next(&node->link->switching));
+		link_unlock(node->link);
+	}
+	return next == RVT_NEVER ? UINT64_MAX : next - RTE_MIN(next, now);
+}
+
+static uint64_t virtual_clock(struct rvt_device *device)
+{
+	return ((struct link *)device->open_arg)->now;
+}
+
+#define LINK_DRIVER \
+	.name = "link", .options = options, .priv_size = sizeof(struct port), \
+	.operations = rvt_transport_operations, .open = open_port, .open_engine = open_engine, \
+	.close = close_port, .poll = poll_port, \
+	.packet = {.init_path = init_path, .send = send_packet, .drain = drain}
+
+struct ibv_context *link_open(struct link *link, const char *spec)
+{
+	static const struct rvt_driver simulated = {LINK_DRIVER, .clock = virtual_clock};
+	static const struct rvt_driver real = {LINK_DRIVER, .prepare_sleep = prepare_sleep};
+
+	return rvt_open_driver(link->real_time ? &real : &simulated, spec, link);
+}
