@@ -39,4 +39,5 @@ rvt_static_dep = declare_dependency(link_with: librvt.get_static_lib(),
 	include_directories: rvt_includes,
 	dependencies: rvt_deps)
 
+subdir('models/qemu')
 subdir('app')

@@ -78,6 +78,9 @@ struct rvt_model_type {
 
 	/** Optional. rvt_model_set() has changed options of a running model: faults, mostly. */
 	void (*options_changed)(struct rvt_model *model);
+
+	/** Optional. A file that stands in for /lib/firmware/@p name, from malloc(); or NULL. */
+	void *(*firmware)(struct rvt_model *model, const char *name, size_t *size);
 };
 
 /** The machine round a model. */
