@@ -1,4 +1,5 @@
 # A driver's directory adds its name to rvt_drivers and defines rvt_<name>_driver.
+subdir('bus/pci')
 
 declarations = ''
 entries = ''

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Inside the bus: what VFIO and the models each provide. */
+#ifndef RVT_BUS_PCI_BACKEND_H
+#define RVT_BUS_PCI_BACKEND_H
+
+#include "drivers/bus/pci/pci.h"
+#include "log.h"
+
+/** Whole pages. */
+struct rvt_dma_mapping {
+	uint64_t iova, size;
+	char *addr;
+	bool writable;
+};
+
+struct rvt_pci_function {
+	struct rvt_pci pci;
+	const struct rvt_pci_backend *backend;
+
+	/* The mappings, by rising iova. */
+	struct rvt_lock lock;
+	struct rvt_dma_mapping *mapping;
+	size_t mappings, mapping_room;
+	uint64_t next_iova;
+};
+
+struct rvt_pci_backend {
+	size_t size; /* of its structure, which starts with a struct rvt_pci_function */
+
+	/** Calls rvt_pci_identify() before it disturbs the function. close() follows a failure. */
+	int (*open)(struct rvt_pci_function *function, const struct rvt_pci_request *request);
+	void (*close)(struct rvt_pci_function *function);
+	int (*reset)(struct rvt_pci_function *function);
+	uint32_t (*config_read)(struct rvt_pci_function *function, unsigned int offset,
+				unsigned int size);
+	void (*config_write)(struct rvt_pci_function *function, unsigned int offset,
+			     unsigned int size, uint32_t value);
+
+	/** map() is optional. The mapping is in the table during it, and gone by unmap(). */
+	int (*map)(struct rvt_pci_function *function, const struct rvt_dma_mapping *mapping);
+	void (*unmap)(struct rvt_pci_function *function, const struct rvt_dma_mapping *mapping);
+
+	/** Optional. A stand-in for a firmware file, from malloc(). */
+	void *(*firmware)(struct rvt_pci_function *function, const char *name, size_t *size);
+};
+
+extern const struct rvt_pci_backend rvt_pci_vfio_backend, rvt_pci_hosted_backend;
+
+static inline struct rvt_pci_function *rvt_pci_function_of(struct rvt_pci *pci)
+{
+	return (struct rvt_pci_function *)pci;
+}
+
+/** Sets pci->id, or refuses the chip by name. */
+int rvt_pci_identify(struct rvt_pci *pci, const struct rvt_pci_request *request, uint16_t vendor,
+		     uint16_t device);
+
+/** What an IOMMU does: the memory at @p iova, with *length cut to its mapping; or NULL. */
+void *rvt_dma_translate(struct rvt_pci_function *function, uint64_t iova, size_t *length,
+			bool write);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The models behind "pci=model", for the bus itself and for tests. No driver includes this. */
+#ifndef RVT_BUS_PCI_HOSTED_H
+#define RVT_BUS_PCI_HOSTED_H
+
+#include "models/pci/model.h"
+
+/** Keeps every model still. Make no call on a driver or the bus until the unlock. */
+void rvt_hosted_lock(void);
+void rvt_hosted_unlock(void);
+
+/** Under the lock: the open models, oldest first; NULL past the last. */
+struct rvt_model *rvt_hosted_model(unsigned int index);
+
+/** Gives every model a step, waiting for the lock if it must. */
+void rvt_hosted_run(void);
+
+/** rvt_model_set() on rvt_hosted_model(@p index), with the lock. */
+int rvt_hosted_set(unsigned int index, const char *options);
+
+/** Moves rvt_pci_clock() on, for drivers and models alike. */
+void rvt_pci_skip_time(uint64_t ns);
+
+#endif

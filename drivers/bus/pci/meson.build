@@ -1,0 +1,1 @@
+rvt_sources += files('dma.c', 'hosted.c', 'pci.c', 'vfio.c')

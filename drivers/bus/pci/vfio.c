@@ -1,0 +1,281 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A card through the kernel's VFIO. These are plain ioctls because DPDK's wrappers hold only 256
+ * user mappings and cannot map read-only memory, and verbs programs need both. No EAL is started.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/vfio.h>
+#include <rte_pci.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "drivers/bus/pci/backend.h"
+
+#define SYSFS "/sys/bus/pci/devices"
+
+struct vfio {
+	struct rvt_pci_function function;
+	int container, group, device;
+	uint64_t config_offset;
+};
+
+static long sysfs_number(const struct rvt_pci *pci, const char *attribute)
+{
+	char path[PATH_MAX], text[32] = "-1";
+	FILE *file;
+
+	snprintf(path, sizeof(path), SYSFS "/%s/%s", pci->name, attribute);
+	file = fopen(path, "re");
+	if (file) {
+		if (!fgets(text, sizeof(text), file))
+			text[0] = '\0';
+		fclose(file);
+	}
+	return strtol(text, NULL, 0);
+}
+
+/* The last part of where a link points, in @p target; or NULL. */
+static const char *sysfs_link(const struct rvt_pci *pci, const char *link, char target[PATH_MAX])
+{
+	char path[PATH_MAX];
+	ssize_t length;
+
+	snprintf(path, sizeof(path), SYSFS "/%s/%s", pci->name, link);
+	length = readlink(path, target, PATH_MAX - 1);
+	if (length <= 0)
+		return NULL;
+	target[length] = '\0';
+	return basename(target);
+}
+
+static int find_device(struct rvt_pci *pci, const struct rvt_pci_request *request)
+{
+	const struct rvt_pci_options *options = request->options;
+	struct rte_pci_addr address;
+	char target[PATH_MAX];
+	const char *driver;
+	int error;
+
+	if (rte_pci_addr_parse(options->address, &address))
+		return rvt_fail(EINVAL,
+				"%s needs pci= with a PCI address such as 0000:3b:00.0, or "
+				"pci=model; it got \"%s\"",
+				request->driver, options->address);
+	if (options->cable[0] || options->model[0] || request->loss > 0)
+		return rvt_fail(EINVAL, "%s takes %s only with pci=model", request->driver,
+				request->loss > 0 ? "loss=" : "cable= and model=");
+	snprintf(pci->name, sizeof(pci->name), "%04x:%02x:%02x.%x", address.domain & 0xfffff,
+		 address.bus, address.devid, address.function);
+	if (sysfs_number(pci, "vendor") < 0)
+		return rvt_fail(ENODEV, "cannot open %s: there is no such device. See lspci -D",
+				pci->name);
+	error = rvt_pci_identify(pci, request, sysfs_number(pci, "vendor"),
+				 sysfs_number(pci, "device"));
+	if (error)
+		return error;
+	pci->numa_node = sysfs_number(pci, "numa_node");
+	if (!sysfs_link(pci, "iommu_group", target))
+		return rvt_fail(ENODEV,
+				"cannot open %s: no IOMMU covers it. Enable one in the BIOS, and "
+				"boot with intel_iommu=on",
+				pci->name);
+	driver = sysfs_link(pci, "driver", target);
+	if (!driver || strcmp(driver, "vfio-pci") != 0)
+		return rvt_fail(EBUSY,
+				"cannot open %s: it is bound to %s, not vfio-pci. Run: "
+				"dpdk-devbind.py -b vfio-pci %s",
+				pci->name, driver ? driver : "no driver", pci->name);
+	return 0;
+}
+
+static int open_node(const struct rvt_pci *pci, const char *name, int *fd)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/dev/vfio/%s", name);
+	*fd = open(path, O_RDWR | O_CLOEXEC);
+	if (*fd >= 0)
+		return 0;
+	if (errno == EBUSY)
+		return rvt_fail(EBUSY, "cannot open %s: it is in use. See: fuser -v %s", pci->name,
+				path);
+	if (errno == EACCES)
+		return rvt_fail(EACCES, "cannot open %s: no access to %s. Run: sudo chown $USER %s",
+				pci->name, path, path);
+	return rvt_fail(errno, "cannot open %s: %s: %m. Run: modprobe vfio-pci", pci->name, path);
+}
+
+static int attach(struct vfio *vfio)
+{
+	struct vfio_group_status status = {.argsz = sizeof(status)};
+	const struct rvt_pci *pci = &vfio->function.pci;
+	char target[PATH_MAX];
+	const char *group = sysfs_link(pci, "iommu_group", target);
+	int error = open_node(pci, "vfio", &vfio->container);
+
+	if (!error)
+		error = open_node(pci, group, &vfio->group);
+	if (error)
+		return error;
+	if (ioctl(vfio->group, VFIO_GROUP_GET_STATUS, &status) ||
+	    !(status.flags & VFIO_GROUP_FLAGS_VIABLE))
+		return rvt_fail(EBUSY,
+				"cannot open %s: its IOMMU group is not viable. Bind every device "
+				"in /sys/kernel/iommu_groups/%s/devices to vfio-pci",
+				pci->name, group);
+	if (ioctl(vfio->group, VFIO_GROUP_SET_CONTAINER, &vfio->container) ||
+	    ioctl(vfio->container, VFIO_SET_IOMMU, VFIO_TYPE1v2_IOMMU))
+		return rvt_fail(errno,
+				"cannot give %s an IOMMU domain: %m. It needs the module "
+				"vfio_iommu_type1 and interrupt remapping; see dmesg",
+				pci->name);
+	vfio->device = ioctl(vfio->group, VFIO_GROUP_GET_DEVICE_FD, pci->name);
+	if (vfio->device < 0)
+		return rvt_fail(errno, "vfio-pci will not hand over %s: %m. See dmesg", pci->name);
+	return 0;
+}
+
+static int query_region(struct vfio *vfio, unsigned int index, struct vfio_region_info *region)
+{
+	*region = (struct vfio_region_info){.argsz = sizeof(*region), .index = index};
+	if (ioctl(vfio->device, VFIO_DEVICE_GET_REGION_INFO, region))
+		return rvt_fail(errno, "%s: cannot query region %u: %m", vfio->function.pci.name,
+				index);
+	return 0;
+}
+
+static int map_bar(struct vfio *vfio, unsigned int bar)
+{
+	struct rvt_pci *pci = &vfio->function.pci;
+	struct vfio_region_info region;
+	int error = query_region(vfio, VFIO_PCI_BAR0_REGION_INDEX + bar, &region);
+	void *base;
+
+	if (error)
+		return error;
+	base = mmap(NULL, region.size, PROT_READ | PROT_WRITE, MAP_SHARED, vfio->device,
+		    region.offset);
+	if (base == MAP_FAILED)
+		return rvt_fail(errno, "%s: cannot map BAR %u: %m. See dmesg and lspci -v",
+				pci->name, bar);
+	pci->bar[bar].base = base;
+	pci->bar[bar].size = region.size;
+	return 0;
+}
+
+static int vfio_open(struct rvt_pci_function *function, const struct rvt_pci_request *request)
+{
+	struct vfio *vfio = (struct vfio *)function;
+	struct vfio_region_info config = {0};
+	int error;
+
+	vfio->container = vfio->group = vfio->device = -1;
+	error = find_device(&function->pci, request);
+	if (!error)
+		error = attach(vfio);
+	if (!error)
+		error = query_region(vfio, VFIO_PCI_CONFIG_REGION_INDEX, &config);
+	vfio->config_offset = config.offset;
+	for (unsigned int bar = 0; bar < RVT_PCI_BARS && !error; bar++)
+		if (request->bars & 1u << bar)
+			error = map_bar(vfio, bar);
+	return error;
+}
+
+static void vfio_close(struct rvt_pci_function *function)
+{
+	struct vfio *vfio = (struct vfio *)function;
+	const int fd[] = {vfio->device, vfio->group, vfio->container};
+
+	for (unsigned int bar = 0; bar < RVT_PCI_BARS; bar++)
+		if (function->pci.bar[bar].base)
+			munmap(function->pci.bar[bar].base, function->pci.bar[bar].size);
+	for (size_t i = 0; i < RTE_DIM(fd); i++)
+		if (fd[i] >= 0)
+			close(fd[i]);
+}
+
+static int vfio_reset(struct rvt_pci_function *function)
+{
+	if (ioctl(((struct vfio *)function)->device, VFIO_DEVICE_RESET))
+		return rvt_fail(errno, "cannot reset %s: %m. See dmesg", function->pci.name);
+	return 0;
+}
+
+static uint32_t vfio_config_read(struct rvt_pci_function *function, unsigned int offset,
+				 unsigned int size)
+{
+	struct vfio *vfio = (struct vfio *)function;
+	uint32_t value = 0;
+
+	if (pread(vfio->device, &value, size, vfio->config_offset + offset) != size)
+		memset(&value, 0xff, size);
+	return le32toh(value);
+}
+
+static void vfio_config_write(struct rvt_pci_function *function, unsigned int offset,
+			      unsigned int size, uint32_t value)
+{
+	struct vfio *vfio = (struct vfio *)function;
+
+	value = htole32(value);
+	if (pwrite(vfio->device, &value, size, vfio->config_offset + offset) != size)
+		rvt_log(RVT_LOG_WARNING, "%s: cannot write config space at %#x: %m",
+			function->pci.name, offset);
+}
+
+static int vfio_map(struct rvt_pci_function *function, const struct rvt_dma_mapping *mapping)
+{
+	struct vfio_iommu_type1_dma_map map = {
+		.argsz = sizeof(map),
+		.flags = VFIO_DMA_MAP_FLAG_READ | (mapping->writable ? VFIO_DMA_MAP_FLAG_WRITE : 0),
+		.vaddr = (uintptr_t)mapping->addr,
+		.iova = mapping->iova,
+		.size = mapping->size};
+	const char *name = function->pci.name;
+	struct rlimit limit;
+
+	if (!ioctl(((struct vfio *)function)->container, VFIO_IOMMU_MAP_DMA, &map))
+		return 0;
+	if (errno == ENOSPC)
+		return rvt_fail(ENOMEM,
+				"%s: VFIO allows no more DMA mappings. Raise "
+				"/sys/module/vfio_iommu_type1/parameters/dma_entry_limit",
+				name);
+	if (errno == ENOMEM && !getrlimit(RLIMIT_MEMLOCK, &limit) &&
+	    limit.rlim_cur != RLIM_INFINITY)
+		return rvt_fail(ENOMEM,
+				"%s: cannot pin %llu more KiB within the memlock limit of %llu "
+				"KiB. Run: ulimit -l unlimited",
+				name, map.size / 1024, (unsigned long long)limit.rlim_cur / 1024);
+	return rvt_fail(errno, "%s: cannot map %llu bytes at %p for DMA: %m", name, map.size,
+			mapping->addr);
+}
+
+static void vfio_unmap(struct rvt_pci_function *function, const struct rvt_dma_mapping *mapping)
+{
+	struct vfio_iommu_type1_dma_unmap unmap = {
+		.argsz = sizeof(unmap), .iova = mapping->iova, .size = mapping->size};
+
+	if (ioctl(((struct vfio *)function)->container, VFIO_IOMMU_UNMAP_DMA, &unmap))
+		rvt_log(RVT_LOG_ERROR, "%s: cannot unmap DMA at %#llx: %m", function->pci.name,
+			unmap.iova);
+}
+
+const struct rvt_pci_backend rvt_pci_vfio_backend = {
+	.size = sizeof(struct vfio),
+	.open = vfio_open,
+	.close = vfio_close,
+	.reset = vfio_reset,
+	.config_read = vfio_config_read,
+	.config_write = vfio_config_write,
+	.map = vfio_map,
+	.unmap = vfio_unmap,
+};
