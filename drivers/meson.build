@@ -1,5 +1,6 @@
 # A driver's directory adds its name to rvt_drivers and defines rvt_<name>_driver.
 subdir('bus/pci')
+subdir('common')
 
 declarations = ''
 entries = ''

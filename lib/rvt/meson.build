@@ -1,1 +1,1 @@
-rvt_sources += files('log.c')
+rvt_sources += files('eal.c', 'log.c')

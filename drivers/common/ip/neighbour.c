@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "drivers/common/ip/neighbour.h"
+
+#include "util/random.h"
+
+static struct rvt_neighbour *find(struct rvt_neighbour_table *table, const union ibv_gid *gid,
+				  bool create)
+{
+	uint64_t key = gid->global.subnet_prefix * 31 + gid->global.interface_id;
+	struct rvt_neighbour *set = table->entry[rvt_random(&key) % RVT_NEIGHBOUR_SETS];
+	struct rvt_neighbour *victim = set;
+
+	for (struct rvt_neighbour *entry = set; entry < set + RVT_NEIGHBOUR_WAYS; entry++) {
+		if (entry->valid && rvt_gid_equal(&entry->gid, gid))
+			return entry;
+		if (!entry->valid || (victim->valid && entry->used < victim->used))
+			victim = entry;
+	}
+	if (!create)
+		return NULL;
+	*victim = (struct rvt_neighbour){.gid = *gid, .valid = true};
+	return victim;
+}
+
+/* Compares by adding, since each engine has its own idea of now. */
+static bool elapsed(uint64_t since, uint64_t interval, uint64_t now)
+{
+	return now >= since + interval;
+}
+
+enum rvt_resolution rvt_neighbour_lookup(struct rvt_neighbour_table *table,
+					 const union ibv_gid *gid, uint64_t now,
+					 struct rte_ether_addr *mac, bool *ask)
+{
+	struct rvt_neighbour *entry = find(table, gid, true);
+
+	entry->used = now;
+	*mac = entry->mac;
+	*ask = false;
+	if (entry->known && !elapsed(entry->confirmed, RVT_NEIGHBOUR_FRESH_NS, now))
+		return RVT_RESOLVED;
+
+	/* A verdict that nobody has tested lately is void. */
+	if (!entry->asking || elapsed(entry->last_asked, RVT_NEIGHBOUR_PATIENCE_NS, now)) {
+		entry->first_asked = now;
+		entry->asking = *ask = true;
+	}
+	if (*ask || elapsed(entry->last_asked, RVT_NEIGHBOUR_RETRY_NS, now)) {
+		entry->last_asked = now;
+		*ask = true;
+	}
+	if (elapsed(entry->first_asked, RVT_NEIGHBOUR_PATIENCE_NS, now)) {
+		entry->known = false;
+		return RVT_UNREACHABLE;
+	}
+	return entry->known ? RVT_RESOLVED : RVT_RESOLVING;
+}
+
+bool rvt_neighbour_learn(struct rvt_neighbour_table *table, const union ibv_gid *gid,
+			 const struct rte_ether_addr *mac, uint64_t now, bool create)
+{
+	struct rvt_neighbour *entry = find(table, gid, create);
+
+	if (!entry)
+		return false;
+
+	bool moved = entry->known && !rte_is_same_ether_addr(&entry->mac, mac);
+
+	entry->mac = *mac;
+	entry->known = true;
+	entry->asking = false;
+	entry->confirmed = now;
+	return moved;
+}

@@ -1,0 +1,15 @@
+rvt_sources += files(
+	'ip/address.c',
+	'ip/host.c',
+	'ip/ipv4.c',
+	'ip/ipv6.c',
+	'ip/neighbour.c',
+	'ip/wire.c',
+	'roce/capture.c',
+	'roce/frame.c',
+	'roce/icrc.c',
+)
+if host_machine.cpu_family() == 'x86_64'
+	rvt_sources += files('roce/icrc_pclmulqdq.c', 'roce/icrc_vpclmulqdq.c')
+endif
+rvt_deps += dependency('libpcap')

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "drivers/common/roce/frame.h"
+
+#include "util/random.h"
+
+#define FIRST_SOURCE_PORT 0xc000
+
+_Static_assert(RVT_FRAME_OVERHEAD >= RVT_ETHER_SIZE + RVT_VLAN_SIZE + RVT_ROCE_IP_OVERHEAD + 3 + 4,
+	       "rvt_frame_build() writes padding, and four bytes past the ICRC");
+
+/*
+ * Switches and NICs spread flows by the source port. A flow label decides it as it does in Linux,
+ * so that a program can choose its route; without one, each pair of QPs has its own.
+ */
+static uint16_t source_port(const struct rvt_path *path)
+{
+	uint32_t label = path->attr.grh.flow_label & RVT_IPV6_FLOW_MASK;
+	uint64_t pair = (uint64_t)path->src_qpn << 32 | path->dest_qpn;
+
+	return FIRST_SOURCE_PORT | (label ? label ^ label >> 14 : rvt_random(&pair));
+}
+
+void rvt_frame_template_init(struct rvt_frame_template *template, const struct rvt_path *path,
+			     const struct rvt_frame_source *source)
+{
+	const struct ibv_global_route *route = &path->attr.grh;
+	struct rvt_ip_header header = {
+		.source = source->gid,
+		.destination = &route->dgid,
+		.flow_label = route->flow_label,
+		.protocol = IPPROTO_UDP,
+		.traffic_class = ((route->traffic_class ?: source->traffic_class) & ~RVT_ECN_MASK) |
+				 (source->ecn ? RVT_ECN_CAPABLE : 0),
+		.hop_limit = route->hop_limit ?: RVT_IP_DEFAULT_HOPS,
+	};
+	uint16_t tci = source->vlan ? (path->attr.sl & 7) << 13 | source->vlan : 0;
+	uint8_t *ip = rvt_ether_write(template->bytes, &(struct rte_ether_addr){{0}}, &source->mac,
+				      tci, rvt_ip_ether_type(&route->dgid));
+	uint8_t *udp = rvt_ip_write(ip, &header);
+
+	/* The checksum stays zero in both versions of IP, as the ICRC does its work. */
+	memset(udp, 0, RVT_UDP_SIZE);
+	RVT_WIRE(16, udp) = htobe16(source_port(path));
+	RVT_WIRE(16, udp + RVT_UDP_DESTINATION) = htobe16(RVT_ROCE_UDP_PORT);
+	template->ip_offset = ip - template->bytes;
+	template->length = udp + RVT_UDP_SIZE - template->bytes;
+	template->ipv6 = !rvt_gid_is_ipv4(&route->dgid);
+	if (template->ipv6)
+		return;
+	RVT_WIRE(16, ip + RVT_IPV4_LENGTH) = 0;
+	RVT_WIRE(16, ip + RVT_IPV4_CHECKSUM) = 0;
+	template->ip_sum = rvt_checksum_fold(rvt_ipv4_sum(ip));
+}
+
+uint32_t rvt_frame_fill(uint8_t *ip, uint8_t *payload, const struct rvt_tx_packet *packet,
+			bool ipv6)
+{
+	uint32_t length = packet->payload_length, words = RTE_ALIGN_FLOOR(length, 4);
+	uint32_t padded = RTE_ALIGN_CEIL(length, 4);
+
+	RVT_WIRE(32, payload + length) = 0;
+	if (packet->piece_count > 1 || length < RVT_ICRC_BULK) {
+		uint8_t *to = payload;
+
+		for (unsigned int i = 0; i < packet->piece_count; i++)
+			to = mempcpy(to, packet->piece[i].addr, packet->piece[i].length);
+		return rvt_icrc(ip, payload + padded - ip, ipv6);
+	}
+
+	const uint8_t *data = packet->piece[0].addr;
+	uint32_t state = rvt_icrc_chosen.begin(ip, payload - ip, rvt_icrc_ones[ipv6]);
+
+	state = rvt_icrc_chosen.extend_copy(state, data, words, payload);
+	if (likely(words == length))
+		return ~state;
+	memcpy(payload + words, data + words, length - words);
+	return ~rvt_icrc_extend_bytes(state, payload + words, padded - words);
+}
+
+enum rvt_frame_kind rvt_frame_parse_ipv6(struct rvt_frame *frame, uint32_t room)
+{
+	struct rvt_origin *origin = &frame->packet.origin;
+	const uint8_t *ip = frame->ip;
+	uint32_t first = be32toh(RVT_WIRE(32, ip));
+
+	if (room < RVT_IPV6_SIZE + RVT_UDP_SIZE || first >> 28 != 6 ||
+	    ip[RVT_IPV6_PROTOCOL] != IPPROTO_UDP)
+		return RVT_FRAME_OTHER;
+	frame->ipv6 = true;
+	memcpy(&origin->sgid, ip + RVT_IPV6_SOURCE, sizeof(origin->sgid));
+	memcpy(&origin->dgid, ip + RVT_IPV6_DESTINATION, sizeof(origin->dgid));
+	origin->flow_label = first & RVT_IPV6_FLOW_MASK;
+	origin->hop_limit = ip[RVT_IPV6_HOP_LIMIT];
+
+	enum rvt_frame_kind kind = rvt_frame_parse_udp(frame, ip + RVT_IPV6_SIZE,
+						       be16toh(RVT_WIRE(16, ip + RVT_IPV6_LENGTH)),
+						       room - RVT_IPV6_SIZE, first >> 20);
+
+	/* It would pass for IPv4, and so get round a firewall. */
+	if (kind == RVT_FRAME_ROCE && rvt_gid_is_ipv4(&origin->dgid))
+		return RVT_FRAME_MALFORMED;
+	return kind;
+}
+
+/* RoCE has no options and no fragments, and its checksum is right. */
+enum rvt_frame_kind rvt_frame_classify_odd_ipv4(const uint8_t *ip, uint32_t room)
+{
+	uint32_t udp = RTE_MAX((ip[0] & 0xf) * 4, RVT_IPV4_SIZE);
+
+	if (ip[RVT_IPV4_PROTOCOL] != IPPROTO_UDP || room < udp + RVT_UDP_SIZE ||
+	    be16toh(RVT_WIRE(16, ip + RVT_IPV4_FRAGMENT)) & RVT_IPV4_OFFSET_MASK ||
+	    be16toh(RVT_WIRE(16, ip + udp + RVT_UDP_DESTINATION)) != RVT_ROCE_UDP_PORT)
+		return RVT_FRAME_OTHER;
+	return RVT_FRAME_MALFORMED;
+}
+
+void rvt_frame_seal(const struct rvt_frame *frame)
+{
+	const uint8_t *end = frame->packet.header + frame->packet.length;
+
+	RVT_WIRE(32, end) = htole32(rvt_icrc(frame->ip, end - frame->ip, frame->ipv6));
+}

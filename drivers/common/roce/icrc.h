@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The invariant CRC of RoCEv2: Ethernet's CRC-32 over eight bytes of ones and then the packet from
+ * its IP header on, with ones in place of each field that a switch or router may change.
+ *
+ * Written by hand because a library's CRC would need the headers copied and masked first, and
+ * could not share one pass with the copy of the payload.
+ */
+#ifndef RVT_ROCE_ICRC_H
+#define RVT_ROCE_ICRC_H
+
+#include "util/base.h"
+
+#define RVT_ICRC_SIZE 4
+#define RVT_ICRC_LEAD 8	   /* bytes before the IP header that must be readable */
+#define RVT_ICRC_SHORT 248 /* the most that begin() takes */
+#define RVT_ICRC_BULK 128  /* the least that extend() takes */
+
+/** One way to compute it. Lengths are multiples of four; a state is the ICRC so far, inverted. */
+struct rvt_icrc_variant {
+	const char *name;
+	bool (*usable)(void);
+
+	/** Covers at least the IP, UDP and base transport headers. */
+	uint32_t (*begin)(const uint8_t *ip, size_t length, const uint8_t *ones);
+	uint32_t (*extend)(uint32_t state, const uint8_t *data, size_t length);
+	uint32_t (*extend_copy)(uint32_t state, const uint8_t *data, size_t length, uint8_t *copy);
+};
+
+/** Fastest first, ending in NULL. */
+extern const struct rvt_icrc_variant *const rvt_icrc_variants[];
+
+/** The first of them that this CPU can run. */
+extern struct rvt_icrc_variant rvt_icrc_chosen __attribute__((visibility("hidden")));
+
+/** For IPv4 and IPv6: what is ORed into the bytes, from RVT_ICRC_LEAD before the IP header. */
+extern const uint8_t rvt_icrc_ones[2][RVT_ICRC_LEAD + RVT_ICRC_SHORT]
+	__attribute__((visibility("hidden")));
+
+/** Extends a state by any number of bytes, slowly. */
+uint32_t rvt_icrc_extend_bytes(uint32_t state, const uint8_t *data, size_t length);
+
+/** The ICRC of the @p length bytes at @p ip. It goes on the wire low byte first. */
+static inline uint32_t rvt_icrc(const uint8_t *ip, size_t length, bool ipv6)
+{
+	const size_t head = 88; /* past every masked field, and whole vectors with the lead */
+
+	if (length <= RVT_ICRC_SHORT)
+		return ~rvt_icrc_chosen.begin(ip, length, rvt_icrc_ones[ipv6]);
+	return ~rvt_icrc_chosen.extend(rvt_icrc_chosen.begin(ip, head, rvt_icrc_ones[ipv6]),
+				       ip + head, length - head);
+}
+
+#endif

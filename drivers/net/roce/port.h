@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The Ethernet port under a roce device. It knows nothing of RoCE, so a baseline can use it bare.
+ */
+#ifndef RVT_ROCE_PORT_H
+#define RVT_ROCE_PORT_H
+
+#include "eal.h"
+#include "spec.h"
+#include "util/base.h"
+
+#include <rte_ethdev.h>
+
+#define RVT_ETHDEV_BURST 32
+
+enum rvt_memif_role {
+	RVT_MEMIF_AUTO,
+	RVT_MEMIF_SERVER,
+	RVT_MEMIF_CLIENT,
+};
+
+struct rvt_ethdev_options {
+	char port[RVT_OPTION_TEXT_MAX], memif[RVT_OPTION_TEXT_MAX], iface[RVT_OPTION_TEXT_MAX];
+	unsigned int role;
+	uint64_t xdp;
+	uint64_t ring, buffers; /* 0 for the default */
+
+	/* These come from the common keys. */
+	uint32_t path_mtu; /* 0 for the default */
+	unsigned int engines;
+};
+
+/** What one side of a queue is doing, for the thread that may take the link away. */
+enum rvt_ethdev_activity {
+	RVT_ETHDEV_IDLE,
+	RVT_ETHDEV_INSIDE, /* the port's driver */
+	RVT_ETHDEV_EMPTY,  /* idle, having found nothing to receive */
+};
+
+/** One thread at a time may receive, and one may transmit. */
+struct rvt_ethdev_queue {
+	RVT_CACHE_ALIGNED atomic_bool up;
+	_Atomic uint8_t receiver, transmitter;
+	uint16_t port, index;
+};
+
+struct rvt_ethdev {
+	/** How often the link has changed. It starts down, so it is up while this is odd. */
+	_Atomic uint32_t link_changes;
+
+	uint16_t id;
+	uint16_t queue_count;
+	uint32_t path_mtu; /* the largest that fits */
+	uint32_t ring;	   /* frames that a queue holds */
+	int numa_node;
+	int wait_fd;	      /* readable while frames wait; or -1 */
+	bool listening;	      /* for the other end of a wire, which does not count as being down */
+	bool foreign_buffers; /* received frames may come from another pool, or be shared */
+	struct rte_ether_addr mac;
+	struct rte_mempool *pool;
+	struct rvt_ethdev_queue queue[RVT_MAX_ENGINES];
+
+	/* For opening, watching and closing. */
+	const struct rvt_ethdev_kind *kind;
+	void *priv;
+	struct rvt_ethdev_options options;
+	uint32_t ip_mtu, buffer_size;
+	bool created, started, watched;
+	int stop_fd;
+	pthread_t watcher;
+};
+
+/**
+ * Starts the EAL if it must, and the port. The link is up on return unless nothing is at the other
+ * end. There is a queue for each engine if the port has that many, and otherwise one.
+ */
+int rvt_ethdev_open(const struct rvt_ethdev_options *options, struct rvt_ethdev **ethdev);
+
+/** The port that a device with this "roce,..." spec would have. */
+int rvt_ethdev_open_spec(const char *spec, struct rvt_ethdev **ethdev);
+
+/** Every buffer must be back in the pool or with the port. Takes NULL too. */
+void rvt_ethdev_close(struct rvt_ethdev *ethdev);
+
+/** In Mbit/s, or 0 if unknown. */
+uint32_t rvt_ethdev_speed(const struct rvt_ethdev *ethdev);
+
+static inline bool rvt_ethdev_is_up(const struct rvt_ethdev *ethdev)
+{
+	return rvt_acquire(&ethdev->link_changes) & 1;
+}
+
+/*
+ * memif unmaps its rings when the peer goes, so nobody may be inside it then. The thread that takes
+ * the link down pays for the fence between these two accesses, with membarrier().
+ */
+static inline bool rvt_ethdev_enter(struct rvt_ethdev_queue *queue, _Atomic uint8_t *activity)
+{
+	rvt_store(activity, RVT_ETHDEV_INSIDE);
+	atomic_signal_fence(memory_order_seq_cst);
+	return likely(rvt_acquire(&queue->up));
+}
+
+/** rte_eth_rx_burst(). Call rvt_eal_adopt_thread() first, or the pool will be slow. */
+static inline uint16_t rvt_ethdev_receive(struct rvt_ethdev_queue *queue, struct rte_mbuf **frames,
+					  uint16_t count)
+{
+	count = rvt_ethdev_enter(queue, &queue->receiver)
+			? rte_eth_rx_burst(queue->port, queue->index, frames, count)
+			: 0;
+	rvt_release(&queue->receiver, count ? RVT_ETHDEV_IDLE : RVT_ETHDEV_EMPTY);
+	return count;
+}
+
+/** rte_eth_tx_burst(). It takes nothing while the link is down. */
+static inline uint16_t rvt_ethdev_transmit(struct rvt_ethdev_queue *queue, struct rte_mbuf **frames,
+					   uint16_t count)
+{
+	count = rvt_ethdev_enter(queue, &queue->transmitter)
+			? rte_eth_tx_burst(queue->port, queue->index, frames, count)
+			: 0;
+	rvt_release(&queue->transmitter, RVT_ETHDEV_IDLE);
+	return count;
+}
+
+#endif
