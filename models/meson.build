@@ -3,4 +3,5 @@
 # A card's directory adds its name to rvt_models and defines rvt_<name>_model.
 rvt_models = []
 
+subdir('hfi')
 subdir('pci') # last: it makes the table

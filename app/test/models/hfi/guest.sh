@@ -1,0 +1,25 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Sourced by scripts that run in a guest with an hfi model.
+
+port=/sys/class/infiniband/hfi1_0/ports/1
+
+install_files() {
+	mkdir -p /lib/firmware
+	(cd /lib/firmware && "$1/app/test/models/hfi/hfi-files")
+}
+
+wait_for_state() {
+	local deadline=$((SECONDS + 120))
+	until grep -qs "$1" "$port/state"; do
+		((SECONDS < deadline)) || { dmesg | tail -n 40; return 1; }
+		sleep 0.2
+	done
+}
+
+# Few contexts and engines, because each register access leaves the guest.
+load_linux_driver() {
+	modprobe -a ib_uverbs ib_umad
+	modprobe hfi1 num_user_contexts=0 num_vls=2 num_sdma=2 krcvqs=1
+	wait_for_state ACTIVE
+}

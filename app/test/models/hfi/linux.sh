@@ -1,0 +1,26 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Debian's hfi1 module on the model. Any violation makes the guest's status non-zero.
+# shellcheck source=app/test/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+need_command qemu-system-x86_64
+
+linux_reaches_active() {
+	local output
+	# shellcheck disable=SC2016 # the guest expands it
+	output=$("$top/devtools/lab/guest" --timeout 500 --model "hfi,cold,$1" -- bash -ec '
+		. "$1/app/test/models/hfi/guest.sh"
+		install_files "$2"
+		load_linux_driver
+		sleep 2 # the fabric manager ends its sweep
+		echo "lid $(<"$port/lid"), $(<"$port/rate"), $(<"$port/pkeys/0")"
+		rmmod hfi1
+		dmesg' - "$top" "$build") || fail "$output"
+	expect_text "$output" "Implementation: RTL silicon"
+	expect_text "$output" "8051 firmware version 1.27.0"
+	expect_text "$output" "lid $2, 100 Gb/sec (4X EDR), 0x8001"
+	! grep -Ei 'hfi1.*(fail|timeout|timed out|unable|error:|unexpected)|Call Trace' <<<"$output" ||
+		fail "Linux complained"
+}
+
+run_cases "linux_reaches_active eprom=1,lid=5 0x5" "linux_reaches_active eprom=2,lid=1193046 0x123456"

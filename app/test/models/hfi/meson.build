@@ -1,0 +1,3 @@
+executable('hfi-files', 'write_files.c', dependencies: rvt_static_dep)
+
+test('models/hfi/linux', find_program('linux.sh'), env: test_env, timeout: 1200, suite: 'linux')

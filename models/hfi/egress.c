@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The checks on each packet that leaves, and the switch that takes it to the manager or the cable.
+ */
+#include "models/hfi/chip.h"
+
+#define SEND_ENABLE 0x1
+#define RESET_CREDITS 0x4
+#define VL_UNSUPPORTED(vl) BIT(3 + (vl))
+#define BASIC_CHECKS 0x53 /* any at all, VL, SLID, and SC to VL */
+#define PBC_BYPASS BIT(28)
+#define PBC_BYPASS_ICRC BIT(24)
+
+/* A switch discards what has waited this long at the head of a queue. */
+#define HEAD_OF_QUEUE_LIFE (5000 * MILLISECOND)
+
+void rvt_hfim_send_control_written(struct chip *chip, uint32_t offset, uint64_t old __rte_unused)
+{
+	CSR(chip, offset) &= ~RESET_CREDITS;
+}
+
+void rvt_hfim_lane_table_written(struct chip *chip, uint32_t offset, uint64_t old)
+{
+	RULE(chip,
+	     old == CSR(chip, offset) || logical_state(chip) != ACTIVE ||
+		     FIELD(CSR(chip, TX_CTRL), 3, 8) == 0xff,
+	     "MTUs or arbitration change on a live link before the data VLs are stopped");
+}
+
+static bool header_is_allowed(struct chip *chip, uint32_t unit, uint64_t pbc)
+{
+	const struct packet *packet = &chip->outgoing;
+	uint64_t slid_check = CSR(chip, unit + CHECK_SLID);
+	uint32_t slid = get_be(packet->data + 6, 2);
+
+	if (packet->bypass)
+		return RULE(chip,
+			    pbc & PBC_BYPASS_ICRC && FIELD(bypass_word(packet, 1), 29, 2) == 2,
+			    "a bypass packet is not 16B, or gets no ICRC") &&
+		       RULE(chip, 8 * FIELD(bypass_word(packet, 0), 20, 11) == packet->length,
+			    "a 16B header's length does not match the PBC");
+	return RULE(chip, 4 * get_be(packet->data + 4, 2) == packet->length + 4,
+		    "an LRH's length does not match the PBC") &&
+	       RULE(chip, packet->data[1] & 2 && !(pbc & PBC_BYPASS_ICRC), "a raw packet") &&
+	       RULE(chip,
+		    (slid & slid_check >> 16) == (slid_check & 0xffff) ||
+			    (slid == 0xffff && packet_sc(packet) == 15),
+		    "SLID %#x fails the sender's check", slid);
+}
+
+static bool is_allowed(struct chip *chip, uint32_t unit, uint64_t pbc)
+{
+	const struct packet *packet = &chip->outgoing;
+	unsigned int vl = FIELD(pbc, 12, 4), sc = packet_sc(packet);
+	uint64_t longest = vl == 15
+				   ? FIELD(CSR(chip, TX_LENGTHS + 8), 48, 12)
+				   : FIELD(CSR(chip, TX_LENGTHS + vl / 4 % 2 * 8), vl % 4 * 12, 12);
+
+	return RULE(chip, (CSR(chip, unit + CHECK_ENABLE) & BASIC_CHECKS) == BASIC_CHECKS,
+		    "a packet is sent with the chip's checks off") &&
+	       RULE(chip, FIELD(pbc, 26, 2) == 2, "a PBC asks for an HCRC in a verbs packet") &&
+	       RULE(chip, packet->length >= packet_bth_offset(packet) + 12,
+		    "a packet is too short") &&
+	       header_is_allowed(chip, unit, pbc) &&
+	       RULE(chip, (vl < 8 || vl == 15) && !(CSR(chip, unit + CHECK_VL) & BIT(vl)),
+		    "a packet on VL %u, which its sender may not use", vl) &&
+	       RULE(chip, table_byte(chip, TX_SC_TO_VL, sc) == vl, "SC %u is sent on VL %u", sc,
+		    vl) &&
+	       RULE(chip, packet->length + 4 * !packet->bypass <= 4 * longest,
+		    "a packet of %u bytes is too long for VL %u", packet->length, vl);
+}
+
+static void count(struct chip *chip, const struct packet *packet)
+{
+	const uint8_t *bth = packet->data + packet_bth_offset(packet);
+
+	chip->counters.bypass_packets += packet->bypass;
+	chip->counters.becn_packets += packet->bypass ? packet->data[3] >> 7 : bth[4] >> 6 & 1;
+	chip->counters.cnp_packets += bth[0] == 0x80;
+	chip->counters.high_psn_packets += (bth[8] & 0x7f) != 0;
+}
+
+static enum launch forward(struct chip *chip, const struct packet *packet)
+{
+	struct rvt_model *model = chip->model;
+
+	if (chip->options.stalled)
+		return BLOCKED;
+	if (!model->cable || rvt_model_loses(model) ||
+	    rvt_cable_send(model->cable, 1 + packet->bypass + 2 * packet->sc4, packet->data,
+			   packet->length)) {
+		chip->blocked_since = 0;
+		count(chip, packet);
+		return LAUNCHED;
+	}
+	if (!chip->blocked_since)
+		chip->blocked_since = model->now;
+	return model->now - chip->blocked_since > HEAD_OF_QUEUE_LIFE ? LAUNCHED : BLOCKED;
+}
+
+enum launch rvt_hfim_launch(struct chip *chip, uint32_t unit, uint64_t pbc)
+{
+	struct packet *packet = &chip->outgoing;
+	unsigned int vl = FIELD(pbc, 12, 4);
+
+	packet->bypass = pbc & PBC_BYPASS;
+	packet->sc4 = pbc & BIT(30);
+	if (!chip->link_up) {
+		rvt_hfim_error(chip, EGRESS_ERRORS, BIT(4), 6);
+		return LAUNCHED;
+	}
+	if (vl < 8 && CSR(chip, TX_CTRL) & VL_UNSUPPORTED(vl))
+		return LAUNCHED;
+	if (!is_allowed(chip, unit, pbc))
+		return DISALLOWED;
+	if (!RULE(chip, vl == 15 || logical_state(chip) == ACTIVE, "data is sent before Active")) {
+		rvt_hfim_error(chip, EGRESS_ERRORS, BIT(5), 6);
+		return LAUNCHED;
+	}
+	if (!(CSR(chip, TX_CTRL) & SEND_ENABLE) || !CSR(chip, VL_CREDIT + 8 * vl))
+		return BLOCKED;
+	if (vl != 15)
+		return forward(chip, packet);
+	rvt_hfim_manager_receive(chip, packet);
+	return LAUNCHED;
+}

@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* An Omni-Path HFI1 as a whole: options, resets, interrupts and the freeze. */
+#include "models/hfi/chip.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define OPTION(name, fallback, help) \
+	{ \
+#name, offsetof(struct chip, options.name), fallback, help \
+	}
+
+static const struct rvt_model_option options[] = {
+	OPTION(lid, 1, "the LID that the fabric manager gives; the cable's second end adds 1"),
+	OPTION(cold, 0, "start as after power-on: module in reset, thermal sensor not set up"),
+	OPTION(eprom, 1, "0 blank, 1 partitions, 2 a directory, 3 partitions with a damaged table"),
+	OPTION(module, 0xa, "the cable's technology code; 0xa is passive copper, 0 optical"),
+	OPTION(revision, 0x10, "the minor revision; 0x10 is the B step"),
+	OPTION(handshake_ms, 60000, "how long link training waits for the host"),
+	OPTION(silent_manager, 0, "the fabric manager sends nothing"),
+	OPTION(duplicate_ppm, 0, "packets in a million that arrive twice"),
+	OPTION(reorder_ppm, 0, "packets in a million that are overtaken"),
+	OPTION(fecn_ppm, 0, "packets in a million that are marked with FECN"),
+	OPTION(corrupt_ppm, 0, "packets in a million that arrive damaged, with an error flag"),
+	OPTION(unplugged, 0, "the cable is out"),
+	OPTION(stalled, 0, "the switch returns no credits for the data VLs"),
+	OPTION(hang, 0, "the 8051 stops: 1 until it is restarted, 2 for good"),
+	OPTION(overheat, 0, "the chip is at its critical temperature"),
+	OPTION(freeze, 0, "a parity error freezes the chip, once"),
+	OPTION(halt_pio, 0, "each enabled send context halts, once"),
+	OPTION(halt_sdma, 0, "each running SDMA engine halts, once"),
+	OPTION(fail_training, 0, "this many attempts to train the link fail"),
+	{0},
+};
+
+static void signal_source(struct chip *chip, unsigned int source)
+{
+	if (CSR(chip, INT_MASK + source / 64 * 8) & BIT(source % 64))
+		rvt_model_interrupt(chip->model, table_byte(chip, INT_MAP, source));
+}
+
+/* Linux shows only that forced sources latch while masked, so the others do not here. */
+void rvt_hfim_interrupt(struct chip *chip, unsigned int source)
+{
+	uint64_t *status = &CSR(chip, INT_STATUS + source / 64 * 8);
+
+	if (~*status & CSR(chip, INT_MASK + source / 64 * 8) & BIT(source % 64)) {
+		*status |= BIT(source % 64);
+		signal_source(chip, source);
+	}
+}
+
+void rvt_hfim_error(struct chip *chip, uint32_t status, uint64_t bits, unsigned int source)
+{
+	int mask = status == CORE_ERRORS ? 16 : status == QSFP_STATUS ? -8 : 8;
+
+	CSR(chip, status) |= bits;
+	if (CSR(chip, status + mask) & bits)
+		rvt_hfim_interrupt(chip, source);
+}
+
+void rvt_hfim_interrupt_written(struct chip *chip, uint32_t offset, uint64_t old)
+{
+	unsigned int word = offset % 0x100 / 8;
+	uint64_t *status = &CSR(chip, INT_STATUS + 8 * word);
+	uint64_t value = CSR(chip, offset), fresh = 0;
+
+	if (offset >= INT_FORCE) {
+		fresh = value & ~*status;
+		*status |= value;
+	} else if (offset >= INT_CLEAR) {
+		*status &= ~value;
+	} else {
+		fresh = *status & value & ~old;
+	}
+	for (; fresh; fresh &= fresh - 1)
+		signal_source(chip, 64 * word + __builtin_ctzll(fresh));
+}
+
+static void freeze(struct chip *chip)
+{
+	if (!chip->frozen)
+		chip->freeze_delay = 2;
+	chip->frozen = true;
+}
+
+static void unfreeze(struct chip *chip)
+{
+	if (!RULE(chip, CSR(chip, CCE_STATUS) == 0xf, "unfreeze before all four blocks froze"))
+		return;
+	for (unsigned int i = 0; i < CONTEXTS; i++) {
+		RULE(chip, !(CSR(chip, COPY(PIO_CONTEXT, i)) & 1),
+		     "unfreeze with send context %u enabled", i);
+		RULE(chip, !(CSR(chip, COPY(RX_CONTEXT, i)) & 1),
+		     "unfreeze with receive context %u enabled", i);
+	}
+	for (unsigned int i = 0; i < ENGINES; i++) {
+		RULE(chip, !(CSR(chip, COPY(SDMA_ENGINE, i)) & 1),
+		     "unfreeze with SDMA engine %u enabled", i);
+		rvt_hfim_sdma_clean(chip, i);
+	}
+	chip->frozen = false;
+	chip->freeze_delay = 2;
+	chip->counters.unfreezes++;
+}
+
+void rvt_hfim_control_written(struct chip *chip, uint32_t offset, uint64_t old)
+{
+	if (CSR(chip, offset) & 0x100)
+		freeze(chip);
+	if (CSR(chip, offset) & 0x200)
+		unfreeze(chip);
+	CSR(chip, offset) = old;
+}
+
+/* The blocks freeze and thaw one after another. */
+void rvt_hfim_status_read(struct chip *chip, uint32_t offset)
+{
+	if (chip->freeze_delay)
+		CSR(chip, offset) = --chip->freeze_delay ? 0x5 : chip->frozen ? 0xf : 0;
+}
+
+void rvt_hfim_dc_control_written(struct chip *chip, uint32_t offset, uint64_t old __rte_unused)
+{
+	if (CSR(chip, offset))
+		rvt_hfim_dc_reset(chip);
+}
+
+static void reset(struct rvt_model *model, enum rvt_model_reset kind)
+{
+	struct chip *chip = model->priv;
+
+	/* The ASIC block is shared with the other HFI, so a function's reset leaves it alone. */
+	if (kind == RVT_MODEL_POWER_ON) {
+		rvt_hfim_reset_registers(chip, ASIC, MISC);
+		rvt_hfim_asic_power_on(chip);
+		rvt_hfim_module_power_on(chip);
+	}
+	rvt_hfim_reset_registers(chip, 0, ASIC);
+	rvt_hfim_reset_registers(chip, MISC, PIO_WINDOW);
+	CSR(chip, CCE_REVISION) = 0x3000700 | chip->options.revision;
+	rvt_hfim_dc_reset(chip);
+	chip->security = (struct security){0};
+	memset(chip->pio, 0, sizeof(chip->pio));
+	memset(chip->sdma, 0, sizeof(chip->sdma));
+	chip->pio_waiting = chip->sdma_busy = chip->freeze_delay = 0;
+	chip->frozen = false;
+}
+
+static void options_changed(struct rvt_model *model)
+{
+	struct chip *chip = model->priv;
+	struct options *faults = &chip->options;
+
+	rvt_hfim_module_plug(chip, !faults->unplugged);
+	if (faults->hang && !chip->core.hung)
+		rvt_hfim_error(chip, CORE_ERRORS, BIT(1), 250); /* its heartbeat is lost */
+	chip->core.hung = faults->hang;
+	if (faults->overheat && rvt_hfim_thermal_ready(chip))
+		rvt_hfim_interrupt(chip, 244);
+	if (faults->freeze) {
+		freeze(chip);
+		rvt_hfim_error(chip, RX_ERRORS, BIT(8), 1);
+	}
+	for (unsigned int i = 0; faults->halt_pio && i < CONTEXTS; i++)
+		if (CSR(chip, COPY(PIO_CONTEXT, i)) & 1)
+			rvt_hfim_pio_halt(chip, i, BIT(0));
+	for (unsigned int i = 0; faults->halt_sdma && i < ENGINES; i++)
+		if (CSR(chip, COPY(SDMA_ENGINE, i)) & 1)
+			rvt_hfim_sdma_halt(chip, i, BIT(13));
+	faults->freeze = faults->halt_pio = faults->halt_sdma = 0;
+}
+
+static unsigned int step(struct rvt_model *model, uint64_t now __rte_unused)
+{
+	struct chip *chip = model->priv;
+	unsigned int work = rvt_hfim_link_step(chip);
+
+	if (chip->frozen)
+		return work;
+	work += rvt_hfim_pio_step(chip) + rvt_hfim_sdma_step(chip);
+	return work + rvt_hfim_manager_step(chip) + rvt_hfim_receive_step(chip);
+}
+
+static int create(struct rvt_model *model)
+{
+	struct chip *chip = model->priv;
+
+	chip->model = model;
+	chip->registers = calloc(1, PIO_WINDOW); /* only the pages in use are touched */
+	if (!chip->registers)
+		return rvt_fail(ENOMEM, "cannot create the hfi model: out of memory");
+	return 0;
+}
+
+static void destroy(struct rvt_model *model)
+{
+	struct chip *chip = model->priv;
+
+	free(chip->registers);
+}
+
+static void *firmware(struct rvt_model *model __rte_unused, const char *name, size_t *size)
+{
+	void *data = malloc(HFIM_FILE_MAX);
+
+	*size = data ? rvt_hfim_file(name, data) : 0;
+	if (*size)
+		return data;
+	free(data);
+	return NULL;
+}
+
+struct hfim_counters rvt_hfim_counters(struct rvt_model *model)
+{
+	struct chip *chip = model->priv;
+
+	chip->counters.link_up = chip->link_up;
+	chip->counters.frozen = chip->frozen;
+	chip->counters.core_running = !CSR(chip, CORE_RESET);
+	chip->counters.packet_gap = CSR(chip, TX_PACKET_GAP);
+	return chip->counters;
+}
+
+const struct rvt_model_type rvt_hfi_model = {
+	.name = "hfi",
+	.identity = {.vendor = 0x8086,
+		     .device = 0x24f0,
+		     .subsystem_vendor = 0x8086,
+		     .subsystem = 0x2628,
+		     .class_code = 0x020800,
+		     .revision = 0x11,
+		     .link_speed = 3,
+		     .link_width = 16,
+		     .bar_size = {64 << 20},
+		     .vectors = 256,
+		     .msix_table = 0x100000,
+		     .msix_pending = 0x110000},
+	.options = options,
+	.priv_size = sizeof(struct chip),
+	.create = create,
+	.destroy = destroy,
+	.reset = reset,
+	.read = rvt_hfim_read,
+	.write = rvt_hfim_write,
+	.step = step,
+	.options_changed = options_changed,
+	.firmware = firmware,
+};
