@@ -17,8 +17,7 @@
 #include <unistd.h>
 
 #include "drivers/bus/pci/backend.h"
-
-#define SYSFS "/sys/bus/pci/devices"
+#include "drivers/bus/pci/binding.h"
 
 struct vfio {
 	struct rvt_pci_function function;
@@ -31,7 +30,7 @@ static long sysfs_number(const struct rvt_pci *pci, const char *attribute)
 	char path[PATH_MAX], text[32] = "-1";
 	FILE *file;
 
-	snprintf(path, sizeof(path), SYSFS "/%s/%s", pci->name, attribute);
+	snprintf(path, sizeof(path), RVT_PCI_SYSFS "/%s/%s", pci->name, attribute);
 	file = fopen(path, "re");
 	if (file) {
 		if (!fgets(text, sizeof(text), file))
@@ -41,26 +40,10 @@ static long sysfs_number(const struct rvt_pci *pci, const char *attribute)
 	return strtol(text, NULL, 0);
 }
 
-/* The last part of where a link points, in @p target; or NULL. */
-static const char *sysfs_link(const struct rvt_pci *pci, const char *link, char target[PATH_MAX])
-{
-	char path[PATH_MAX];
-	ssize_t length;
-
-	snprintf(path, sizeof(path), SYSFS "/%s/%s", pci->name, link);
-	length = readlink(path, target, PATH_MAX - 1);
-	if (length <= 0)
-		return NULL;
-	target[length] = '\0';
-	return basename(target);
-}
-
 static int find_device(struct rvt_pci *pci, const struct rvt_pci_request *request)
 {
 	const struct rvt_pci_options *options = request->options;
 	struct rte_pci_addr address;
-	char target[PATH_MAX];
-	const char *driver;
 	int error;
 
 	if (rte_pci_addr_parse(options->address, &address))
@@ -73,63 +56,25 @@ static int find_device(struct rvt_pci *pci, const struct rvt_pci_request *reques
 				request->loss > 0 ? "loss=" : "cable= and model=");
 	snprintf(pci->name, sizeof(pci->name), "%04x:%02x:%02x.%x", address.domain & 0xfffff,
 		 address.bus, address.devid, address.function);
-	if (sysfs_number(pci, "vendor") < 0)
-		return rvt_fail(ENODEV, "cannot open %s: there is no such device. See lspci -D",
-				pci->name);
-	error = rvt_pci_identify(pci, request, sysfs_number(pci, "vendor"),
-				 sysfs_number(pci, "device"));
+	error = rvt_pci_check_present(pci->name);
+	if (!error)
+		error = rvt_pci_identify(pci, request, sysfs_number(pci, "vendor"),
+					 sysfs_number(pci, "device"));
 	if (error)
 		return error;
 	pci->numa_node = sysfs_number(pci, "numa_node");
-	if (!sysfs_link(pci, "iommu_group", target))
-		return rvt_fail(ENODEV,
-				"cannot open %s: no IOMMU covers it. Enable one in the BIOS, and "
-				"boot with intel_iommu=on",
-				pci->name);
-	driver = sysfs_link(pci, "driver", target);
-	if (!driver || strcmp(driver, "vfio-pci") != 0)
-		return rvt_fail(EBUSY,
-				"cannot open %s: it is bound to %s, not vfio-pci. Run: "
-				"dpdk-devbind.py -b vfio-pci %s",
-				pci->name, driver ? driver : "no driver", pci->name);
 	return 0;
-}
-
-static int open_node(const struct rvt_pci *pci, const char *name, int *fd)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/dev/vfio/%s", name);
-	*fd = open(path, O_RDWR | O_CLOEXEC);
-	if (*fd >= 0)
-		return 0;
-	if (errno == EBUSY)
-		return rvt_fail(EBUSY, "cannot open %s: it is in use. See: fuser -v %s", pci->name,
-				path);
-	if (errno == EACCES)
-		return rvt_fail(EACCES, "cannot open %s: no access to %s. Run: sudo chown $USER %s",
-				pci->name, path, path);
-	return rvt_fail(errno, "cannot open %s: %s: %m. Run: modprobe vfio-pci", pci->name, path);
 }
 
 static int attach(struct vfio *vfio)
 {
-	struct vfio_group_status status = {.argsz = sizeof(status)};
 	const struct rvt_pci *pci = &vfio->function.pci;
-	char target[PATH_MAX];
-	const char *group = sysfs_link(pci, "iommu_group", target);
-	int error = open_node(pci, "vfio", &vfio->container);
+	int error = rvt_vfio_open_group(pci->name, &vfio->group);
 
 	if (!error)
-		error = open_node(pci, group, &vfio->group);
+		error = rvt_vfio_open_node(pci->name, "vfio", &vfio->container);
 	if (error)
 		return error;
-	if (ioctl(vfio->group, VFIO_GROUP_GET_STATUS, &status) ||
-	    !(status.flags & VFIO_GROUP_FLAGS_VIABLE))
-		return rvt_fail(EBUSY,
-				"cannot open %s: its IOMMU group is not viable. Bind every device "
-				"in /sys/kernel/iommu_groups/%s/devices to vfio-pci",
-				pci->name, group);
 	if (ioctl(vfio->group, VFIO_GROUP_SET_CONTAINER, &vfio->container) ||
 	    ioctl(vfio->container, VFIO_SET_IOMMU, VFIO_TYPE1v2_IOMMU))
 		return rvt_fail(errno,
