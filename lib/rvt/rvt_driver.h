@@ -33,7 +33,8 @@ struct rvt_packet_ops {
 	 */
 	void (*init_path)(struct rvt_engine *engine, struct rvt_path *path);
 
-	/** Required. Adds a packet to the burst. The descriptor is gone when this returns. */
+	/** Required. Adds a packet to the burst. The descriptor is gone when this returns. The
+	 * library itself gives a multicast to the members on this device. */
 	enum rvt_send_result (*send)(struct rvt_engine *engine, const struct rvt_tx_packet *packet);
 
 	/** Ends the burst. Returns true if packets are still waiting, to be called again. */
@@ -41,6 +42,12 @@ struct rvt_packet_ops {
 
 	/** Waits until every RVT_SEND_HELD packet is released. Only control calls use it. */
 	void (*drain)(struct rvt_engine *engine);
+
+	/**
+	 * Whether the path's newest packet still waits in a lossless queue of a live peer. If so,
+	 * the retry timer starts again, and no retry is used up.
+	 */
+	bool (*in_transit)(struct rvt_engine *engine, const struct rvt_path *path);
 
 	/** Takes a packet with a manufacturer's opcode (0xc0 and up) for a QP of this engine. */
 	void (*receive_private)(struct rvt_qp *qp, const struct rvt_rx_packet *packet);
@@ -66,6 +73,9 @@ struct rvt_offload_ops {
 	 * rvt_cq_room() allows, under the CQ's lock. Returns true if it left none behind.
 	 */
 	bool (*poll_cq)(struct rvt_cq *cq);
+
+	/** cq->arming has changed. The driver calls rvt_cq_notify() when the card has news. */
+	void (*arm_cq)(struct rvt_cq *cq);
 };
 
 /** Control calls on objects, under the device's mutex. */
@@ -73,7 +83,8 @@ struct rvt_object_ops {
 	int (*alloc_pd)(struct rvt_pd *pd);
 	void (*dealloc_pd)(struct rvt_pd *pd);
 
-	/** May replace the keys in mr->ibv. Not called for fast regions. */
+	/** May replace the keys in mr->ibv. Not called for fast regions. For a
+	 * re-registration @p mr is a temporary copy, so keep no pointer to it. */
 	int (*reg_mr)(struct rvt_mr *mr);
 	void (*dereg_mr)(struct rvt_mr *mr);
 

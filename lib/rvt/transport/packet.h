@@ -111,7 +111,7 @@ void rvt_packet_copy_payload(const struct rvt_tx_packet *packet, void *to);
  */
 bool rvt_receive_packet(struct rvt_engine *engine, const struct rvt_rx_packet *packet);
 
-/** Ends RVT_SEND_HELD, under the token. Unless it was @p sent, its request fails. */
+/** Ends RVT_SEND_HELD, under the token. If not @p sent, RC resends it and other requests fail. */
 void rvt_release_packet(struct rvt_qp *qp, uint64_t token, bool sent);
 
 #endif

@@ -3,7 +3,8 @@
 #ifndef RVT_UTIL_MEMORY_H
 #define RVT_UTIL_MEMORY_H
 
-#include <stddef.h>
+#include <errno.h>
+#include <stdlib.h>
 
 #define RVT_HUGEPAGE_SIZE ((size_t)2 << 20)
 #define RVT_POOL_CLASSES 64
@@ -15,6 +16,19 @@ void rvt_unmap_pages(void *addr, size_t length);
 /** Zeroed address space for a table that is sized for a limit. Only what is touched costs. */
 void *rvt_map_sparse(size_t length);
 void rvt_unmap_sparse(void *addr, size_t length);
+
+/** From the heap, aligned to a cache line, for free(). Reports its own failure. */
+void *rvt_alloc_zeroed(size_t size);
+
+/** Ends a constructor: returns @p object, or frees it, sets errno to @p err and returns NULL. */
+static inline void *rvt_keep_unless(int err, void *object)
+{
+	if (!err)
+		return object;
+	free(object);
+	errno = err;
+	return NULL;
+}
 
 /** Packs small objects into rvt_map_pages() chunks. Its user serialises the calls. */
 struct rvt_pool {

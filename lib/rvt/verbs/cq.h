@@ -23,6 +23,12 @@ struct rvt_cq_ring {
 	RVT_CACHE_ALIGNED _Atomic uint32_t tail;
 };
 
+struct rvt_channel {
+	struct ibv_comp_channel ibv;
+	struct rvt_object object;
+	struct rvt_event_queue events;
+};
+
 TAILQ_HEAD(rvt_flush_list, rvt_queue);
 
 struct rvt_cq {
@@ -32,7 +38,7 @@ struct rvt_cq {
 	};
 	struct rvt_object object;
 	struct rvt_event_source events, channel_events;
-	struct rvt_poller *poller;
+	_Atomic(struct rvt_poller *) poller;
 	void *priv;
 
 	/* Changed only by a resize, which holds all tokens and the lock. */
@@ -63,6 +69,16 @@ static inline struct rvt_cq *rvt_cq_of(const struct ibv_cq *cq)
 	return (struct rvt_cq *)cq;
 }
 
+static inline struct rvt_channel *rvt_channel_of(const struct ibv_comp_channel *channel)
+{
+	return (struct rvt_channel *)channel;
+}
+
+static inline bool rvt_cq_has_flushes(const struct rvt_cq *cq)
+{
+	return !TAILQ_EMPTY(&cq->send_flushes) || !TAILQ_EMPTY(&cq->recv_flushes);
+}
+
 static inline struct ibv_wc *rvt_cq_entry(const struct rvt_cq *cq, unsigned int ring,
 					  uint32_t index)
 {
@@ -84,7 +100,7 @@ void rvt_cq_notify(struct rvt_cq *cq, bool solicited);
 /** Raises IBV_EVENT_CQ_ERR, once. */
 void rvt_cq_overrun(struct rvt_cq *cq);
 
-/** Removes a QP's completions and takes its queues off the flush lists, under the CQ's lock. */
+/** Removes a QP's completions, under the CQ's lock. */
 void rvt_cq_scrub(struct rvt_cq *cq, struct rvt_qp *qp);
 
 /** Gives a failed queue to its CQ's consumer, or tells it of new requests there. Any thread. */
@@ -95,6 +111,9 @@ void rvt_flush_collect(struct rvt_cq *cq);
 
 /** Makes up to @p room flush completions, under the lock and once the rings are empty. */
 int rvt_flush_drain(struct rvt_cq *cq, int room, struct ibv_wc *wc);
+
+/** Flushes the oldest request of a queue, under the lock. Returns false if there is none. */
+bool rvt_flush_one(struct rvt_queue *queue, struct ibv_wc *wc);
 
 /** Takes a queue back from the consumer, under the lock. */
 void rvt_flush_cancel(struct rvt_queue *queue);

@@ -71,11 +71,14 @@ struct rvt_device {
 	struct rvt_port port;
 	uint32_t psn_mask;
 	atomic_bool fatal;
-	atomic_uint armed_cqs;
 
 	unsigned int engine_count;
 	struct rvt_engine *engine;
 	struct rvt_key_table keys;
+
+	/** If set, takes each packet whose QP or multicast group is not on this device. */
+	void (*forward)(struct rvt_engine *engine, const struct rvt_rx_packet *packet);
+
 	_Atomic(_Atomic(struct rvt_qp *) *) qp_page[(RVT_QPN_MASK + 1) / RVT_QPN_PAGE];
 	LIST_HEAD(, rvt_mcast_group) groups; /* changed under all tokens */
 
@@ -83,8 +86,9 @@ struct rvt_device {
 	pthread_mutex_t mutex;
 	struct rvt_pool pool;
 	uint32_t objects[RVT_OBJECT_KINDS];
-	uint32_t group_count, attachments;
+	uint32_t group_count;
 	uint32_t next_qpn;
+	uint16_t qps_in_page[(RVT_QPN_MASK + 1) / RVT_QPN_PAGE];
 	struct rvt_stats *stats;
 	int stats_fd;
 	uint32_t *spare_records, spare_record_count;
@@ -147,6 +151,9 @@ static inline struct rvt_qp *rvt_find_qp(struct rvt_device *device, uint32_t qpn
 	return page ? rvt_acquire(&page[qpn % RVT_QPN_PAGE]) : NULL;
 }
 
+/** The QP with the lowest number from @p *qpn on, which moves past it; or NULL. */
+struct rvt_qp *rvt_next_qp(struct rvt_device *device, uint32_t *qpn);
+
 static inline struct rvt_engine *rvt_engine_of_qpn(struct rvt_device *device, uint32_t qpn)
 {
 	return device->engine_count == 1 ? device->engine
@@ -156,6 +163,11 @@ static inline struct rvt_engine *rvt_engine_of_qpn(struct rvt_device *device, ui
 static inline bool rvt_gid_equal(const union ibv_gid *a, const union ibv_gid *b)
 {
 	return !memcmp(a, b, sizeof(*a));
+}
+
+static inline bool rvt_gid_is_empty(const union ibv_gid *gid)
+{
+	return rvt_gid_equal(gid, &(union ibv_gid){0});
 }
 
 static inline bool rvt_gid_is_ipv4(const union ibv_gid *gid)

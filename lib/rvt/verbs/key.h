@@ -52,7 +52,7 @@ struct rvt_key_table {
 int rvt_key_table_init(struct rvt_key_table *table);
 void rvt_key_table_destroy(struct rvt_key_table *table);
 
-/** Returns a key that is not valid yet, or 0 if the table is full. */
+/** Returns a key that is not valid yet. The limits on regions and windows leave room for it. */
 uint32_t rvt_key_alloc(struct rvt_key_table *table, enum rvt_key_kind kind, const struct ibv_pd *pd,
 		       struct rvt_mr *mr);
 void rvt_key_free(struct rvt_key_table *table, uint32_t key);

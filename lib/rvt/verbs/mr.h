@@ -39,6 +39,12 @@ static inline bool rvt_access_needs_local_write(unsigned int access)
 /** Whether this process has the range mapped, readable and, if @p write, writable. */
 bool rvt_memory_is_mapped(const void *addr, size_t length, bool write);
 
+/** Gives a described region its key and its place in @p pd. */
+int rvt_add_region(struct rvt_mr *mr, struct ibv_pd *pd);
+
+/** Under the entry's lock, or all tokens. */
+void rvt_unbind_window(struct rvt_device *device, struct rvt_key *entry);
+
 /* What engines do to keys, under the token of @p qp. Each returns false if it is not allowed. */
 bool rvt_bind_window(struct rvt_qp *qp, const struct rvt_send_wqe *wqe);
 bool rvt_register_fast(struct rvt_qp *qp, const struct rvt_send_wqe *wqe);

@@ -3,6 +3,7 @@
 #ifndef RVT_VERBS_QP_H
 #define RVT_VERBS_QP_H
 
+#include "log.h"
 #include "verbs/cq.h"
 #include "verbs/mr.h"
 
@@ -15,16 +16,19 @@ struct rvt_requester {
 	/* PSNs run free in 32 bits here, and are cut to the device's width on the wire. */
 	uint32_t acked_psn; /* the oldest that is not acknowledged */
 	uint32_t next_psn;
-	uint32_t sent_psn; /* the first that has never been sent */
+	uint32_t sent_psn;  /* the first that has never been sent */
+	uint32_t asked_psn; /* an ACK has been asked for all before this one */
+	uint32_t window;
 
 	uint32_t ssn;	       /* of the newest started request */
 	uint32_t credit_limit; /* the highest SSN that the peer has a receive for */
 	uint16_t fetches;      /* reads and atomics that are started and not acknowledged */
 	uint8_t retries, rnr_retries;
 	bool unlimited_credit;
-	bool probing;	/* after a timeout, one packet goes and the rest wait for its ACK */
-	bool rnr_wait;	/* the timer is the RNR timer, not the retry timer */
-	bool refetched; /* a missing response was asked for again, and nothing has come since */
+	bool probing;	  /* after a timeout, one packet goes and the rest wait for its ACK */
+	bool rnr_wait;	  /* the timer is the RNR timer, not the retry timer */
+	bool refetched;	  /* a missing response was asked for again, and nothing has come since */
+	uint64_t timeout; /* nanoseconds; 0 for none */
 	struct rvt_timer timer;
 };
 
@@ -34,9 +38,11 @@ struct rvt_response {
 	uint32_t start_psn; /* where the answer begins: later than psn for a partial duplicate */
 	uint32_t next_psn;
 	uint32_t msn;
-	uint32_t rkey, length;
 	bool atomic;
-	uint64_t value; /* a read's address, or what an atomic found */
+	union {
+		struct ibv_sge source; /* of a read, with the rkey */
+		uint64_t original;     /* what an atomic found */
+	};
 };
 
 /** Which kind of message is part-way in. */
@@ -49,20 +55,21 @@ enum rvt_message {
 struct rvt_responder {
 	uint32_t psn; /* the one expected */
 	uint32_t msn;
-	uint32_t offset; /* bytes of the message placed so far */
-	uint32_t rkey, length;
-	uint64_t addr;
+	uint32_t offset;       /* bytes of the message placed so far */
+	struct ibv_sge target; /* of a write, with the rkey */
 	uint8_t message;
 	uint8_t nak;   /* the AETH syndrome that is due in place of an ACK, or 0 */
 	bool ack_due;  /* it goes after the responses */
 	bool nak_sent; /* so later packets are dropped in silence */
 	bool established;
+	uint8_t verdict; /* why the QP fails as soon as its NAK is out, or 0 */
 
 	/* A ring. Entries from answering to accepted have packets to send. */
 	struct rvt_response *response;
 	uint32_t response_mask;
 	uint32_t answering, accepted;
-	uint32_t sent_psn; /* response packets before this one are retransmissions */
+	uint32_t remembered; /* how many entries before accepted are still there */
+	uint32_t sent_psn;   /* response packets before this one are retransmissions */
 };
 
 /** The one send slot that is the library's own. See rvt_post_reserved(). */
@@ -92,11 +99,11 @@ struct rvt_qp {
 	struct rvt_engine *engine;
 	struct rvt_qp_stats *stats;
 	const struct ibv_pd *pd;
+	const struct ibv_pd *recv_pd; /* the SRQ's, if it has one */
 	void *priv;
 	_Atomic(enum ibv_qp_state) state;
 	uint32_t qpn;
 	uint16_t max_inline;
-	uint16_t pkey;
 	uint8_t type;
 	uint8_t mtu_shift;
 	uint8_t wqe_offset; /* of a send request in its slot */
@@ -111,15 +118,16 @@ struct rvt_qp {
 	/* The engine's. */
 	RVT_CACHE_ALIGNED TAILQ_ENTRY(rvt_qp) ready_link;
 	bool ready;
-	bool overran;  /* a CQ had no room for its completion */
-	uint8_t fault; /* the status for the oldest request, once the driver lets go of it */
-	uint32_t held; /* packets whose payload the driver still reads */
+	bool overran;	     /* a CQ had no room for its completion */
+	uint8_t fault;	     /* the status for the oldest request, once the driver lets go of it */
+	uint32_t held;	     /* packets whose payload the driver still reads */
+	uint32_t bth0, bth1; /* what is the same in the first two words of each BTH */
+	bool unusual_path;   /* loopback, multicast or injected loss */
 	struct rvt_requester requester;
 	struct rvt_responder responder;
 	struct rvt_reserved reserved;
 	struct rvt_path path;
 	atomic_uint bound_windows;
-	unsigned int groups; /* multicast groups that it is attached to */
 };
 
 enum rvt_state_flags {
@@ -163,6 +171,19 @@ static inline struct rvt_address *rvt_wqe_address(const struct rvt_send_wqe *wqe
 /** For a driver's create_qp(). The QP's engine follows from its number. */
 void rvt_qp_set_number(struct rvt_qp *qp, uint32_t qpn);
 
+/* The QP table, under the device's mutex. Withdrawing a QP needs all tokens too. */
+uint32_t rvt_fresh_qpn(struct rvt_device *device);
+int rvt_publish_qp(struct rvt_qp *qp);
+void rvt_withdraw_qp(struct rvt_qp *qp);
+
+void rvt_free_responses(struct rvt_qp *qp);
+
+/** Empties a QP and removes its completions, under the mutex and the token. */
+void rvt_reset_qp(struct rvt_qp *qp);
+
+/** Leaving SQE: moves what is left to flush into the CQ. Under the token and both locks. */
+int rvt_reclaim_sends(struct rvt_qp *qp);
+
 void rvt_qp_set_state(struct rvt_qp *qp, enum ibv_qp_state state);
 void rvt_qp_event(struct rvt_qp *qp, enum ibv_event_type type);
 
@@ -186,6 +207,10 @@ void rvt_error_qp(struct rvt_qp *qp);
 
 /** As rvt_error_qp(), for a failure that no completion reports: raises @p event, and logs why. */
 void rvt_rc_error(struct rvt_qp *qp, enum ibv_event_type event, const char *why);
+
+/** Logs the one line that says why a QP failed. */
+__attribute__((cold))
+RVT_PRINTF(2) void rvt_log_qp_failure(const struct rvt_qp *qp, const char *format, ...);
 
 /**
  * Posts an atomic of the library's own on an RC QP, under the token. It takes no slot of the

@@ -106,6 +106,18 @@ int rvt_queue_add_recvs(struct rvt_queue *queue, uint32_t *end, struct ibv_recv_
 			struct ibv_recv_wr **bad_wr);
 int rvt_check_recv(const struct rvt_queue *queue, const struct ibv_recv_wr *wr);
 
+/** Returns their total length. */
+static inline uint64_t rvt_copy_sges(struct ibv_sge *to, const struct ibv_sge *from, uint32_t count)
+{
+	uint64_t length = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		to[i] = from[i];
+		length += from[i].length;
+	}
+	return length;
+}
+
 static inline void *rvt_queue_entry(const struct rvt_queue *queue, uint32_t index)
 {
 	return queue->ring + (size_t)(index & queue->mask) * queue->stride;

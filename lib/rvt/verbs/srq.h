@@ -13,7 +13,7 @@ struct rvt_srq {
 
 	/* The engines take turns as the queue's one consumer. */
 	struct rvt_lock consumer_lock;
-	uint32_t limit; /* 0 when disarmed */
+	_Atomic uint32_t limit; /* 0 when disarmed */
 	struct rvt_queue queue;
 };
 

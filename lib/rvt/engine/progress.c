@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "engine/progress.h"
+
+#include "engine/background.h"
+#include "engine/lcore.h"
+#include "log.h"
+#include "transport/transport.h"
+
+/* An lcore keeps the token for this many polls, unless a control call asks for it. */
+#define POLLS_PER_TOKEN 16
+
+/* Lets go of the token, then serves the doorbells of any thread that found it taken. */
+void rvt_engine_release(struct rvt_engine *engine)
+{
+	if (engine->unshared)
+		return;
+	for (;;) {
+		uint64_t deadline = engine->background ? rvt_engine_deadline(engine) : RVT_NEVER;
+
+		atomic_store(&engine->token, false);
+		if (deadline != RVT_NEVER)
+			rvt_background_wake(engine->background, deadline);
+		if (engine->task || likely(!rvt_signal_pending(&engine->doorbells)) ||
+		    !rvt_engine_try(engine))
+			return;
+		engine->now = rvt_engine_clock(engine);
+		rvt_engine_send(engine);
+	}
+}
+
+void rvt_engine_hold(struct rvt_engine *engine)
+{
+	unsigned int turns = 0;
+
+	if (!rvt_engine_try(engine)) {
+		engine->waiters++;
+		while (rvt_load(&engine->token) || atomic_exchange(&engine->token, true))
+			rvt_wait_turn(&turns);
+		engine->waiters--;
+	}
+	engine->now = rvt_engine_clock(engine);
+}
+
+void rvt_engines_hold(struct rvt_device *device)
+{
+	for (unsigned int i = 0; i < device->engine_count; i++)
+		rvt_engine_hold(&device->engine[i]);
+}
+
+void rvt_engines_release(struct rvt_device *device)
+{
+	for (unsigned int i = 0; i < device->engine_count; i++)
+		rvt_engine_release(&device->engine[i]);
+}
+
+/*
+ * A post sends only its own QP's requests. So the reply to a message leaves ahead of the ACK for
+ * that message, which waits for the next poll.
+ */
+void rvt_ring_doorbell(struct rvt_qp *qp)
+{
+	struct rvt_engine *engine = qp->engine;
+
+	if (engine->task) {
+		rvt_signal_raise(&engine->doorbells, &qp->doorbell);
+		return;
+	}
+	if (unlikely(!rvt_engine_try(engine))) {
+		rvt_signal_raise(&engine->doorbells, &qp->doorbell);
+		if (!rvt_engine_try(engine))
+			return;
+	}
+	engine->now = rvt_engine_clock(engine);
+	rvt_transport_send_requests(qp);
+	rvt_engine_flush(engine);
+	rvt_engine_release(engine);
+}
+
+static unsigned int visit(struct rvt_engine *engine)
+{
+	unsigned int work;
+
+	if (engine->task || !rvt_engine_try(engine))
+		return 0;
+	work = rvt_engine_poll(engine, rvt_engine_clock(engine));
+	if (engine->background) {
+		/* An unmodified program may not come back soon, so its ACKs leave now. */
+		if (engine->ready_count)
+			work += rvt_engine_send(engine);
+		rvt_add(&engine->visits, 1);
+	}
+	rvt_engine_release(engine);
+	return work;
+}
+
+unsigned int rvt_progress_device(struct rvt_device *device)
+{
+	unsigned int work = 0;
+
+	for (unsigned int i = 0; i < device->engine_count; i++)
+		work += visit(&device->engine[i]);
+	return work;
+}
+
+int rvt_progress(struct ibv_context *context)
+{
+	RVT_REQUIRE_OR(-EINVAL, context);
+	return (int)rvt_progress_device(rvt_device_of(context));
+}
+
+static unsigned int run_on_lcore(void *arg)
+{
+	struct rvt_engine *engine = arg;
+	unsigned int work = 0;
+
+	if (!rvt_engine_try(engine))
+		return 0;
+	for (int i = 0; i < POLLS_PER_TOKEN && !rvt_load(&engine->waiters); i++) {
+		unsigned int found = rvt_engine_poll(engine, rvt_engine_clock(engine));
+
+		work += found;
+		if (!found)
+			break;
+	}
+	rvt_release(&engine->token, false);
+	return work;
+}
+
+/* Counts back from the caller's last CPU, and leaves it the first if it has several. */
+static int default_cpu(unsigned int engine)
+{
+	cpu_set_t allowed;
+	int skip;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		return 0;
+	skip = (int)engine % RTE_MAX(CPU_COUNT(&allowed) - 1, 1);
+	for (int cpu = CPU_SETSIZE - 1; cpu > 0; cpu--)
+		if (CPU_ISSET(cpu, &allowed) && !skip--)
+			return cpu;
+	return 0;
+}
+
+static int start_lcore(struct rvt_engine *engine)
+{
+	const struct rvt_cpu_list *list = &engine->device->settings.lcores;
+	int cpu = RVT_CPU_NONE;
+
+	if (list->count)
+		cpu = list->cpu[engine->index % list->count];
+	else if (!list->none)
+		cpu = default_cpu(engine->index);
+	return rvt_task_start(&engine->task, "engine", cpu, run_on_lcore, engine);
+}
+
+int rvt_progress_start(struct rvt_device *device)
+{
+	enum rvt_progress_mode mode = device->settings.progress;
+	int err = 0;
+
+	/* An engine that runs may wake any other, so none runs until all are set up. */
+	rvt_engines_hold(device);
+	for (unsigned int i = 0; !err && i < device->engine_count; i++)
+		if (mode == RVT_PROGRESS_LCORE)
+			err = start_lcore(&device->engine[i]);
+		else if (mode == RVT_PROGRESS_AUTO)
+			err = rvt_background_start(&device->engine[i]);
+	rvt_engines_release(device);
+	return err;
+}
+
+void rvt_progress_stop(struct rvt_device *device)
+{
+	if (!device->engine)
+		return;
+	for (unsigned int i = 0; i < device->engine_count; i++) {
+		rvt_task_stop(device->engine[i].task);
+		rvt_background_stop(device->engine[i].background);
+	}
+	for (unsigned int i = 0; i < device->engine_count; i++) {
+		rvt_background_free(device->engine[i].background);
+		device->engine[i].background = NULL;
+		device->engine[i].task = NULL;
+	}
+}
+
+unsigned int rvt_qp_engine(const struct ibv_qp *qp)
+{
+	return qp ? rvt_qp_of(qp)->engine->index : 0;
+}
+
+int rvt_engine_service(struct ibv_context *context, unsigned int engine, uint32_t *service_id)
+{
+	struct rvt_device *device;
+
+	RVT_REQUIRE(context, service_id);
+	device = rvt_device_of(context);
+	if (engine >= device->engine_count)
+		return rvt_fail(EINVAL, "%s has no engine %u: it has %u", device->ibv.name, engine,
+				device->engine_count);
+	if (!device->settings.lcores.none)
+		return rvt_fail(EINVAL, "%s runs its own engines: open it with lcores=none",
+				device->ibv.name);
+	return rvt_task_service(device->engine[engine].task, service_id);
+}

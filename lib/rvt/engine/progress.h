@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Who runs an engine, and the token that keeps it to one of them at a time. */
+#ifndef RVT_ENGINE_PROGRESS_H
+#define RVT_ENGINE_PROGRESS_H
+
+#include "verbs/qp.h"
+
+/** Starts the lcores or background threads that the device's progress mode needs. */
+int rvt_progress_start(struct rvt_device *device);
+void rvt_progress_stop(struct rvt_device *device);
+
+/** rvt_progress(), for callers that have a device. */
+unsigned int rvt_progress_device(struct rvt_device *device);
+
+/** Sees to it that the engine looks at a QP's new requests. Never waits. */
+void rvt_ring_doorbell(struct rvt_qp *qp);
+
+/** Never waits, and gives way to control calls. */
+static inline bool rvt_engine_try(struct rvt_engine *engine)
+{
+	return engine->unshared ||
+	       (!rvt_load(&engine->waiters) && !atomic_exchange(&engine->token, true));
+}
+
+#endif

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* How a QP fails: what it reports, and the line that says why. */
+#include "transport/internal.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+
+#define NO_EVENT (-1)
+
+static const struct {
+	uint8_t syndrome;
+	uint8_t receive_status; /* for the receive in progress; else the event tells the user */
+	int8_t event;
+	const char *why;
+} verdicts[] = {
+#define INVALID RVT_NAK_INVALID_REQUEST, IBV_WC_SUCCESS, IBV_EVENT_QP_REQ_ERR
+	[RVT_BAD_SEQUENCE] = {INVALID, "sent an opcode out of sequence"},
+	[RVT_BAD_LENGTH] = {INVALID, "sent a packet of the wrong length: do the path MTUs differ?"},
+	[RVT_NOT_ENABLED] = {INVALID, "used an operation that qp_access_flags does not allow"},
+	[RVT_MISALIGNED] = {INVALID, "aimed an atomic at an address that is not 8-byte aligned"},
+	[RVT_TOO_MANY_FETCHES] = {INVALID, "had more reads and atomics under way than "
+					   "max_dest_rd_atomic allows"},
+	[RVT_BAD_RKEY] = {RVT_NAK_ACCESS, IBV_WC_SUCCESS, IBV_EVENT_QP_ACCESS_ERR,
+			  "used an rkey that is invalid or does not allow that access or range"},
+	[RVT_BAD_RKEY_WITH_IMM] = {RVT_NAK_ACCESS, IBV_WC_LOC_ACCESS_ERR, NO_EVENT,
+				   "wrote with an rkey that is invalid or does not allow it"},
+	[RVT_BAD_INVALIDATE] = {RVT_NAK_ACCESS, IBV_WC_LOC_ACCESS_ERR, NO_EVENT,
+				"tried to invalidate a key that it may not"},
+	[RVT_RECEIVE_TOO_SHORT] = {RVT_NAK_INVALID_REQUEST, IBV_WC_LOC_LEN_ERR, NO_EVENT,
+				   "sent a message longer than the posted receive"},
+	[RVT_RECEIVE_BAD_LKEY] = {RVT_NAK_OPERATION, IBV_WC_LOC_PROT_ERR, NO_EVENT,
+				  "sent to a receive whose lkey is invalid or not writable"},
+};
+
+/* Each follows "its request to PEER". */
+static const char *const request_causes[] = {
+	[IBV_WC_LOC_LEN_ERR] = "got a response of the wrong length: do the path MTUs differ?",
+	[IBV_WC_LOC_QP_OP_ERR] = "names a key that cannot be registered or invalidated now",
+	[IBV_WC_LOC_PROT_ERR] =
+		"has an lkey that is invalid or does not allow that access or range",
+	[IBV_WC_MW_BIND_ERR] = "binds a window with a key, rights or a range that is not allowed",
+	[IBV_WC_BAD_RESP_ERR] = "got a response of the wrong kind",
+	[IBV_WC_REM_INV_REQ_ERR] = "was refused as invalid: check the peer's receive length, "
+				   "qp_access_flags, max_dest_rd_atomic and path MTU",
+	[IBV_WC_REM_ACCESS_ERR] = "was refused access: check the rkey, its rights and the range",
+	[IBV_WC_REM_OP_ERR] = "could not be placed: the peer's receive has a bad lkey",
+	[IBV_WC_RNR_RETRY_EXC_ERR] = "found no receive posted, and rnr_retry ran out",
+};
+
+struct peer_name {
+	char text[INET6_ADDRSTRLEN + 16];
+};
+
+static struct peer_name peer_of(const struct rvt_qp *qp)
+{
+	const struct ibv_ah_attr *attr = &qp->path.attr;
+	const uint8_t *gid = attr->grh.dgid.raw;
+	char address[INET6_ADDRSTRLEN];
+	struct peer_name name;
+
+	if (!attr->is_global)
+		snprintf(address, sizeof(address), "LID %#x", attr->dlid);
+	else if (rvt_gid_is_ipv4(&attr->grh.dgid))
+		inet_ntop(AF_INET, gid + 12, address, sizeof(address));
+	else
+		inet_ntop(AF_INET6, gid, address, sizeof(address));
+	snprintf(name.text, sizeof(name.text), "%s QP %#x", address, qp->path.dest_qpn);
+	return name;
+}
+
+static void explain_request(const struct rvt_qp *qp, enum ibv_wc_status status)
+{
+	if (status == IBV_WC_RETRY_EXC_ERR)
+		rvt_log_qp_failure(qp, "no reply from %s after %u retries of %.3g ms",
+				   peer_of(qp).text, qp->attr.retry_cnt,
+				   (double)qp->requester.timeout / 1e6);
+	else
+		rvt_log_qp_failure(qp, "its request to %s %s", peer_of(qp).text,
+				   request_causes[status]);
+}
+
+/* Fails the oldest request that is not acknowledged. Only RC takes the receive queue with it. */
+void rvt_fail_request(struct rvt_qp *qp, enum ibv_wc_status status)
+{
+	explain_request(qp, status);
+	qp->fault = status;
+	if (qp->type == IBV_QPT_RC) {
+		rvt_transport_send_last_ack(qp);
+		rvt_error_qp(qp);
+	} else {
+		rvt_qp_set_state(qp, IBV_QPS_SQE);
+		rvt_settle_sends(qp);
+	}
+}
+
+void rvt_fail_receive(struct rvt_qp *qp, enum ibv_wc_status status)
+{
+	struct ibv_wc wc = {.status = status, .opcode = IBV_WC_RECV};
+
+	rvt_recv_complete(qp, &wc, true);
+}
+
+uint8_t rvt_verdict_syndrome(enum rvt_verdict verdict)
+{
+	return verdicts[verdict].syndrome;
+}
+
+void rvt_fail_responder(struct rvt_qp *qp, enum rvt_verdict verdict)
+{
+	rvt_log_qp_failure(qp, "%s %s", rvt_qp_is_datagram(qp) ? "a peer" : peer_of(qp).text,
+			   verdicts[verdict].why);
+	/* The state shows before the completion does. */
+	rvt_qp_set_state(qp, IBV_QPS_ERR);
+	if (verdicts[verdict].event == NO_EVENT)
+		rvt_fail_receive(qp, verdicts[verdict].receive_status);
+	else
+		rvt_qp_event(qp, verdicts[verdict].event);
+	rvt_error_qp(qp);
+}

@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The requester of an RC or UC QP: starts requests and cuts them into packets. */
+#include "transport/internal.h"
+
+/* A long message asks for an ACK this often, so that the window keeps moving. */
+#define PSNS_PER_ACK 16
+
+/* By request opcode, then by whether the packet is the last and whether it is the first. */
+static const uint8_t packet_opcodes[RVT_OPERATION_COUNT][2][2] = {
+#define SEND(last, only) \
+	{ \
+		{RVT_SEND_MIDDLE, RVT_SEND_FIRST}, \
+		{ \
+			last, only \
+		} \
+	}
+#define WRITE(last, only) \
+	{ \
+		{RVT_WRITE_MIDDLE, RVT_WRITE_FIRST}, \
+		{ \
+			last, only \
+		} \
+	}
+#define SINGLE(opcode) \
+	{ \
+		{opcode, opcode}, \
+		{ \
+			opcode, opcode \
+		} \
+	}
+	[IBV_WR_SEND] = SEND(RVT_SEND_LAST, RVT_SEND_ONLY),
+	[IBV_WR_SEND_WITH_IMM] = SEND(RVT_SEND_LAST_IMM, RVT_SEND_ONLY_IMM),
+	[IBV_WR_SEND_WITH_INV] = SEND(RVT_SEND_LAST_INV, RVT_SEND_ONLY_INV),
+	[IBV_WR_RDMA_WRITE] = WRITE(RVT_WRITE_LAST, RVT_WRITE_ONLY),
+	[IBV_WR_RDMA_WRITE_WITH_IMM] = WRITE(RVT_WRITE_LAST_IMM, RVT_WRITE_ONLY_IMM),
+	[IBV_WR_RDMA_READ] = SINGLE(RVT_READ_REQUEST),
+	[IBV_WR_ATOMIC_CMP_AND_SWP] = SINGLE(RVT_COMPARE_SWAP),
+	[IBV_WR_ATOMIC_FETCH_AND_ADD] = SINGLE(RVT_FETCH_ADD),
+	[IBV_WR_ATOMIC_WRITE] = SINGLE(RVT_ATOMIC_WRITE),
+};
+
+static __rte_always_inline bool gather_request(struct rvt_qp *qp, const struct rvt_send_wqe *wqe,
+					       uint32_t offset, uint32_t length,
+					       struct rvt_tx_packet *packet)
+{
+	if (!(wqe->flags & IBV_SEND_INLINE))
+		return rvt_gather(qp, wqe->sge, offset, length, 0, packet);
+	packet->payload_length = length;
+	packet->piece_count = length > 0;
+	packet->piece[0] = (struct rvt_piece){(char *)wqe->sge + offset, length, NULL};
+	return true;
+}
+
+bool rvt_gather_request(struct rvt_qp *qp, const struct rvt_send_wqe *wqe, uint32_t offset,
+			uint32_t length, struct rvt_tx_packet *packet)
+{
+	return gather_request(qp, wqe, offset, length, packet);
+}
+
+static inline void put_extensions(uint8_t *cursor, const struct rvt_send_wqe *wqe,
+				  unsigned int traits, uint32_t offset)
+{
+	if (traits & (RVT_HAS_RETH | RVT_HAS_ATOMIC_ETH))
+		cursor = rvt_put32(rvt_put64(cursor, wqe->remote.addr + offset), wqe->rkey);
+	if (traits & RVT_HAS_RETH)
+		cursor = rvt_put32(cursor, wqe->length - offset);
+	else if (traits & RVT_HAS_ATOMIC_ETH && wqe->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD)
+		rvt_put64(rvt_put64(cursor, wqe->remote.compare_add), 0);
+	else if (traits & RVT_HAS_ATOMIC_ETH)
+		rvt_put64(rvt_put64(cursor, wqe->remote.swap), wqe->remote.compare_add);
+	if (traits & RVT_HAS_IMM)
+		memcpy(cursor, &wqe->imm_data, sizeof(wqe->imm_data));
+	else if (traits & RVT_HAS_IETH)
+		rvt_put32(cursor, wqe->invalidate_rkey);
+}
+
+/* A request that cannot go fails in its turn: when those before it are acknowledged. */
+static void fail_in_turn(struct rvt_qp *qp, enum ibv_wc_status status)
+{
+	if (qp->requester.next == qp->requester.acked)
+		rvt_fail_request(qp, status);
+}
+
+static inline uint32_t window_of(const struct rvt_requester *requester)
+{
+	return unlikely(requester->probing) ? 1 : requester->window;
+}
+
+static inline void note_sent(struct rvt_qp *qp, uint32_t end_psn, bool asked)
+{
+	struct rvt_requester *requester = &qp->requester;
+
+	if (unlikely(rvt_before(requester->next_psn, requester->sent_psn)))
+		rvt_count_retransmit(qp);
+	if (likely(rvt_before(requester->sent_psn, end_psn)))
+		requester->sent_psn = end_psn;
+	requester->next_psn = end_psn;
+	if (asked) {
+		requester->asked_psn = end_psn;
+		if (!requester->timer.deadline)
+			rvt_add_retry_timer(qp);
+	}
+}
+
+/* Sends the packet of a request at next_psn. Returns false if the QP must stop for now. */
+static __rte_always_inline bool send_packet(struct rvt_qp *qp, const struct rvt_send_wqe *wqe)
+{
+	struct rvt_requester *requester = &qp->requester;
+	uint32_t psn = requester->next_psn, left = wqe->end_psn - psn;
+	uint32_t offset = (psn - wqe->psn) << qp->mtu_shift;
+	/* One packet asks for all that is left of a read. */
+	uint32_t span = wqe->operation & RVT_OP_FETCHES ? left : RTE_MIN(left, qp->path.span);
+	bool last = span == left, reliable = qp->type == IBV_QPT_RC;
+	uint8_t opcode = packet_opcodes[wqe->opcode][last][!offset];
+	unsigned int traits = rvt_opcodes[opcode].traits;
+	bool ask = reliable && (last || psn % PSNS_PER_ACK + span >= PSNS_PER_ACK ||
+				psn + span - requester->acked_psn >= window_of(requester));
+	bool solicit = last && wqe->flags & IBV_SEND_SOLICITED;
+	struct rvt_tx_packet packet;
+
+	packet.span = span;
+	packet.token = requester->next;
+	if (!(traits & RVT_HAS_PAYLOAD)) {
+		rvt_no_payload(&packet);
+	} else if (unlikely(!gather_request(qp, wqe, offset,
+					    last ? wqe->length - offset : span << qp->mtu_shift,
+					    &packet))) {
+		fail_in_turn(qp, IBV_WC_LOC_PROT_ERR);
+		return false;
+	}
+	put_extensions(rvt_begin_packet(qp, &packet, reliable ? opcode : RVT_SERVICE_UC | opcode,
+					solicit ? RVT_BTH0_SOLICITED : 0, psn,
+					ask ? RVT_BTH2_ACK_REQUEST : 0),
+		       wqe, traits, offset);
+	if (unlikely(!rvt_transmit(qp, &packet)))
+		return false;
+
+	requester->next += last;
+	note_sent(qp, psn + span, ask);
+	if (!reliable)
+		rvt_acknowledge(qp, psn + span);
+	return true;
+}
+
+/* Keys are checked at use, so an invalidation waits for any request that a retry could resend. */
+static bool run_local(struct rvt_qp *qp, const struct rvt_send_wqe *wqe)
+{
+	bool done;
+
+	if (wqe->opcode == IBV_WR_LOCAL_INV) {
+		if (rvt_load(&qp->sq.completed) != qp->requester.sent)
+			return false;
+		done = rvt_invalidate_key(qp, wqe->invalidate_rkey, false);
+	} else {
+		done = wqe->opcode == IBV_WR_BIND_MW ? rvt_bind_window(qp, wqe)
+						     : rvt_register_fast(qp, wqe);
+	}
+	if (!done)
+		fail_in_turn(qp, wqe->opcode == IBV_WR_BIND_MW ? IBV_WC_MW_BIND_ERR
+							       : IBV_WC_LOC_QP_OP_ERR);
+	return done;
+}
+
+/* Whether fences, depth limits, credits and the PSN space let a request of @p psns begin. */
+static inline bool may_start(const struct rvt_qp *qp, const struct rvt_send_wqe *wqe, uint32_t psns)
+{
+	const struct rvt_requester *requester = &qp->requester;
+
+	if (requester->acked == requester->sent)
+		return true;
+	if (unlikely(requester->fetches) &&
+	    (wqe->flags & IBV_SEND_FENCE ||
+	     (wqe->operation & RVT_OP_FETCHES && requester->fetches >= qp->attr.max_rd_atomic)))
+		return false;
+	/* One message may go beyond the credits, to draw an RNR NAK or new ones. */
+	if (wqe->operation & RVT_OP_TAKES_RECV && !requester->unlimited_credit &&
+	    rvt_before(requester->credit_limit, requester->ssn))
+		return false;
+	return requester->sent_psn + psns - requester->acked_psn <= qp->device->psn_mask / 2 + 1;
+}
+
+static inline struct rvt_send_wqe *newest_request(struct rvt_qp *qp)
+{
+	const struct rvt_reserved *reserved = &qp->reserved;
+	uint32_t index = qp->requester.sent;
+
+	if (unlikely(reserved->waiting || reserved->active))
+		return reserved->active && index == rvt_load(&qp->sq.completed) ? reserved->wqe
+										: NULL;
+	if (!rvt_queue_has_entry(&qp->sq, index) || unlikely(!rvt_qp_may(qp, RVT_START_SEND_OK)))
+		return NULL;
+	return rvt_send_slot(qp, index);
+}
+
+/* Gives the next posted request its PSNs and SSN, if it may begin. */
+static inline struct rvt_send_wqe *start_request(struct rvt_qp *qp)
+{
+	struct rvt_requester *requester = &qp->requester;
+	struct rvt_send_wqe *wqe = newest_request(qp);
+	uint32_t psns;
+
+	if (!wqe)
+		return NULL;
+	psns = wqe->operation & RVT_OP_LOCAL ? 0 : rvt_psn_count(qp, wqe->length);
+	if (!may_start(qp, wqe, psns) || (unlikely(!psns) && !run_local(qp, wqe)))
+		return NULL;
+
+	wqe->psn = requester->sent_psn;
+	wqe->end_psn = wqe->psn + psns;
+	wqe->held = 0;
+	if (likely(psns)) {
+		requester->ssn++;
+		requester->credit_limit += !(wqe->operation & RVT_OP_TAKES_RECV);
+		requester->fetches += !!(wqe->operation & RVT_OP_FETCHES);
+	}
+	wqe->ssn = requester->ssn;
+	requester->sent++;
+	return wqe;
+}
+
+unsigned int rvt_send_connected(struct rvt_qp *qp)
+{
+	struct rvt_requester *requester = &qp->requester;
+	unsigned int sent;
+
+	if (unlikely(requester->rnr_wait))
+		return 0;
+	for (sent = 0; sent < RVT_TURN; sent++) {
+		const struct rvt_send_wqe *wqe;
+
+		if (requester->next_psn - requester->acked_psn >= window_of(requester))
+			return sent;
+		wqe = requester->next == requester->sent ? start_request(qp)
+							 : rvt_request_at(qp, requester->next);
+		if (!wqe)
+			return sent;
+		if (unlikely(wqe->operation & RVT_OP_LOCAL)) {
+			requester->next++;
+			rvt_acknowledge(qp, requester->acked_psn);
+		} else if (!send_packet(qp, wqe)) {
+			return sent;
+		}
+	}
+	rvt_qp_schedule(qp);
+	return sent;
+}

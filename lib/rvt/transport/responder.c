@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The responder of an RC or UC QP: takes requests in PSN order. response.c answers them. */
+#include "transport/internal.h"
+
+static void queue_nak(struct rvt_qp *qp, uint8_t syndrome)
+{
+	qp->responder.nak = syndrome;
+	qp->responder.nak_sent = true;
+	qp->responder.ack_due = true;
+	rvt_qp_schedule(qp);
+}
+
+/* The QP fails once the earlier responses and the NAK are out, so the peer learns the cause. */
+void rvt_reject(struct rvt_qp *qp, enum rvt_verdict verdict)
+{
+	qp->responder.verdict = verdict;
+	queue_nak(qp, rvt_verdict_syndrome(verdict));
+}
+
+static enum rvt_verdict find_word(struct rvt_qp *qp, const struct rvt_header *header,
+				  unsigned int access, uint64_t **word)
+{
+	struct ibv_sge target = {header->addr, sizeof(**word), header->rkey};
+	const struct rvt_grant *grant;
+	struct rvt_grant spare;
+
+	if (!(qp->attr.qp_access_flags & access))
+		return RVT_NOT_ENABLED;
+	if (target.addr % sizeof(**word))
+		return RVT_MISALIGNED;
+	grant = rvt_find_grant(qp, &target, access, &spare);
+	if (!grant)
+		return RVT_BAD_RKEY;
+	*word = rvt_grant_piece(grant, target.addr, target.length).addr;
+	return (uintptr_t)*word % sizeof(**word) ? RVT_MISALIGNED : RVT_ACCEPTED;
+}
+
+static enum rvt_verdict run_atomic(struct rvt_qp *qp, const struct rvt_header *header,
+				   struct rvt_response *response)
+{
+	uint64_t *word;
+	enum rvt_verdict verdict = find_word(qp, header, IBV_ACCESS_REMOTE_ATOMIC, &word);
+
+	if (verdict != RVT_ACCEPTED)
+		return verdict;
+	response->atomic = true;
+	if (rvt_header_opcode(header) == RVT_FETCH_ADD) {
+		response->original = __atomic_fetch_add(word, header->swap_add, __ATOMIC_SEQ_CST);
+	} else {
+		response->original = header->compare;
+		__atomic_compare_exchange_n(word, &response->original, header->swap_add, false,
+					    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+	}
+	return RVT_ACCEPTED;
+}
+
+static enum rvt_verdict run_atomic_write(struct rvt_qp *qp, const struct rvt_header *header)
+{
+	enum rvt_verdict verdict = RVT_BAD_LENGTH;
+	uint64_t *word;
+
+	if (header->length == sizeof(*word) && header->dma_length == sizeof(*word))
+		verdict = find_word(qp, header, IBV_ACCESS_REMOTE_WRITE, &word);
+	if (verdict == RVT_ACCEPTED)
+		rvt_place((uint8_t *)word, header->payload, sizeof(*word));
+	return verdict;
+}
+
+static enum rvt_verdict check_read(struct rvt_qp *qp, const struct rvt_header *header,
+				   struct rvt_response *response)
+{
+	struct rvt_grant spare;
+
+	if (!(qp->attr.qp_access_flags & IBV_ACCESS_REMOTE_READ))
+		return RVT_NOT_ENABLED;
+	if (header->dma_length > RVT_MAX_MESSAGE)
+		return RVT_BAD_LENGTH;
+	response->source = (struct ibv_sge){header->addr, header->dma_length, header->rkey};
+	if (header->dma_length &&
+	    !rvt_find_grant(qp, &response->source, IBV_ACCESS_REMOTE_READ, &spare))
+		return RVT_BAD_RKEY;
+	return RVT_ACCEPTED;
+}
+
+/* Whether max_dest_rd_atomic requests have yet to be answered for the first time. */
+static bool too_many_fetches(const struct rvt_qp *qp)
+{
+	const struct rvt_responder *responder = &qp->responder;
+	uint32_t depth = qp->attr.max_dest_rd_atomic;
+
+	return !depth || (responder->accepted - responder->answering >= depth &&
+			  rvt_before(responder->sent_psn,
+				     rvt_response_at(qp, responder->accepted - depth)->end_psn));
+}
+
+static enum rvt_verdict accept_fetch(struct rvt_qp *qp, const struct rvt_header *header)
+{
+	struct rvt_responder *responder = &qp->responder;
+	struct rvt_response response = {.msn = responder->msn + 1};
+	enum rvt_verdict verdict;
+
+	if (responder->message != RVT_MESSAGE_NONE)
+		return RVT_BAD_SEQUENCE;
+	if (too_many_fetches(qp))
+		return RVT_TOO_MANY_FETCHES;
+	if (header->traits & RVT_HAS_ATOMIC_ETH)
+		verdict = run_atomic(qp, header, &response);
+	else if (header->traits & RVT_HAS_PAYLOAD)
+		verdict = run_atomic_write(qp, header);
+	else
+		verdict = check_read(qp, header, &response);
+	if (verdict != RVT_ACCEPTED)
+		return verdict;
+
+	/* Keep the mark of what was sent within reach of the PSNs, however long ago that was. */
+	if (responder->answering == responder->accepted)
+		responder->sent_psn = responder->psn;
+	response.psn = response.start_psn = response.next_psn = responder->psn;
+	responder->psn += response.atomic ? 1 : rvt_psn_count(qp, response.source.length);
+	response.end_psn = responder->psn;
+	responder->msn++;
+	*rvt_response_at(qp, responder->accepted++) = response;
+	if (responder->remembered <= responder->response_mask)
+		responder->remembered++;
+	/* The slot may have held the replay for a stale duplicate. */
+	if (responder->accepted - responder->answering > responder->remembered)
+		responder->answering++;
+	rvt_qp_schedule(qp);
+	return RVT_ACCEPTED;
+}
+
+/* Whether a duplicate asks for the rest of this very response. */
+static bool repeats(const struct rvt_qp *qp, const struct rvt_response *response,
+		    const struct rvt_header *header, uint32_t psn)
+{
+	uint32_t offset = (psn - response->psn) << qp->mtu_shift;
+
+	if (rvt_header_opcode(header) != RVT_READ_REQUEST)
+		return response->atomic ? header->traits & RVT_HAS_ATOMIC_ETH
+					: !response->source.length;
+	return !response->atomic && header->rkey == response->source.lkey &&
+	       header->addr == response->source.addr + offset &&
+	       header->dma_length == response->source.length - offset;
+}
+
+/* A read is read again, but an atomic only has its result sent again. */
+static void replay_fetch(struct rvt_qp *qp, const struct rvt_header *header, uint32_t psn)
+{
+	struct rvt_responder *responder = &qp->responder;
+
+	for (uint32_t age = 1; age <= responder->remembered; age++) {
+		uint32_t index = responder->accepted - age;
+		struct rvt_response *response = rvt_response_at(qp, index);
+
+		if (psn - response->psn >= response->end_psn - response->psn)
+			continue;
+		if (!repeats(qp, response, header, psn))
+			return;
+		response->start_psn = response->next_psn = psn;
+		if (rvt_before(index, responder->answering))
+			responder->answering = index;
+		rvt_qp_schedule(qp);
+		return;
+	}
+}
+
+static void receive_out_of_order(struct rvt_qp *qp, const struct rvt_header *header, uint32_t ahead)
+{
+	struct rvt_responder *responder = &qp->responder;
+	uint32_t psn_mask = qp->device->psn_mask;
+
+	if (ahead <= psn_mask / 2) {
+		rvt_count(qp->engine, RVT_DROP_SEQUENCE, 1);
+		if (!responder->nak_sent)
+			queue_nak(qp, RVT_NAK_SEQUENCE);
+		return;
+	}
+	rvt_count(qp->engine, RVT_DUPLICATES, 1);
+	if (header->traits & RVT_IS_FETCH) {
+		replay_fetch(qp, header, responder->psn + ahead - psn_mask - 1);
+	} else if (header->bth[2] & RVT_BTH2_ACK_REQUEST) {
+		responder->ack_due = true;
+		rvt_qp_schedule(qp);
+	}
+}
+
+void rvt_receive_request(struct rvt_qp *qp, const struct rvt_header *header)
+{
+	struct rvt_responder *responder = &qp->responder;
+	uint32_t ahead = rvt_psn_past(qp, header, responder->psn);
+	bool fetch = header->traits & RVT_IS_FETCH;
+	enum rvt_verdict verdict;
+
+	if (unlikely(ahead)) {
+		receive_out_of_order(qp, header, ahead);
+		return;
+	}
+	if (unlikely(responder->nak_sent)) {
+		if (responder->verdict)
+			return;
+		responder->nak_sent = false;
+		/* A NAK that has not left still tells the peer to resend what was dropped. */
+		if (responder->nak)
+			responder->nak = RVT_NAK_SEQUENCE;
+	}
+
+	verdict = fetch ? accept_fetch(qp, header) : rvt_place_message(qp, header);
+	if (unlikely(verdict == RVT_NO_RECEIVE)) {
+		queue_nak(qp, RVT_AETH_RNR | qp->attr.min_rnr_timer);
+	} else if (unlikely(verdict != RVT_ACCEPTED)) {
+		rvt_reject(qp, verdict);
+		rvt_send_responses(qp);
+	} else if (!fetch && header->bth[2] & RVT_BTH2_ACK_REQUEST) {
+		responder->ack_due = true;
+		rvt_qp_schedule(qp);
+	}
+}
+
+/* UC drops the message that a packet is missing from. Its receive serves the next one. */
+void rvt_receive_unreliable(struct rvt_qp *qp, const struct rvt_header *header)
+{
+	static const uint8_t drop_counters[] = {
+		[RVT_NO_RECEIVE] = RVT_DROP_NO_RECEIVE, [RVT_BAD_SEQUENCE] = RVT_DROP_SEQUENCE,
+		[RVT_BAD_LENGTH] = RVT_DROP_MALFORMED,	[RVT_NOT_ENABLED] = RVT_DROP_ACCESS,
+		[RVT_BAD_RKEY] = RVT_DROP_ACCESS,	[RVT_BAD_RKEY_WITH_IMM] = RVT_DROP_ACCESS,
+	};
+	struct rvt_responder *responder = &qp->responder;
+	enum rvt_verdict verdict;
+
+	if (header->traits & RVT_IS_FIRST || rvt_psn_past(qp, header, responder->psn))
+		responder->message = RVT_MESSAGE_NONE;
+	responder->psn = header->bth[2];
+	verdict = rvt_place_message(qp, header);
+	if (likely(verdict == RVT_ACCEPTED))
+		return;
+	responder->message = RVT_MESSAGE_NONE;
+	if (verdict == RVT_RECEIVE_TOO_SHORT)
+		rvt_fail_receive(qp, IBV_WC_LOC_LEN_ERR);
+	else if (verdict == RVT_RECEIVE_BAD_LKEY)
+		rvt_fail_responder(qp, verdict);
+	else
+		rvt_count(qp->engine, drop_counters[verdict], 1);
+}

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Packets that do not simply go to the driver: loopback, injected loss, and held payload. */
+#include "engine/inbox.h"
+#include "transport/internal.h"
+
+void rvt_packet_copy_payload(const struct rvt_tx_packet *packet, void *to)
+{
+	uint8_t *cursor = to;
+
+	for (unsigned int i = 0; i < packet->piece_count; i++) {
+		rvt_copy(cursor, packet->piece[i].addr, packet->piece[i].length);
+		cursor += packet->piece[i].length;
+	}
+}
+
+static struct rvt_origin origin_of(const struct rvt_device *device, const struct ibv_ah_attr *attr)
+{
+	return (struct rvt_origin){
+		.sgid = device->port.gid[attr->is_global ? attr->grh.sgid_index : 0],
+		.dgid = attr->grh.dgid,
+		.flow_label = attr->grh.flow_label,
+		.slid = device->port.attr.lid | attr->src_path_bits,
+		.dlid = attr->dlid,
+		.traffic_class = attr->grh.traffic_class,
+		.hop_limit = attr->grh.hop_limit,
+		.sl = attr->sl,
+		.global = attr->is_global,
+	};
+}
+
+/* The packet turns round, and meets every check that one from the wire does. */
+static enum rvt_send_result loop_back(struct rvt_qp *qp, const struct rvt_tx_packet *packet)
+{
+	struct rvt_engine *target = rvt_engine_of_qpn(qp->device, qp->path.dest_qpn);
+	struct rvt_parcel *parcel = rvt_inbox_claim(qp->engine, target);
+	struct rvt_rx_packet turned = {
+		.header = packet->header,
+		.length = packet->header_length + RTE_ALIGN_CEIL(packet->payload_length, 4),
+		.span = packet->span,
+	};
+
+	if (!parcel)
+		return RVT_SEND_BUSY;
+	rvt_parse_header(&turned, &parcel->header);
+	parcel->qpn = qp->path.dest_qpn;
+	parcel->origin = origin_of(qp->device, &qp->path.attr);
+	rvt_packet_copy_payload(packet, parcel->payload);
+	rvt_inbox_commit(qp->engine, target);
+	return RVT_SEND_DONE;
+}
+
+/* A multicast packet goes out, and also to the members on this device. */
+static enum rvt_send_result multicast(struct rvt_qp *qp, const struct rvt_tx_packet *packet)
+{
+	struct rvt_engine *engine = qp->engine;
+	bool has_members = !LIST_EMPTY(&qp->device->groups);
+	enum rvt_send_result result;
+
+	if (has_members &&
+	    !rvt_inbox_claim(engine, rvt_engine_of_qpn(qp->device, RVT_MULTICAST_QPN)))
+		return RVT_SEND_BUSY;
+	result = engine->driver->packet.send(engine, packet);
+	if (has_members && result != RVT_SEND_BUSY)
+		loop_back(qp, packet);
+	return result;
+}
+
+enum rvt_send_result rvt_transmit_unusual(struct rvt_qp *qp, const struct rvt_tx_packet *packet)
+{
+	struct rvt_engine *engine = qp->engine;
+
+	if (rvt_chance(&engine->loss_state, qp->device->settings.loss)) {
+		rvt_count(engine, RVT_DROP_INJECTED, 1);
+		return RVT_SEND_DONE;
+	}
+	if (qp->path.dest_qpn == RVT_MULTICAST_QPN)
+		return multicast(qp, packet);
+	return qp->path.local ? loop_back(qp, packet) : engine->driver->packet.send(engine, packet);
+}
+
+void rvt_note_held(struct rvt_qp *qp, uint64_t token)
+{
+	qp->held++;
+	if (token != RVT_NO_REQUEST)
+		rvt_request_at(qp, token)->held++;
+}
+
+void rvt_release_packet(struct rvt_qp *qp, uint64_t token, bool sent)
+{
+	qp->held--;
+	if (token != RVT_NO_REQUEST) {
+		struct rvt_send_wqe *wqe = rvt_request_at(qp, token);
+
+		wqe->held--;
+		if (!sent && qp->type != IBV_QPT_RC)
+			wqe->flags |= RVT_SEND_LOST;
+	}
+	rvt_settle_sends(qp);
+	rvt_qp_schedule(qp); /* a request may have waited for those before it to complete */
+}

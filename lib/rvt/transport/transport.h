@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the engine and the verbs layer ask of the transport. The caller holds the QP's token. */
+#ifndef RVT_TRANSPORT_TRANSPORT_H
+#define RVT_TRANSPORT_TRANSPORT_H
+
+#include "transport/header.h"
+#include "verbs/qp.h"
+
+struct rvt_parcel;
+
+/** Gives a QP its turn to send. One that has more puts itself back. Returns the packets sent. */
+unsigned int rvt_transport_send(struct rvt_qp *qp);
+
+/** The same, but leaves out ACKs and responses. */
+unsigned int rvt_transport_send_requests(struct rvt_qp *qp);
+
+/** Sends an ACK that is still due, for a QP that is about to stop. */
+void rvt_transport_send_last_ack(struct rvt_qp *qp);
+
+/** Forgets all that is in flight. The send queue is empty. */
+void rvt_transport_reset(struct rvt_qp *qp);
+void rvt_transport_remove_timers(struct rvt_qp *qp);
+
+/** Takes the attributes in @p mask from qp->attr. */
+void rvt_transport_configure(struct rvt_qp *qp, int mask);
+
+/** Completes the requests that are done and released. A failed queue then goes to its flush list.
+ */
+void rvt_settle_sends(struct rvt_qp *qp);
+
+void rvt_stop_rc_timers(struct rvt_qp *qp);
+
+/** Raises IBV_EVENT_COMM_EST if it is due. */
+void rvt_note_established(struct rvt_qp *qp);
+
+void rvt_receive_parcel(struct rvt_engine *engine, struct rvt_parcel *parcel);
+
+/** No packet of the device has more payload. */
+static inline uint32_t rvt_largest_payload(const struct rvt_device *device)
+{
+	return RTE_MAX(rvt_mtu_bytes(RVT_MTU_8192), device->caps.max_span * 4096u);
+}
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Addresses and address handles. */
+#include "rvt_driver.h"
+#include "verbs/object.h"
+
+#define MAX_SL 31 /* Omni-Path's; InfiniBand has 16 */
+#define MAX_FLOW_LABEL 0xfffff
+
+static int check_route(const struct rvt_device *device, const struct ibv_global_route *grh,
+		       const char *name)
+{
+	const union ibv_gid *sgid = &device->port.gid[grh->sgid_index % RVT_MAX_GIDS];
+
+	if (grh->sgid_index >= device->port.attr.gid_tbl_len || rvt_gid_is_empty(sgid))
+		return rvt_fail(EINVAL, "%s.grh.sgid_index is %u, where %s has no GID: try 0", name,
+				grh->sgid_index, device->ibv.name);
+	if (grh->flow_label > MAX_FLOW_LABEL)
+		return rvt_fail(EINVAL, "%s.grh.flow_label %#x has more than 20 bits", name,
+				grh->flow_label);
+	if (device->port.attr.link_layer != IBV_LINK_LAYER_ETHERNET)
+		return 0;
+	if (rvt_gid_is_empty(&grh->dgid))
+		return rvt_fail(EINVAL, "%s.grh.dgid is empty: give the peer's GID", name);
+	if (rvt_gid_is_ipv4(sgid) != rvt_gid_is_ipv4(&grh->dgid) &&
+	    !rvt_gid_is_multicast(&grh->dgid))
+		return rvt_fail(EINVAL,
+				"%s.grh.dgid and the GID at sgid_index %u are of different "
+				"IP versions",
+				name, grh->sgid_index);
+	return 0;
+}
+
+int rvt_check_address(struct rvt_device *device, const struct ibv_ah_attr *attr, const char *name)
+{
+	if (attr->port_num != RVT_PORT)
+		return rvt_fail(EINVAL, "%s.port_num is %u, but a device has only port %d", name,
+				attr->port_num, RVT_PORT);
+	if (attr->sl > MAX_SL)
+		return rvt_fail(EINVAL, "%s.sl is %u, above %d", name, attr->sl, MAX_SL);
+	if (!attr->is_global && device->port.attr.link_layer == IBV_LINK_LAYER_ETHERNET)
+		return rvt_fail(EINVAL,
+				"%s has no GRH, and RoCE addresses by GID: set is_global "
+				"(most test programs take -g 0 or -x 0)",
+				name);
+	if (attr->is_global && check_route(device, &attr->grh, name))
+		return EINVAL;
+	return RVT_ASK_DRIVER(device, check_address, device, attr);
+}
+
+static int create(struct rvt_ah *ah, struct ibv_pd *pd, const struct ibv_ah_attr *attr)
+{
+	struct rvt_device *device = rvt_device_of(pd->context);
+	RVT_LOCK_DEVICE(device);
+	int err = rvt_object_admit(device, RVT_OBJECT_AH);
+
+	ah->ibv = (struct ibv_ah){.context = pd->context, .pd = pd};
+	ah->address.attr = *attr;
+	if (!err)
+		err = rvt_check_address(device, attr, "ah_attr");
+	if (!err)
+		err = RVT_ASK_DRIVER(device, create_ah, ah);
+	if (err)
+		return err;
+	rvt_pd_of(pd)->object.users++;
+	rvt_object_add(pd->context, RVT_OBJECT_AH, &ah->object, ah);
+	return 0;
+}
+
+struct ibv_ah *rvt_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
+{
+	struct rvt_ah *ah;
+
+	RVT_REQUIRE_OR(NULL, pd, attr);
+	ah = rvt_alloc_zeroed(sizeof(*ah));
+	return ah ? rvt_keep_unless(create(ah, pd, attr), ah) : NULL;
+}
+
+int rvt_destroy_ah(struct ibv_ah *ah)
+{
+	RVT_REQUIRE(ah);
+	struct rvt_device *device = rvt_device_of(ah->context);
+	RVT_LOCK_DEVICE(device);
+
+	RVT_TELL_DRIVER(device, destroy_ah, (struct rvt_ah *)ah);
+	rvt_pd_of(ah->pd)->object.users--;
+	rvt_object_remove(ah->context, RVT_OBJECT_AH, &((struct rvt_ah *)ah)->object);
+	free(ah);
+	return 0;
+}

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "verbs/context.h"
+
+#include "verbs/object.h"
+
+#define COMPLETION_VECTORS 1
+
+/* The caller's structure may be shorter or longer than ours. */
+static void copy_out(void *to, size_t size, const void *from, size_t from_size)
+{
+	memset(to, 0, size);
+	memcpy(to, from, RTE_MIN(size, from_size));
+}
+
+static int query_port_sized(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr,
+			    size_t size)
+{
+	struct ibv_port_attr whole;
+	int err = rvt_query_port(context, port, &whole);
+
+	if (!err)
+		copy_out(attr, size, &whole, sizeof(whole));
+	return err;
+}
+
+static int query_device_ex(struct ibv_context *context,
+			   const struct ibv_query_device_ex_input *input,
+			   struct ibv_device_attr_ex *attr, size_t size)
+{
+	struct ibv_device_attr_ex whole = {.orig_attr = rvt_device_of(context)->caps.attr};
+
+	if (input && input->comp_mask)
+		return rvt_fail(EINVAL, "ibv_query_device_ex: comp_mask must be 0");
+	whole.device_cap_flags_ex = whole.orig_attr.device_cap_flags;
+	whole.phys_port_cnt_ex = whole.orig_attr.phys_port_cnt;
+	copy_out(attr, size, &whole, sizeof(whole));
+	return 0;
+}
+
+static struct ibv_srq *create_srq_ex(struct ibv_context *context __rte_unused,
+				     struct ibv_srq_init_attr_ex *attr)
+{
+	struct ibv_srq_init_attr basic = {.srq_context = attr->srq_context, .attr = attr->attr};
+	struct ibv_srq *srq;
+
+	if (attr->comp_mask & IBV_SRQ_INIT_ATTR_TYPE && attr->srq_type != IBV_SRQT_BASIC) {
+		rvt_refuse(EOPNOTSUPP, "srq_type %d is not offered", attr->srq_type);
+		return NULL;
+	}
+	srq = rvt_create_srq(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD ? attr->pd : NULL, &basic);
+	attr->attr = basic.attr;
+	return srq;
+}
+
+static const struct verbs_context template = {
+	.query_port = query_port_sized,
+	.query_device_ex = query_device_ex,
+	.create_cq_ex = rvt_create_cq_ex,
+	.create_qp_ex = rvt_create_qp_ex,
+	.create_srq_ex = create_srq_ex,
+	.sz = sizeof(struct verbs_context),
+	.context.ops.alloc_mw = rvt_alloc_mw,
+	.context.ops.bind_mw = rvt_bind_mw,
+	.context.ops.dealloc_mw = rvt_dealloc_mw,
+	.context.ops.poll_cq = rvt_poll_cq,
+	.context.ops.req_notify_cq = rvt_req_notify_cq,
+	.context.ops.post_srq_recv = rvt_post_srq_recv,
+	.context.ops.post_send = rvt_post_send,
+	.context.ops.post_recv = rvt_post_recv,
+	.context.cmd_fd = -1,
+	.context.num_comp_vectors = COMPLETION_VECTORS,
+	.context.mutex = PTHREAD_MUTEX_INITIALIZER,
+	.context.abi_compat = __VERBS_ABI_IS_EXTENDED,
+};
+
+struct ibv_context *rvt_context_create(struct rvt_device *device)
+{
+	struct rvt_context *context = rvt_alloc_zeroed(sizeof(*context));
+
+	if (!context || !rvt_keep_unless(rvt_event_queue_init(&context->events), context))
+		return NULL;
+	context->verbs = template;
+	context->verbs.context.device = &device->ibv;
+	context->verbs.context.async_fd = context->events.fd;
+	context->device = device;
+	rvt_lock(&device->contexts_lock);
+	LIST_INSERT_HEAD(&device->contexts, context, link);
+	rvt_unlock(&device->contexts_lock);
+	return &context->verbs.context;
+}
+
+bool rvt_context_destroy(struct rvt_context *context)
+{
+	struct rvt_device *device = context->device;
+	bool last;
+
+	rvt_destroy_objects(context);
+	rvt_lock(&device->contexts_lock);
+	LIST_REMOVE(context, link);
+	last = LIST_EMPTY(&device->contexts);
+	rvt_unlock(&device->contexts_lock);
+	rvt_event_queue_destroy(&context->events);
+	free(context);
+	return last;
+}
+
+struct ibv_context *rvt_share_device(struct ibv_context *context)
+{
+	RVT_REQUIRE_OR(NULL, context);
+	return rvt_context_create(rvt_device_of(context));
+}

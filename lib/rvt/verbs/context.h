@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Contexts, and the calls that the verbs header makes through them. */
+#ifndef RVT_VERBS_CONTEXT_H
+#define RVT_VERBS_CONTEXT_H
+
+#include "verbs/device.h"
+
+struct ibv_context *rvt_context_create(struct rvt_device *device);
+
+/** Returns true if it was the device's last. */
+bool rvt_context_destroy(struct rvt_context *context);
+
+#endif

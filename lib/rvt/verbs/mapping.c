@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Memory to register: checking the caller's, and allocating some. */
+#include "log.h"
+#include "verbs/mr.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Up to here it is quicker to have the kernel fault the pages in than to read its list of maps. */
+#define LARGEST_POPULATED ((size_t)128 << 10)
+
+static bool listed_as_mapped(uintptr_t start, uintptr_t end, bool write)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	size_t capacity = 0;
+	char *line = NULL;
+
+	if (!maps) /* without /proc, only holes can be found */
+		return !msync((void *)start, end - start, MS_ASYNC);
+	while (start < end && getline(&line, &capacity, maps) > 0) {
+		char *rest;
+		uintptr_t from = strtoull(line, &rest, 16), to = strtoull(rest + 1, &rest, 16);
+
+		if (to <= start)
+			continue;
+		if (from > start || rest[1] != 'r' || (write && rest[2] != 'w'))
+			break;
+		start = to;
+	}
+	free(line);
+	fclose(maps);
+	return start >= end;
+}
+
+bool rvt_memory_is_mapped(const void *addr, size_t length, bool write)
+{
+	uintptr_t start = RTE_ALIGN_FLOOR((uintptr_t)addr, (uintptr_t)getpagesize());
+	uintptr_t end = (uintptr_t)addr + length;
+
+	if (!length || end < (uintptr_t)addr)
+		return !length;
+	if (length <= LARGEST_POPULATED &&
+	    !madvise((void *)start, end - start, write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ))
+		return true;
+	return listed_as_mapped(start, end, write);
+}
+
+void *rvt_alloc_memory(struct ibv_context *context, size_t length)
+{
+	void *addr;
+
+	RVT_REQUIRE_OR(NULL, context);
+	if (!length || length > SIZE_MAX / 2) {
+		rvt_fail(EINVAL, "cannot allocate a length of %zu bytes", length);
+		return NULL;
+	}
+	addr = rvt_map_pages(length, rvt_device_of(context)->caps.numa_node);
+	if (!addr)
+		rvt_fail(ENOMEM, "cannot allocate a length of %zu bytes: %m", length);
+	return addr;
+}
+
+void rvt_free_memory(void *addr, size_t length)
+{
+	rvt_unmap_pages(addr, length);
+}

@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Memory regions. */
+#include "rvt_driver.h"
+#include "verbs/object.h"
+
+#define ACCESS_HINTS (IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE)
+#define ACCESS_KNOWN \
+	(IBV_ACCESS_LOCAL_WRITE | RVT_ACCESS_REMOTE | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED)
+
+static int check_region(const struct rvt_mr *mr)
+{
+	bool write = mr->access & IBV_ACCESS_LOCAL_WRITE;
+
+	if (mr->access & IBV_ACCESS_ON_DEMAND)
+		return rvt_refuse(EOPNOTSUPP,
+				  "access asks for on-demand paging, which is not offered");
+	if (mr->access & ~ACCESS_KNOWN)
+		return rvt_fail(EINVAL, "access has unknown flags %#x", mr->access & ~ACCESS_KNOWN);
+	if (rvt_access_needs_local_write(mr->access) && !write)
+		return rvt_fail(EINVAL, "access for remote writes or atomics needs "
+					"IBV_ACCESS_LOCAL_WRITE too");
+	if (mr->iova + mr->ibv.length < mr->iova)
+		return rvt_fail(EINVAL, "a length of %zu runs past the last iova", mr->ibv.length);
+	if (!rvt_memory_is_mapped(mr->ibv.addr, mr->ibv.length, write))
+		return rvt_fail(EFAULT,
+				"cannot register addr %p, length %zu: it is not all mapped "
+				"and %s",
+				mr->ibv.addr, mr->ibv.length, write ? "writable" : "readable");
+	return 0;
+}
+
+static void describe(struct rvt_mr *mr, void *addr, size_t length, uint64_t iova,
+		     unsigned int access)
+{
+	mr->ibv.addr = addr;
+	mr->ibv.length = length;
+	mr->access = access & ~ACCESS_HINTS;
+	mr->iova = access & IBV_ACCESS_ZERO_BASED ? 0 : iova;
+}
+
+static void publish(struct rvt_device *device, struct rvt_mr *mr)
+{
+	struct rvt_key *entry = rvt_key_entry(&device->keys, mr->key);
+
+	rvt_lock(&entry->lock);
+	entry->grant = (struct rvt_grant){mr->access,	  mr->ibv.pd,	mr->iova,
+					  mr->ibv.length, mr->ibv.addr, mr};
+	rvt_unlock(&entry->lock);
+	rvt_release(&entry->fixed, mr->key);
+}
+
+int rvt_add_region(struct rvt_mr *mr, struct ibv_pd *pd)
+{
+	struct rvt_device *device = rvt_device_of(pd->context);
+	RVT_LOCK_DEVICE(device);
+	int err = rvt_object_admit(device, RVT_OBJECT_MR);
+
+	if (err)
+		return err;
+	mr->ibv.context = pd->context;
+	mr->ibv.pd = pd;
+	mr->key = rvt_key_alloc(&device->keys, mr->page ? RVT_KEY_FAST : RVT_KEY_REGION, pd, mr);
+	mr->ibv.lkey = mr->ibv.rkey = mr->key;
+	err = mr->page ? 0 : RVT_ASK_DRIVER(device, reg_mr, mr);
+	if (err) {
+		rvt_key_free(&device->keys, mr->key);
+		return err;
+	}
+	if (!mr->page)
+		publish(device, mr);
+	rvt_pd_of(pd)->object.users++;
+	rvt_object_add(pd->context, RVT_OBJECT_MR, &mr->object, mr);
+	return 0;
+}
+
+struct ibv_mr *rvt_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+			       unsigned int access)
+{
+	struct rvt_mr *mr;
+	int err;
+
+	RVT_REQUIRE_OR(NULL, pd);
+	mr = rvt_alloc_zeroed(sizeof(*mr));
+	if (!mr)
+		return NULL;
+	describe(mr, addr, length, iova, access);
+	err = check_region(mr);
+	return rvt_keep_unless(err ? err : rvt_add_region(mr, pd), mr);
+}
+
+struct ibv_mr *rvt_reg_mr(struct ibv_pd *pd, void *addr, size_t length, unsigned int access)
+{
+	return rvt_reg_mr_iova(pd, addr, length, (uintptr_t)addr, access);
+}
+
+/* Under all tokens: nothing can reach the region's memory until they are released. */
+static int quiesce(struct rvt_device *device, const struct rvt_mr *mr)
+{
+	if (mr->windows)
+		return rvt_refuse(EBUSY,
+				  "the mr still has %u windows bound to it: unbind those first",
+				  mr->windows);
+	for (unsigned int i = 0; i < device->engine_count; i++)
+		rvt_engine_drain(&device->engine[i]);
+	return 0;
+}
+
+/* The driver takes the new description before it gives up the old, so a failure changes nothing. */
+static int replace(struct rvt_device *device, struct rvt_mr *mr, struct rvt_mr *changed)
+{
+	int err = quiesce(device, mr);
+
+	if (!err)
+		err = RVT_ASK_DRIVER(device, reg_mr, changed);
+	if (err)
+		return err;
+	RVT_TELL_DRIVER(device, dereg_mr, mr);
+	rvt_pd_of(mr->ibv.pd)->object.users--;
+	rvt_pd_of(changed->ibv.pd)->object.users++;
+	mr->ibv = changed->ibv;
+	mr->access = changed->access;
+	mr->iova = changed->iova;
+	mr->priv = changed->priv;
+	publish(device, mr);
+	return 0;
+}
+
+int rvt_rereg_mr(struct ibv_mr *region, int flags, struct ibv_pd *pd, void *addr, size_t length,
+		 unsigned int access)
+{
+	RVT_REQUIRE(region);
+	struct rvt_device *device = rvt_device_of(region->context);
+	struct rvt_mr *mr = rvt_mr_of(region);
+	struct rvt_mr changed = {.ibv = *region, .key = mr->key};
+	RVT_LOCK_DEVICE(device);
+	int err;
+
+	if (!flags || flags & ~IBV_REREG_MR_FLAGS_SUPPORTED || mr->page)
+		return rvt_fail(EINVAL, "cannot re-register with flags %#x%s", flags,
+				mr->page ? " a fast region" : "");
+	if (flags & IBV_REREG_MR_CHANGE_PD && (!pd || pd->context != region->context))
+		return rvt_fail(EINVAL, "the new pd is NULL or of another context");
+	if (flags & IBV_REREG_MR_CHANGE_PD)
+		changed.ibv.pd = pd;
+	if (!(flags & IBV_REREG_MR_CHANGE_ACCESS))
+		access = mr->access;
+	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION)
+		describe(&changed, addr, length, (uintptr_t)addr, access);
+	else
+		describe(&changed, region->addr, region->length,
+			 mr->access & IBV_ACCESS_ZERO_BASED ? (uintptr_t)region->addr : mr->iova,
+			 access);
+	err = check_region(&changed);
+	if (err)
+		return err;
+	rvt_engines_hold(device);
+	err = replace(device, mr, &changed);
+	rvt_engines_release(device);
+	return err;
+}
+
+int rvt_dereg_mr(struct ibv_mr *region)
+{
+	RVT_REQUIRE(region);
+	struct rvt_device *device = rvt_device_of(region->context);
+	struct rvt_mr *mr = rvt_mr_of(region);
+	RVT_LOCK_DEVICE(device);
+	int err;
+
+	rvt_engines_hold(device);
+	err = quiesce(device, mr);
+	if (!err)
+		rvt_key_free(&device->keys, mr->key);
+	rvt_engines_release(device);
+	if (err)
+		return err;
+	if (!mr->page)
+		RVT_TELL_DRIVER(device, dereg_mr, mr);
+	rvt_pd_of(region->pd)->object.users--;
+	rvt_object_remove(region->context, RVT_OBJECT_MR, &mr->object);
+	free(mr);
+	return 0;
+}

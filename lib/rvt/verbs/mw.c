@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Memory windows. */
+#include "rvt_driver.h"
+#include "verbs/access.h"
+#include "verbs/object.h"
+#include "verbs/post.h"
+
+struct rvt_mw {
+	struct ibv_mw ibv;
+	struct rvt_object object;
+	uint32_t key;
+};
+
+static int create(struct rvt_mw *mw, struct ibv_pd *pd, enum ibv_mw_type type)
+{
+	struct rvt_device *device = rvt_device_of(pd->context);
+	RVT_LOCK_DEVICE(device);
+	int err = rvt_object_admit(device, RVT_OBJECT_MW);
+
+	if (err)
+		return err;
+	if (type != IBV_MW_TYPE_1 && type != IBV_MW_TYPE_2)
+		return rvt_fail(EINVAL, "a window's type is 1 or 2, not %d", type);
+	mw->key = rvt_key_alloc(&device->keys,
+				type == IBV_MW_TYPE_1 ? RVT_KEY_WINDOW_1 : RVT_KEY_WINDOW_2, pd,
+				NULL);
+	mw->ibv = (struct ibv_mw){.context = pd->context, .pd = pd, .rkey = mw->key, .type = type};
+	rvt_pd_of(pd)->object.users++;
+	rvt_object_add(pd->context, RVT_OBJECT_MW, &mw->object, mw);
+	return 0;
+}
+
+struct ibv_mw *rvt_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
+{
+	struct rvt_mw *mw;
+
+	RVT_REQUIRE_OR(NULL, pd);
+	mw = rvt_alloc_zeroed(sizeof(*mw));
+	return mw ? rvt_keep_unless(create(mw, pd, type), mw) : NULL;
+}
+
+void rvt_unbind_window(struct rvt_device *device, struct rvt_key *entry)
+{
+	if (!entry->valid)
+		return;
+	entry->valid = false;
+	entry->grant.mr->windows--;
+	if (entry->kind == RVT_KEY_WINDOW_2)
+		rvt_find_qp(device, entry->link)->bound_windows--;
+}
+
+int rvt_dealloc_mw(struct ibv_mw *window)
+{
+	RVT_REQUIRE(window);
+	struct rvt_device *device = rvt_device_of(window->context);
+	struct rvt_mw *mw = (struct rvt_mw *)window;
+	RVT_LOCK_DEVICE(device);
+
+	rvt_engines_hold(device);
+	rvt_unbind_window(device, rvt_key_entry(&device->keys, mw->key));
+	rvt_key_free(&device->keys, mw->key);
+	rvt_engines_release(device);
+	rvt_pd_of(window->pd)->object.users--;
+	rvt_object_remove(window->context, RVT_OBJECT_MW, &mw->object);
+	free(mw);
+	return 0;
+}
+
+void rvt_unbind_windows(struct rvt_qp *qp)
+{
+	struct rvt_object *object;
+
+	if (!qp->bound_windows)
+		return;
+	LIST_FOREACH(object, &rvt_context_of(qp->ibv.context)->objects[RVT_OBJECT_MW], link) {
+		const struct rvt_mw *mw = object->handle;
+		struct rvt_key *entry = rvt_key_entry(&qp->device->keys, mw->key);
+
+		rvt_lock(&entry->lock);
+		if (entry->kind == RVT_KEY_WINDOW_2 && entry->link == qp->qpn)
+			rvt_unbind_window(qp->device, entry);
+		rvt_unlock(&entry->lock);
+	}
+}
+
+int rvt_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
+{
+	RVT_REQUIRE(qp, mw, bind);
+	struct ibv_send_wr wr = {
+		.wr_id = bind->wr_id,
+		.opcode = IBV_WR_BIND_MW,
+		.send_flags = bind->send_flags,
+		.bind_mw = {.mw = mw, .rkey = ibv_inc_rkey(mw->rkey), .bind_info = bind->bind_info},
+	};
+	int err;
+
+	if (mw->type != IBV_MW_TYPE_1)
+		return rvt_fail(EINVAL, "the mw is of type 2: bind it with IBV_WR_BIND_MW");
+	err = rvt_post_type_1_bind(rvt_qp_of(qp), &wr);
+	if (!err)
+		mw->rkey = wr.bind_mw.rkey;
+	return err;
+}
+
+/* What the window would grant, if its region allows that. Only plain regions allow binds. */
+static bool derive_grant(const struct rvt_qp *qp, const struct rvt_send_wqe *wqe,
+			 struct rvt_grant *grant)
+{
+	unsigned int access = wqe->bind.access;
+	unsigned int needed = IBV_ACCESS_MW_BIND |
+			      (rvt_access_needs_local_write(access) ? IBV_ACCESS_LOCAL_WRITE : 0);
+	struct ibv_sge start = {wqe->bind.addr, 0, wqe->bind.region_key};
+	bool zero_based = access & IBV_ACCESS_ZERO_BASED;
+	const struct rvt_grant *region = rvt_find_grant(qp, &start, needed, grant);
+
+	if (!region || !rvt_grant_covers(region, start.addr, wqe->bind.length) ||
+	    (zero_based && wqe->bind.type_1))
+		return false;
+	*grant = (struct rvt_grant){
+		.access = access & RVT_ACCESS_REMOTE,
+		.pd = qp->pd,
+		.iova = zero_based ? 0 : start.addr,
+		.length = wqe->bind.length,
+		.base = region->base + (start.addr - region->iova),
+		.mr = region->mr,
+	};
+	return true;
+}
+
+/* A window of type 1 is bound again at will, and unbound by a length of 0. */
+bool rvt_bind_window(struct rvt_qp *qp, const struct rvt_send_wqe *wqe)
+{
+	struct rvt_key *entry = rvt_key_entry(&qp->device->keys, wqe->rkey);
+	bool type_1 = wqe->bind.type_1, allowed;
+	struct rvt_grant grant;
+
+	if (!entry || (wqe->bind.length ? !derive_grant(qp, wqe, &grant) : !type_1))
+		return false;
+	rvt_lock(&entry->lock);
+	allowed = entry->kind == (type_1 ? RVT_KEY_WINDOW_1 : RVT_KEY_WINDOW_2) &&
+		  entry->grant.pd == qp->pd && (type_1 || !entry->valid);
+	if (allowed) {
+		rvt_unbind_window(qp->device, entry);
+		entry->key = wqe->rkey;
+	}
+	if (allowed && wqe->bind.length) {
+		entry->grant = grant;
+		entry->link = qp->qpn;
+		entry->valid = true;
+		grant.mr->windows++;
+		qp->bound_windows += !type_1;
+	}
+	rvt_unlock(&entry->lock);
+	return allowed;
+}

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The consumer's side of a CQ. */
+#include "engine/progress.h"
+#include "rvt_driver.h"
+
+/* Polls that find completions waiting skip the engine, but not so often that it starves. */
+#define POLLS_PER_PROGRESS 16
+
+static inline int drain_ring(struct rvt_cq *cq, unsigned int index, int room, struct ibv_wc *wc)
+{
+	struct rvt_cq_ring *ring = &cq->ring[index];
+	uint32_t tail = rvt_load(&ring->tail);
+	uint32_t count = RTE_MIN(atomic_load(&ring->head) - tail, (uint32_t)room);
+
+	if (!count)
+		return 0;
+	for (uint32_t i = 0; i < count; i++)
+		wc[i] = *rvt_cq_entry(cq, index, tail + i);
+	rvt_release(&ring->tail, tail + count);
+	return (int)count;
+}
+
+static inline int drain_rings(struct rvt_cq *cq, int room, struct ibv_wc *wc)
+{
+	unsigned int rings = cq->device->engine_count;
+	int count = 0;
+
+	if (likely(rings == 1))
+		return drain_ring(cq, 0, room, wc);
+	cq->first_ring = (cq->first_ring + 1) % rings;
+	for (unsigned int i = 0; i < rings; i++)
+		count += drain_ring(cq, (cq->first_ring + i) % rings, room - count, wc + count);
+	return count;
+}
+
+static int take(struct rvt_cq *cq, int room, struct ibv_wc *wc)
+{
+	bool (*poll_card)(struct rvt_cq *) = cq->device->driver->offload.poll_cq;
+	bool dry = true;
+	int count = 0;
+
+	rvt_lock(&cq->lock);
+	/* In this order: what a queue completed before it failed is in the rings by now. */
+	if (unlikely(rvt_signal_pending(&cq->failed)))
+		rvt_flush_collect(cq);
+	do {
+		if (poll_card)
+			dry = poll_card(cq);
+		count += drain_rings(cq, room - count, wc + count);
+	} while (unlikely(!dry) && count < room);
+	if (unlikely(rvt_cq_has_flushes(cq)) && count < room)
+		count += rvt_flush_drain(cq, room - count, wc + count);
+	rvt_unlock(&cq->lock);
+	return count;
+}
+
+/* Only a hint, as it is read without the lock. */
+static inline bool looks_empty(struct rvt_cq *cq)
+{
+	for (unsigned int i = 0; i < cq->device->engine_count; i++)
+		if (rvt_load(&cq->ring[i].head) != rvt_load(&cq->ring[i].tail))
+			return false;
+	return true;
+}
+
+int rvt_poll_cq(struct ibv_cq *completion_queue, int num_entries, struct ibv_wc *wc)
+{
+	struct rvt_cq *cq = rvt_cq_of(completion_queue);
+	int count;
+
+	RVT_REQUIRE_OR(-EINVAL, cq);
+	if (unlikely(num_entries <= 0))
+		return num_entries ? -rvt_fail(EINVAL, "num_entries is %d", num_entries) : 0;
+	RVT_REQUIRE_OR(-EINVAL, wc);
+	if (cq->device->settings.progress != RVT_PROGRESS_LCORE) {
+		uint8_t skipped = looks_empty(cq) ? 0 : rvt_load(&cq->polls_without_progress) + 1;
+
+		rvt_store(&cq->polls_without_progress, skipped % POLLS_PER_PROGRESS);
+		if (skipped % POLLS_PER_PROGRESS == 0)
+			rvt_progress_device(cq->device);
+	}
+	count = take(cq, num_entries, wc);
+	if (unlikely(!count && rvt_load(&cq->overrun)))
+		return -rvt_refuse(EOVERFLOW, "the cq overran, and completions were lost");
+	return count;
+}
+
+/* Closes the gaps towards the head, which the consumer may do while the engine adds behind it. */
+void rvt_cq_scrub(struct rvt_cq *cq, struct rvt_qp *qp)
+{
+	unsigned int index = qp->engine->index;
+	struct rvt_cq_ring *ring = &cq->ring[index];
+	uint32_t head = rvt_acquire(&ring->head), kept = head;
+
+	for (uint32_t tail = rvt_load(&ring->tail); head != tail;) {
+		const struct ibv_wc *wc = rvt_cq_entry(cq, index, --head);
+
+		if (wc->qp_num != qp->qpn)
+			*rvt_cq_entry(cq, index, --kept) = *wc;
+	}
+	rvt_release(&ring->tail, kept);
+}

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Carrying out modify-QP. qp_rules.c says what is allowed. */
+#include "transport/internal.h"
+#include "verbs/object.h"
+#include "verbs/qp_rules.h"
+
+/* Verbs PSNs have 24 bits, even where the wire has more. Programs pass random upper bits. */
+#define VERBS_PSN_MASK 0xffffff
+
+void rvt_free_responses(struct rvt_qp *qp)
+{
+	struct rvt_responder *responder = &qp->responder;
+
+	rvt_pool_free(&qp->device->pool, responder->response,
+		      (responder->response_mask + 1) * sizeof(*responder->response));
+}
+
+/* One more than the depth, for the peer's reserved request. */
+static int make_room_for_responses(struct rvt_qp *qp, uint32_t depth)
+{
+	struct rvt_responder *responder = &qp->responder;
+	uint32_t size = rte_align32pow2(depth + 1);
+	struct rvt_response *ring;
+
+	if (rvt_is_offload(qp->device) ||
+	    (responder->response && size <= responder->response_mask + 1))
+		return 0;
+	ring = rvt_pool_alloc(&qp->device->pool, size * sizeof(*ring));
+	if (!ring)
+		return rvt_fail(ENOMEM, "out of memory for max_dest_rd_atomic %u", depth);
+	for (uint32_t age = 1; age <= responder->remembered; age++)
+		ring[(responder->accepted - age) % size] =
+			*rvt_response_at(qp, responder->accepted - age);
+	rvt_free_responses(qp);
+	responder->response = ring;
+	responder->response_mask = size - 1;
+	return 0;
+}
+
+/* The poster's lock covers the change of state too, so that no request falls between the two. */
+static int leave_sqe(struct rvt_qp *qp)
+{
+	int err;
+
+	rvt_engine_drain(qp->engine);
+	rvt_lock(&qp->sq.lock);
+	rvt_lock(&qp->sq.cq->lock);
+	err = rvt_reclaim_sends(qp);
+	if (!err)
+		rvt_qp_set_state(qp, IBV_QPS_RTS);
+	rvt_unlock(&qp->sq.cq->lock);
+	rvt_unlock(&qp->sq.lock);
+	return err;
+}
+
+static void set_attributes(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int mask)
+{
+	bool migrates = mask & IBV_QP_PATH_MIG_STATE && attr->path_mig_state == IBV_MIG_MIGRATED &&
+			qp->attr.path_mig_state == IBV_MIG_ARMED;
+
+	rvt_copy_qp_attr(&qp->attr, attr, mask);
+	qp->attr.sq_psn &= VERBS_PSN_MASK;
+	qp->attr.rq_psn &= VERBS_PSN_MASK;
+	rvt_store(&qp->max_rd_atomic, qp->attr.max_rd_atomic);
+	rvt_store(&qp->stats->dest_qp_num, qp->attr.dest_qp_num);
+	if (rvt_is_offload(qp->device))
+		return;
+	rvt_transport_configure(qp, mask);
+	if (migrates)
+		rvt_migrate(qp);
+}
+
+/* A card reports the end of its own drain. */
+static void start_drain(struct rvt_qp *qp)
+{
+	qp->draining = rvt_is_offload(qp->device) || qp->sq.completed != qp->requester.sent;
+	if (!qp->draining && qp->attr.en_sqd_async_notify)
+		rvt_qp_event(qp, IBV_EVENT_SQ_DRAINED);
+}
+
+static void enter(struct rvt_qp *qp, enum ibv_qp_state from, enum ibv_qp_state to)
+{
+	if (to == IBV_QPS_RESET) {
+		rvt_reset_qp(qp);
+	} else if (to == IBV_QPS_ERR) {
+		rvt_transport_send_last_ack(qp);
+		rvt_error_qp(qp);
+	} else if (to != from) {
+		rvt_qp_set_state(qp, to);
+		if (to == IBV_QPS_SQD)
+			start_drain(qp);
+		if (from == IBV_QPS_SQD && !rvt_is_offload(qp->device))
+			rvt_qp_schedule(qp);
+	}
+	qp->ibv.state = to;
+}
+
+/* Under the token. Whatever can fail comes before the first change. */
+static int modify(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int mask)
+{
+	enum ibv_qp_state from = qp->state, to = mask & IBV_QP_STATE ? attr->qp_state : from;
+	int err = rvt_check_qp_change(qp, from, attr, mask);
+
+	if (!err && to == IBV_QPS_SQD && qp->draining && mask & ~IBV_QP_STATE)
+		err = rvt_fail(EBUSY, "QP %#x is still draining: wait for IBV_EVENT_SQ_DRAINED",
+			       qp->qpn);
+	if (!err && qp->device->fatal && to != IBV_QPS_RESET && to != IBV_QPS_ERR)
+		err = rvt_fail(EIO, "%s has failed: close it and open it again",
+			       qp->device->ibv.name);
+	if (!err && mask & IBV_QP_MAX_DEST_RD_ATOMIC)
+		err = make_room_for_responses(qp, attr->max_dest_rd_atomic);
+	if (!err)
+		err = RVT_ASK_DRIVER(qp->device, modify_qp, qp, attr, mask);
+	if (!err && from == IBV_QPS_SQE && to == IBV_QPS_RTS)
+		err = leave_sqe(qp);
+	if (err)
+		return err;
+	if (from == IBV_QPS_RTS && to == IBV_QPS_SQD)
+		qp->attr.en_sqd_async_notify = 0;
+	set_attributes(qp, attr, mask);
+	enter(qp, from, to);
+	return 0;
+}
+
+int rvt_modify_qp(struct ibv_qp *queue_pair, struct ibv_qp_attr *attr, int attr_mask)
+{
+	struct rvt_qp *qp = rvt_qp_of(queue_pair);
+
+	RVT_REQUIRE(qp, attr);
+	RVT_LOCK_DEVICE(qp->device);
+	int err = rvt_check_qp_paths(qp, attr, attr_mask);
+
+	if (err)
+		return err;
+	rvt_engine_hold(qp->engine);
+	err = modify(qp, attr, attr_mask);
+	rvt_engine_release(qp->engine);
+	return err;
+}

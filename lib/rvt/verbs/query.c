@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a device says about itself and its port. */
+#include "rvt_driver.h"
+#include "verbs/object.h"
+
+#include <endian.h>
+
+#define PHYSICAL_POLLING 2
+#define PHYSICAL_LINK_UP 5
+
+int rvt_check_port(uint8_t port, const char *name)
+{
+	if (port == RVT_PORT)
+		return 0;
+	return rvt_fail(EINVAL, "%s is %u, but a device has only port %d", name, port, RVT_PORT);
+}
+
+int rvt_query_info(struct ibv_context *context, struct rvt_device_info *info)
+{
+	const struct rvt_device *device;
+
+	RVT_REQUIRE(context, info);
+	device = rvt_device_of(context);
+	*info = (struct rvt_device_info){
+		.name = device->ibv.name,
+		.driver = device->driver->name,
+		.progress = device->settings.progress,
+		.engines = device->engine_count,
+		.numa_node = device->caps.numa_node,
+		.single_thread = device->settings.single_thread,
+		.max_inline_data = device->caps.max_inline_data,
+	};
+	return 0;
+}
+
+int rvt_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
+{
+	RVT_REQUIRE(context, attr);
+	*attr = rvt_device_of(context)->caps.attr;
+	return 0;
+}
+
+/* An engine may be changing the port, as a fabric manager tells it. */
+static void read_port(struct rvt_device *device, void *to, const void *from, size_t size)
+{
+	RVT_LOCK_DEVICE(device);
+
+	rvt_engines_hold(device);
+	memcpy(to, from, size);
+	rvt_engines_release(device);
+}
+
+int rvt_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
+{
+	struct rvt_device *device;
+
+	RVT_REQUIRE(context, attr);
+	if (rvt_check_port(port, "port"))
+		return EINVAL;
+	device = rvt_device_of(context);
+	read_port(device, attr, &device->port.attr, sizeof(*attr));
+	attr->state = device->port.state;
+	if (!attr->phys_state)
+		attr->phys_state =
+			attr->state > IBV_PORT_DOWN ? PHYSICAL_LINK_UP : PHYSICAL_POLLING;
+	attr->bad_pkey_cntr = rvt_stats_read(device->stats, RVT_DROP_PKEY);
+	attr->qkey_viol_cntr = rvt_stats_read(device->stats, RVT_DROP_QKEY);
+	return 0;
+}
+
+static int check_index(uint8_t port, int index, int length, const char *table)
+{
+	if (rvt_check_port(port, "port"))
+		return EINVAL;
+	if (index < 0 || index >= length)
+		return rvt_refuse(EINVAL, "index %d is outside the %s table, which has %d entries",
+				  index, table, length);
+	return 0;
+}
+
+int rvt_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid)
+{
+	struct rvt_device *device;
+
+	RVT_REQUIRE(context, gid);
+	device = rvt_device_of(context);
+	if (check_index(port, index, device->port.attr.gid_tbl_len, "GID"))
+		return EINVAL;
+	read_port(device, gid, &device->port.gid[index], sizeof(*gid));
+	return 0;
+}
+
+int rvt_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 *pkey)
+{
+	struct rvt_device *device;
+
+	RVT_REQUIRE(context, pkey);
+	device = rvt_device_of(context);
+	if (check_index(port, index, device->port.attr.pkey_tbl_len, "P_Key"))
+		return EINVAL;
+	read_port(device, pkey, &device->port.pkey[index], sizeof(*pkey));
+	*pkey = htobe16(*pkey);
+	return 0;
+}
+
+int rvt_find_gid(const struct rvt_device *device, const union ibv_gid *gid)
+{
+	for (int index = 0; index < device->port.attr.gid_tbl_len; index++)
+		if (rvt_gid_equal(&device->port.gid[index], gid) && !rvt_gid_is_empty(gid))
+			return index;
+	return -1;
+}
+
+const char *rvt_wc_status_str(enum ibv_wc_status status)
+{
+	static const char *const names[] = {
+		[IBV_WC_SUCCESS] = "success",
+		[IBV_WC_LOC_LEN_ERR] = "local length error",
+		[IBV_WC_LOC_QP_OP_ERR] = "local QP operation error",
+		[IBV_WC_LOC_PROT_ERR] = "local protection error",
+		[IBV_WC_WR_FLUSH_ERR] = "flushed",
+		[IBV_WC_MW_BIND_ERR] = "window bind error",
+		[IBV_WC_BAD_RESP_ERR] = "bad response",
+		[IBV_WC_LOC_ACCESS_ERR] = "local access error",
+		[IBV_WC_REM_INV_REQ_ERR] = "remote invalid request",
+		[IBV_WC_REM_ACCESS_ERR] = "remote access error",
+		[IBV_WC_REM_OP_ERR] = "remote operation error",
+		[IBV_WC_RETRY_EXC_ERR] = "retries exceeded",
+		[IBV_WC_RNR_RETRY_EXC_ERR] = "RNR retries exceeded",
+		[IBV_WC_FATAL_ERR] = "fatal error",
+		[IBV_WC_GENERAL_ERR] = "general error",
+	};
+
+	return status < RTE_DIM(names) && names[status] ? names[status] : "unknown status";
+}
+
+const char *rvt_qp_state_str(enum ibv_qp_state state)
+{
+	static const char *const names[] = {"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
+
+	return state < RTE_DIM(names) ? names[state] : "unknown";
+}

@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "rvt_driver.h"
+#include "verbs/object.h"
+
+static int check_size(const struct rvt_device *device, uint32_t max_wr)
+{
+	if (!max_wr)
+		return rvt_fail(EINVAL, "an srq's max_wr must be at least 1");
+	return rvt_check_limit("max_wr", max_wr, device->caps.attr.max_srq_wr);
+}
+
+static int create(struct rvt_srq *srq, struct ibv_pd *pd, struct ibv_srq_init_attr *init)
+{
+	struct rvt_device *device = rvt_device_of(pd->context);
+	RVT_LOCK_DEVICE(device);
+	int err = rvt_object_admit(device, RVT_OBJECT_SRQ);
+
+	if (err)
+		return err;
+	if (check_size(device, init->attr.max_wr) ||
+	    rvt_check_limit("max_sge", init->attr.max_sge, device->caps.attr.max_srq_sge))
+		return EINVAL;
+	srq->ibv = (struct ibv_srq){
+		.context = pd->context, .srq_context = init->srq_context, .pd = pd};
+	srq->events.object = srq;
+	init->attr.max_sge = RTE_MAX(init->attr.max_sge, 1u);
+	err = rvt_recv_queue_init(&srq->queue, device, init->attr.max_wr, init->attr.max_sge);
+	if (!err)
+		err = RVT_ASK_DRIVER(device, create_srq, srq);
+	if (err) {
+		rvt_queue_destroy(&srq->queue, device);
+		return err;
+	}
+	rvt_pd_of(pd)->object.users++;
+	rvt_object_add(pd->context, RVT_OBJECT_SRQ, &srq->object, srq);
+	return 0;
+}
+
+struct ibv_srq *rvt_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
+{
+	struct rvt_srq *srq;
+
+	RVT_REQUIRE_OR(NULL, pd, attr);
+	srq = rvt_alloc_zeroed(sizeof(*srq));
+	return srq ? rvt_keep_unless(create(srq, pd, attr), srq) : NULL;
+}
+
+/* Moves the receives to the ring of @p other, which gets the old ring in exchange. */
+static int move_receives(struct rvt_queue *queue, struct rvt_queue *other)
+{
+	uint32_t posted = queue->posted, completed = queue->completed;
+
+	if (posted - completed > other->capacity)
+		return rvt_fail(EINVAL, "max_wr is %u, but %u receives are posted", other->capacity,
+				posted - completed);
+	for (uint32_t index = completed; index != posted; index++)
+		memcpy(rvt_queue_entry(other, index), rvt_queue_entry(queue, index), queue->stride);
+	RTE_SWAP(queue->ring, other->ring);
+	RTE_SWAP(queue->mask, other->mask);
+	queue->capacity = other->capacity;
+	queue->completed_seen = completed;
+	return 0;
+}
+
+static int resize(struct rvt_srq *srq, struct rvt_device *device, uint32_t max_wr)
+{
+	struct rvt_queue other = {0};
+	int err = rvt_recv_queue_init(&other, device, max_wr, srq->queue.max_sge);
+
+	if (err)
+		return err;
+	rvt_lock(&srq->queue.lock);
+	rvt_lock(&srq->consumer_lock);
+	err = move_receives(&srq->queue, &other);
+	rvt_unlock(&srq->consumer_lock);
+	rvt_unlock(&srq->queue.lock);
+	rvt_queue_destroy(&other, device);
+	return err;
+}
+
+int rvt_modify_srq(struct ibv_srq *shared, struct ibv_srq_attr *attr, int attr_mask)
+{
+	RVT_REQUIRE(shared, attr);
+	struct rvt_device *device = rvt_device_of(shared->context);
+	struct rvt_srq *srq = rvt_srq_of(shared);
+	RVT_LOCK_DEVICE(device);
+	bool resizing = attr_mask & IBV_SRQ_MAX_WR;
+	uint32_t max_wr = resizing ? attr->max_wr : srq->queue.capacity;
+	uint32_t limit = attr_mask & IBV_SRQ_LIMIT ? attr->srq_limit : srq->limit;
+	int err;
+
+	if (attr_mask & ~(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT))
+		return rvt_fail(EINVAL, "attr_mask %#x has flags that an srq does not take",
+				attr_mask);
+	if (resizing && !(device->caps.attr.device_cap_flags & IBV_DEVICE_SRQ_RESIZE))
+		return rvt_refuse(EOPNOTSUPP, "%s cannot resize an srq", device->ibv.name);
+	if (check_size(device, max_wr))
+		return EINVAL;
+	if (limit > max_wr)
+		return rvt_fail(EINVAL, "srq_limit %u is above max_wr %u", limit, max_wr);
+	err = RVT_ASK_DRIVER(device, modify_srq, srq, attr, attr_mask);
+	if (!err && resizing)
+		err = resize(srq, device, max_wr);
+	if (!err && attr_mask & IBV_SRQ_LIMIT)
+		srq->limit = limit;
+	return err;
+}
+
+int rvt_query_srq(struct ibv_srq *shared, struct ibv_srq_attr *attr)
+{
+	RVT_REQUIRE(shared, attr);
+	const struct rvt_srq *srq = rvt_srq_of(shared);
+	RVT_LOCK_DEVICE(rvt_device_of(shared->context));
+
+	*attr = (struct ibv_srq_attr){srq->queue.capacity, srq->queue.max_sge, srq->limit};
+	return 0;
+}
+
+static int dismantle(struct rvt_srq *srq)
+{
+	struct rvt_device *device = rvt_device_of(srq->ibv.context);
+	RVT_LOCK_DEVICE(device);
+
+	if (rvt_object_check_unused(RVT_OBJECT_SRQ, &srq->object))
+		return EBUSY;
+	RVT_TELL_DRIVER(device, destroy_srq, srq);
+	rvt_queue_destroy(&srq->queue, device);
+	rvt_pd_of(srq->ibv.pd)->object.users--;
+	rvt_object_remove(srq->ibv.context, RVT_OBJECT_SRQ, &srq->object);
+	return 0;
+}
+
+int rvt_destroy_srq(struct ibv_srq *srq)
+{
+	RVT_REQUIRE(srq);
+	if (dismantle(rvt_srq_of(srq)))
+		return EBUSY;
+	rvt_object_retire_events(srq->context, &rvt_srq_of(srq)->events);
+	free(srq);
+	return 0;
+}
+
+/* One at a time, so that the requests before a bad one are posted. */
+static int post_to_card(struct rvt_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	const struct rvt_offload_ops *card = &rvt_device_of(srq->ibv.context)->driver->offload;
+	struct ibv_recv_wr *bad = wr;
+
+	while (bad && !rvt_check_recv(&srq->queue, bad))
+		bad = bad->next;
+	if (!bad)
+		return card->post_srq_recv(srq, wr, bad_wr);
+	for (; wr != bad; wr = wr->next) {
+		struct ibv_recv_wr alone = *wr;
+		int err;
+
+		alone.next = NULL;
+		err = card->post_srq_recv(srq, &alone, bad_wr);
+		if (err) {
+			*bad_wr = wr;
+			return err;
+		}
+	}
+	*bad_wr = bad;
+	return EINVAL;
+}
+
+int rvt_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	struct rvt_queue *queue;
+	uint32_t end;
+	int err;
+
+	RVT_REQUIRE(srq, bad_wr);
+	queue = &rvt_srq_of(srq)->queue;
+	rvt_lock(&queue->lock);
+	end = rvt_load(&queue->posted);
+	if (rvt_is_offload(rvt_device_of(srq->context)))
+		err = post_to_card(rvt_srq_of(srq), wr, bad_wr);
+	else
+		err = rvt_queue_add_recvs(queue, &end, wr, bad_wr);
+	rvt_release(&queue->posted, end);
+	rvt_unlock(&queue->lock);
+	return err;
+}
+
+bool rvt_srq_take(struct rvt_srq *srq, struct rvt_queue *into)
+{
+	struct rvt_queue *queue = &srq->queue;
+	uint32_t index, limit;
+	bool found;
+
+	rvt_lock(&srq->consumer_lock);
+	index = rvt_load(&queue->completed);
+	found = rvt_queue_has_entry(queue, index);
+	if (found) {
+		const struct rvt_recv_wqe *wqe = rvt_queue_entry(queue, index);
+
+		rvt_copy(into->ring, wqe, sizeof(*wqe) + wqe->num_sge * sizeof(wqe->sge[0]));
+		rvt_release(&into->posted, ++into->posted_seen);
+		rvt_release(&queue->completed, ++index);
+		limit = rvt_load(&srq->limit);
+		if (unlikely(limit) && rvt_load(&queue->posted) - index < limit)
+			rvt_srq_event(srq, IBV_EVENT_SRQ_LIMIT_REACHED);
+	}
+	rvt_unlock(&srq->consumer_lock);
+	return found;
+}
