@@ -2,6 +2,7 @@
 /* Starts DPDK's EAL as a guest in someone else's program. */
 #include "eal.h"
 
+#include "engine/lcore.h"
 #include "log.h"
 #include "util/base.h"
 
@@ -13,7 +14,6 @@
 #include <rte_errno.h>
 #include <rte_lcore.h>
 #include <rte_log.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -222,27 +222,13 @@ static void *run_init(void *arg)
 	return NULL;
 }
 
-int rvt_eal_create_thread(pthread_t *thread, void *(*run)(void *), void *arg)
-{
-	sigset_t all, saved;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	int error = pthread_create(thread, NULL, run, arg);
-
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
-	if (error)
-		return rvt_fail(error, "cannot start a thread: %s", strerror(error));
-	return 0;
-}
-
 /* The EAL pins the thread that starts it, and its own threads inherit that one's signal mask. */
 static int init_in_own_thread(struct arguments *args)
 {
 	pthread_t thread;
 
 	starting = true;
-	int error = rvt_eal_create_thread(&thread, run_init, args);
+	int error = rvt_thread_start(&thread, "rvt-eal", RVT_CPU_NONE, run_init, args);
 
 	if (!error) {
 		attempted = true;

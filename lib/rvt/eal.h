@@ -3,7 +3,6 @@
 #ifndef RVT_EAL_H
 #define RVT_EAL_H
 
-#include <pthread.h>
 #include <stdbool.h>
 
 /** Each adopted thread may keep buffers in its caches, so pools are sized for this many. */
@@ -23,8 +22,5 @@ void rvt_eal_adopt_thread(void);
 
 /** The errors that DPDK has logged since the last call, or else the words for @p error. */
 const char *rvt_eal_complaint(int error);
-
-/** pthread_create() for a thread that takes none of the program's signals. Needs no EAL. */
-int rvt_eal_create_thread(pthread_t *thread, void *(*run)(void *), void *arg);
 
 #endif

@@ -60,10 +60,7 @@ uint32_t rvt_frame_fill(uint8_t *ip, uint8_t *payload, const struct rvt_tx_packe
 
 	RVT_WIRE(32, payload + length) = 0;
 	if (packet->piece_count > 1 || length < RVT_ICRC_BULK) {
-		uint8_t *to = payload;
-
-		for (unsigned int i = 0; i < packet->piece_count; i++)
-			to = mempcpy(to, packet->piece[i].addr, packet->piece[i].length);
+		rvt_packet_copy_payload(packet, payload);
 		return rvt_icrc(ip, payload + padded - ip, ipv6);
 	}
 

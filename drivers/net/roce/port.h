@@ -64,10 +64,13 @@ struct rvt_ethdev {
 	void *priv;
 	struct rvt_ethdev_options options;
 	uint32_t ip_mtu, buffer_size;
-	bool created, started, watched;
+	bool begun, created, claimed, started, watched; /* how far opening has got */
 	int stop_fd;
 	pthread_t watcher;
 };
+
+/** Refuses keys that do not go together. */
+int rvt_ethdev_check(const struct rvt_ethdev_options *options);
 
 /**
  * Starts the EAL if it must, and the port. The link is up on return unless nothing is at the other

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* From the port to the transport, or to the IP host. */
+#include "drivers/net/roce/roce.h"
+
+#define MAC_MASK RTE_LE64(0xffffffffffff)
+
+static __rte_noinline void receive_other(struct rvt_engine *engine, struct rvt_ip_host *host,
+					 const struct rte_mbuf *buffer, uint16_t tci)
+{
+	struct rvt_ip_call call = rvt_roce_ip_call(engine);
+
+	if (!rvt_ip_receive(host, &call, rte_pktmbuf_mtod(buffer, const void *), buffer->data_len,
+			    tci))
+		rvt_count(engine, RVT_DROP_MALFORMED, 1);
+}
+
+/* Many ports have no filter, so this is theirs too. The transport knows the groups. */
+static __rte_always_inline bool is_for(const struct rvt_ip_host *host, const uint8_t *bytes,
+				       const struct rvt_frame *frame)
+{
+	const union ibv_gid *gid = &frame->packet.origin.dgid;
+
+	if (unlikely((frame->tci & RVT_VLAN_ID_MASK) != host->vlan))
+		return false;
+	if (unlikely((RVT_WIRE(64, bytes) ^ RVT_WIRE(64, &host->mac)) & MAC_MASK))
+		return bytes[0] & RTE_ETHER_GROUP_ADDR && rvt_gid_is_multicast(gid);
+	return likely(rvt_gid_equal(gid, &host->address[0].gid)) || rvt_ip_find(host, gid) >= 0;
+}
+
+/* Returns false if the frame must be offered again. One of several segments reads as cut short. */
+static __rte_always_inline bool receive_frame(struct rvt_engine *engine, struct rvt_ip_host *host,
+					      const struct rte_mbuf *buffer,
+					      struct rvt_frame *frame)
+{
+	const uint8_t *bytes = rte_pktmbuf_mtod(buffer, const uint8_t *);
+
+	frame->tci =
+		unlikely(buffer->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) ? buffer->vlan_tci : 0;
+
+	enum rvt_frame_kind kind = rvt_frame_parse(frame, bytes, buffer->data_len);
+
+	if (unlikely(kind == RVT_FRAME_OTHER))
+		receive_other(engine, host, buffer, frame->tci);
+	else if (unlikely(kind == RVT_FRAME_MALFORMED))
+		rvt_count(engine, RVT_DROP_MALFORMED, 1);
+	else if (unlikely(!is_for(host, bytes, frame)))
+		rvt_count(engine, RVT_DROP_ADDRESS, 1);
+	else if (unlikely(!rvt_frame_intact(frame)))
+		rvt_count(engine, RVT_DROP_ICRC, 1);
+	else
+		return rvt_receive_packet(engine, &frame->packet);
+	return true;
+}
+
+static __rte_noinline void capture_burst(struct roce_lane *lane)
+{
+	for (unsigned int i = 0; i < lane->incoming_count; i++)
+		rvt_capture_frame(lane->capture, rte_pktmbuf_mtod(lane->incoming[i], void *),
+				  lane->incoming[i]->data_len);
+}
+
+static inline void free_burst(struct roce_lane *lane)
+{
+	const struct rvt_ethdev *ethdev = lane->roce->ethdev;
+	unsigned int count = lane->incoming_count, segments = 0;
+
+	if (unlikely(rte_lcore_id() == LCORE_ID_ANY))
+		rvt_eal_adopt_thread();
+	for (unsigned int i = 0; i < count; i++)
+		segments |= lane->incoming[i]->nb_segs;
+	if (likely(segments == 1 && !ethdev->foreign_buffers))
+		rte_mempool_put_bulk(ethdev->pool, (void **)lane->incoming, count);
+	else
+		rte_pktmbuf_free_bulk(lane->incoming, count);
+	lane->incoming_count = lane->incoming_next = 0;
+}
+
+static __rte_noinline unsigned int receive_burst(struct rvt_engine *engine, struct roce_lane *lane)
+{
+	unsigned int first = lane->incoming_next, count = lane->incoming_count;
+	struct rvt_ip_host *host = &lane->roce->host;
+	struct rvt_frame frame;
+
+	rvt_frame_init(&frame);
+	for (unsigned int i = first; i < count; i++) {
+		if (unlikely(!receive_frame(engine, host, lane->incoming[i], &frame))) {
+			lane->incoming_next = i;
+			return i - first;
+		}
+	}
+	free_burst(lane);
+	return count - first;
+}
+
+void rvt_roce_housekeep(struct rvt_engine *engine)
+{
+	struct roce_lane *lane = engine->priv;
+	struct roce *roce = lane->roce;
+	uint32_t changes = rvt_acquire(&roce->ethdev->link_changes);
+	struct rvt_ip_call call = rvt_roce_ip_call(engine);
+
+	/* Each change is an event, even if the link has changed back since. */
+	while (lane->link_changes != changes) {
+		bool up = ++lane->link_changes % 2;
+
+		if (engine->index)
+			continue;
+		rvt_port_set_state(engine->device, up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN);
+		if (up)
+			rvt_ip_link_up(&roce->host, &call);
+	}
+	if (!engine->index && engine->now >= lane->next_tick) {
+		lane->next_tick = engine->now + RVT_IP_TICK_NS;
+		rvt_ip_tick(&roce->host, &call);
+	}
+}
+
+unsigned int rvt_roce_poll(struct rvt_engine *engine)
+{
+	struct roce_lane *lane = engine->priv;
+
+	if (unlikely(engine->now >= lane->next_tick ||
+		     lane->link_changes != rvt_load(&lane->roce->ethdev->link_changes)))
+		rvt_roce_housekeep(engine);
+	if (likely(!lane->incoming_count)) {
+		if (unlikely(!lane->receives))
+			return 0;
+		lane->incoming_count =
+			rvt_ethdev_receive(lane->queue, lane->incoming, RVT_ETHDEV_BURST);
+		if (!lane->incoming_count)
+			return 0;
+		if (unlikely(lane->capture))
+			capture_burst(lane);
+	}
+	return receive_burst(engine, lane);
+}
