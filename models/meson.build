@@ -3,5 +3,6 @@
 # A card's directory adds its name to rvt_models and defines rvt_<name>_model.
 rvt_models = []
 
+subdir('bnxt')
 subdir('hfi')
 subdir('pci') # last: it makes the table

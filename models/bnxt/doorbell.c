@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* BAR2: 64-bit doorbells. */
+#include "models/bnxt/roce.h"
+
+/* Bits 24 to 26 and 58 belong to later chips. rdma-core sets them, and Thor ignores them. */
+#define RESERVED_BITS 0x08f00000f8000000ull
+
+enum type {
+	SQ,
+	RQ,
+	SRQ,
+	SRQ_ARM,
+	CQ,
+	CQ_ARM_SOLICITED,
+	CQ_ARM,
+	CQ_ENABLE,
+	SRQ_ENABLE,
+	NQ = 10,
+	NQ_ARM
+};
+
+struct doorbell {
+	uint64_t offset;
+	uint32_t index, id;
+	enum path path;
+	enum type type;
+};
+
+static bool distance_to(struct thor *card, const struct queue *queue, uint64_t cursor,
+			uint32_t index, uint32_t *distance)
+{
+	*distance = (index + queue->size - cursor % queue->size) % queue->size;
+	if (index >= queue->size)
+		rvt_thor_refuse(card, "index %u is outside a ring of %u", index, queue->size);
+	return index < queue->size;
+}
+
+/* @p gap entries must stay free. */
+static bool move_producer(struct thor *card, struct queue *queue, uint32_t index, uint32_t gap)
+{
+	uint32_t count;
+
+	if (!distance_to(card, queue, queue->produced, index, &count))
+		return false;
+	if (!has_room(queue, count + gap - 1)) {
+		rvt_thor_refuse(card, "index %u moves back, or leaves fewer than %u entries free",
+				index, gap);
+		return false;
+	}
+	queue->produced += count;
+	return count;
+}
+
+static void move_consumer(struct thor *card, struct queue *queue, uint32_t index)
+{
+	uint32_t count;
+
+	if (!distance_to(card, queue, queue->consumed, index, &count))
+		return;
+	if (count > queue->produced - queue->consumed)
+		rvt_thor_refuse(card, "index %u consumes entries that were never written", index);
+	else
+		queue->consumed += count;
+}
+
+static void ring_l2_page(struct thor *card, const struct doorbell *bell)
+{
+	bool is_nq = bell->type == NQ || bell->type == NQ_ARM;
+	bool is_cq = bell->type == CQ || bell->type == CQ_ARM;
+	enum ring_type type = is_nq		 ? RING_NQ
+			      : is_cq		 ? RING_COMPLETION
+			      : bell->type == SQ ? RING_TX
+						 : RING_RX;
+	struct ring *ring;
+
+	if (!is_nq && !is_cq && bell->type != SQ && bell->type != SRQ) {
+		rvt_thor_refuse(card, "type %u does not belong on the L2 page", bell->type);
+		return;
+	}
+	ring = rvt_thor_need_ring(card, bell->id, type);
+	if (!ring)
+		return;
+	if (is_nq ? ring->paths && !(ring->paths & 1 << bell->path) : bell->path != PATH_L2) {
+		rvt_thor_refuse(card, "ring %#x is not on path %u", bell->id, bell->path);
+	} else if (is_nq || is_cq) {
+		move_consumer(card, &ring->queue, bell->index);
+		if (is_nq || bell->type == CQ_ARM)
+			ring->armed = bell->type != NQ;
+		rvt_thor_signal(card, ring);
+	} else if (move_producer(card, &ring->queue, bell->index, 1) && type == RING_TX) {
+		card->fn.tx_due = true;
+		if (!dawdles(card))
+			rvt_thor_l2_transmit(card);
+	}
+}
+
+static bool is_on_page(struct thor *card, const struct doorbell *bell, uint32_t page)
+{
+	uint64_t offset = rvt_thor_doorbell_page(card, page);
+
+	if (bell->offset != offset)
+		rvt_thor_refuse(card, "type %u for %#x belongs at BAR2+%#" PRIx64 ", not %#" PRIx64,
+				bell->type, bell->id, offset, bell->offset);
+	return bell->offset == offset;
+}
+
+/* Looks at the newest receive now, in case the doorbell came before it was written. */
+static void post_receives(struct thor *card, struct queue *queue, uint32_t index, bool shared)
+{
+	struct wqe wqe;
+
+	card->counts.receive_doorbells++;
+	if (move_producer(card, queue, index, 1) && !dawdles(card))
+		rvt_thor_fetch_receive(card, queue, queue->produced - 1, shared, &wqe);
+}
+
+static void post_sends(struct thor *card, struct qp *qp, uint32_t index)
+{
+	card->counts.send_doorbells++;
+	/* A post can race with a failure of the QP. */
+	if (!move_producer(card, &qp->sq, index, qp->state == QP_ERROR ? 1 : SEND_QUEUE_GAP) ||
+	    qp->state == QP_ERROR)
+		return;
+	rvt_thor_wake(card, qp);
+	if (!dawdles(card)) {
+		rvt_thor_check_sends(card, qp);
+		rvt_thor_run_qps(card);
+	}
+}
+
+static void ring_qp(struct thor *card, const struct doorbell *bell)
+{
+	struct qp *qp = rvt_thor_find_qp(card, bell->id);
+
+	if (!qp)
+		rvt_thor_refuse(card, "there is no QP %#x", bell->id);
+	else if (!is_on_page(card, bell, qp->page))
+		return;
+	else if (qp->state < (bell->type == SQ ? QP_RTS : QP_INIT))
+		rvt_thor_refuse(card, "QP %#x takes no such work in state %u", bell->id, qp->state);
+	else if (bell->type == SQ)
+		post_sends(card, qp, bell->index);
+	else if (qp->srq)
+		rvt_thor_refuse(card, "QP %#x has no receive queue", bell->id);
+	else
+		post_receives(card, &qp->rq, bell->index, false);
+}
+
+static void ring_srq(struct thor *card, const struct doorbell *bell)
+{
+	struct srq *srq = rvt_thor_need(card, SRQS, bell->id);
+	bool privileged =
+		bell->type == SRQ_ENABLE ||
+		(bell->type == SRQ_ARM && bell->offset == rvt_thor_doorbell_page(card, 0));
+
+	if (!srq || !is_on_page(card, bell, privileged ? 0 : srq->page))
+		return;
+	if (bell->type == SRQ) /* Linux lets this index run free */
+		post_receives(card, &srq->queue, bell->index % srq->queue.size, true);
+	else if (bell->type == SRQ_ARM)
+		srq->limit = bell->index;
+	else
+		srq->may_notify = true;
+}
+
+static void ring_cq(struct thor *card, const struct doorbell *bell)
+{
+	/* A notification can outlive its CQ, and Linux answers it all the same. */
+	struct cq *cq = bell->type == CQ_ENABLE ? rvt_thor_find(card, CQS, bell->id)
+						: rvt_thor_need(card, CQS, bell->id);
+
+	if (!cq || !is_on_page(card, bell, bell->type == CQ_ENABLE ? 0 : cq->page))
+		return;
+	if (bell->type == CQ_ENABLE) {
+		cq->may_notify = true;
+	} else {
+		card->counts.cq_doorbells++;
+		move_consumer(card, &cq->queue, bell->index);
+	}
+	if (bell->type == CQ_ARM)
+		cq->arming = ARMED;
+	else if (bell->type == CQ_ARM_SOLICITED && cq->arming == DISARMED)
+		cq->arming = ARMED_SOLICITED;
+	rvt_thor_signal_cq(card, cq);
+}
+
+void rvt_thor_doorbell(struct thor *card, uint64_t offset, uint64_t value)
+{
+	static void (*const roce_types[])(struct thor *, const struct doorbell *) = {
+		[SQ] = ring_qp,	      [RQ] = ring_qp,	     [SRQ] = ring_srq,
+		[SRQ_ARM] = ring_srq, [CQ] = ring_cq,	     [CQ_ARM_SOLICITED] = ring_cq,
+		[CQ_ARM] = ring_cq,   [CQ_ENABLE] = ring_cq, [SRQ_ENABLE] = ring_srq,
+	};
+	const struct doorbell bell = {
+		.offset = offset,
+		.index = value & 0xffffff,
+		.id = value >> 32 & 0xfffff,
+		.path = value >> 56 & 3,
+		.type = value >> 60,
+	};
+
+	card->activity = "doorbell";
+	card->counts.doorbells++;
+	if (card->firmware != RVT_THOR_ALIVE)
+		return;
+	if (value & RESERVED_BITS)
+		rvt_thor_refuse(card, "%#" PRIx64 " has reserved bits set", value);
+	else if (offset == L2_DOORBELL)
+		ring_l2_page(card, &bell);
+	else if (bell.path != PATH_ROCE || bell.type >= RTE_DIM(roce_types))
+		rvt_thor_refuse(card, "type %u on path %u does not belong at BAR2+%#" PRIx64,
+				bell.type, bell.path, offset);
+	else
+		roce_types[bell.type](card, &bell);
+}

@@ -1,0 +1,27 @@
+rvt_sources += files(
+	'addresses.c',
+	'card.c',
+	'completion.c',
+	'doorbell.c',
+	'function.c',
+	'health.c',
+	'hwrm.c',
+	'keys.c',
+	'l2.c',
+	'memory.c',
+	'objects.c',
+	'packet.c',
+	'port.c',
+	'qp.c',
+	'queues.c',
+	'rcfw.c',
+	'requester.c',
+	'responder.c',
+	'rings.c',
+	'schedule.c',
+	'store.c',
+	'vnic.c',
+	'wqe.c',
+)
+rvt_deps += dependency('zlib')
+rvt_models += 'bnxt'

@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The RoCE firmware channel (CMDQ out, CREQ back), and the commands about that firmware itself. */
+#include "models/bnxt/roce.h"
+
+#define FIRST_DOORBELL (1u << 31)
+#define MAX_COMMAND (255 * SLOT_SIZE)
+#define MAX_SIDE_BUFFER 144
+#define COMMAND_BURST 16
+
+uint64_t rvt_thor_doorbell_page(const struct thor *card, uint32_t page)
+{
+	return ((uint64_t)card->l2_doorbell_pages << PAGE_SHIFT_4K) +
+	       ((uint64_t)page << card->fn.rcfw.doorbell_shift);
+}
+
+bool rvt_thor_check_doorbell_page(struct thor *card, uint32_t page)
+{
+	if (rvt_thor_doorbell_page(card, page) < DOORBELL_BAR_SIZE)
+		return true;
+	rvt_thor_refuse(card, "doorbell page %u is outside BAR2", page);
+	return false;
+}
+
+static int query_function(struct thor *card, const uint8_t *in __rte_unused, uint8_t *out)
+{
+	const struct table *tables = card->tables;
+	uint8_t *limits = out + SIDE_BUFFER;
+
+	put64(limits, 8, 1ull << 40); /* the longest MR */
+	put32(limits, 16, tables[QPS].limit);
+	put16(limits, 20, MAX_QUEUE_SIZE + 1);
+	put32(limits, 24, tables[CQS].limit);
+	put32(limits, 28, MAX_CQ_SIZE - 1);
+	put32(limits, 32, 1 << 16); /* PDs */
+	limits[36] = limits[37] = MAX_SGES;
+	limits[38] = limits[39] = MAX_READS;
+	put32(limits, 40, tables[KEYS].limit); /* MRs, then windows */
+	put32(limits, 44, tables[KEYS].limit);
+	put32(limits, 52, tables[AHS].limit);
+	put32(limits, 60, MAX_QUEUE_SIZE); /* of an SRQ */
+	put32(limits, 64, 1);		   /* P_Keys */
+	put32(limits, 68, WQE_SIZE - WQE_HEADER);
+	limits[73] = card->l2_doorbell_pages - 1;
+	put16(limits, 74, tables[SRQS].limit);
+	put32(limits, 76, tables[GIDS].limit);
+	put32(limits, 128, (DOORBELL_BAR_SIZE >> PAGE_SHIFT_4K) - card->l2_doorbell_pages);
+	return FW_OK;
+}
+
+static int query_version(struct thor *card, const uint8_t *in __rte_unused, uint8_t *out)
+{
+	out[4] = card->options.old_firmware ? 214 : 224;
+	out[6] = 1;  /* build */
+	out[12] = 1; /* interface */
+	return FW_OK;
+}
+
+static int initialize(struct thor *card, const uint8_t *in, uint8_t *out __rte_unused)
+{
+	struct rcfw *rcfw = &card->fn.rcfw;
+	struct stats *stats;
+
+	if (card->fn.did & DID_INITIALIZE)
+		return rvt_thor_refuse(card, "firmware is initialised already");
+	if (!card->tables[KEYS].limit)
+		return rvt_thor_refuse(card, "the backing store has no MRAV or TIM memory");
+	stats = rvt_thor_need(card, STATS, get32(in, 108));
+	if (!stats)
+		return FW_INVALID;
+	if (!stats->roce)
+		return rvt_thor_refuse(card, "its statistics context lacks the RoCE flag");
+	rcfw->doorbell_shift = PAGE_SHIFT_4K + (in[22] & 0xf);
+	rcfw->stats = stats;
+	stats->object.users++;
+	rcfw->creq->object.users++;
+	card->fn.did |= DID_INITIALIZE;
+	return FW_OK;
+}
+
+static int deinitialize(struct thor *card, const uint8_t *in __rte_unused,
+			uint8_t *out __rte_unused)
+{
+	if (rvt_thor_check_leaks(card, CQS))
+		return FW_INVALID;
+	card->fn.rcfw.stats->object.users--;
+	card->fn.rcfw.creq->object.users--;
+	card->fn.did &= ~DID_INITIALIZE;
+	return FW_OK;
+}
+
+static const struct command firmware_commands[] = {
+	{0x80, "INITIALIZE_FW", 112, 0, 0, initialize},
+	{0x81, "DEINITIALIZE_FW", 16, 0, DID_INITIALIZE, deinitialize},
+	{0x83, "QUERY_FUNC", 16, 136, 0, query_function},
+	{0x8b, "QUERY_VERSION", 16, 0, 0, query_version},
+	{0},
+};
+
+static const struct command *const tables[] = {
+	firmware_commands,     rvt_thor_queue_commands,	  rvt_thor_qp_commands,
+	rvt_thor_key_commands, rvt_thor_address_commands, NULL,
+};
+
+static int execute(struct thor *card, const uint8_t *in, uint8_t *out)
+{
+	static const struct command unknown = {.name = "unsupported command",
+					       .needs = DID_INITIALIZE};
+	const struct command *command = rvt_thor_find_command(tables, in[0]);
+	int status = rvt_thor_admit(card, command ? command : &unknown);
+
+	if (status || !command)
+		return status ? status : FW_FAILED;
+	if (in[1] != (command->length + SLOT_SIZE - 1) / SLOT_SIZE)
+		return rvt_thor_refuse(card, "it has %u bytes, not %u slots", command->length,
+				       in[1]);
+	if (in[6] * SLOT_SIZE < command->reply_length)
+		return rvt_thor_refuse(card, "%u slots are too few for its side buffer", in[6]);
+	status = command->run(card, in, out);
+	if (status || !command->reply_length)
+		return status;
+	out[SIDE_BUFFER] = in[0];
+	put16(out, SIDE_BUFFER + 2, get16(in, 4));
+	if (!rvt_model_dma_write(card->model, get64(in, 8), out + SIDE_BUFFER,
+				 command->reply_length))
+		return FW_INVALID;
+	return FW_OK;
+}
+
+static bool fetch(struct thor *card, uint8_t *command)
+{
+	struct queue *queue = &card->fn.rcfw.commands;
+
+	card->activity = "CMDQ";
+	if (!rvt_thor_read_entry(card, queue, queue->consumed, command))
+		return false;
+	if (!command[1] || command[1] > queue->produced - queue->consumed) {
+		rvt_thor_refuse(card, "a command of %u slots does not end at the producer index",
+				command[1]);
+		return false;
+	}
+	for (unsigned int slot = 1; slot < command[1]; slot++)
+		if (!rvt_thor_read_entry(card, queue, queue->consumed + slot,
+					 command + slot * SLOT_SIZE))
+			return false;
+	queue->consumed += command[1];
+	return true;
+}
+
+static void run_next(struct thor *card)
+{
+	struct rcfw *rcfw = &card->fn.rcfw;
+	uint8_t command[MAX_COMMAND] = {0}, reply[SIDE_BUFFER + MAX_SIDE_BUFFER] = {0x38};
+	uint8_t bystander[SLOT_SIZE] = {0x2e, [2] = 0x37}; /* a debug notification */
+	int status;
+
+	if (!fetch(card, command)) {
+		rcfw->commands.consumed = rcfw->commands.produced;
+		return;
+	}
+	status = execute(card, command, reply);
+	if (status < 0)
+		return;
+	if (!draw(card, 4))
+		rvt_thor_post(card, rcfw->creq, bystander);
+	reply[1] = status;
+	put16(reply, 2, get16(command, 4));
+	reply[9] = command[0];
+	rvt_thor_post(card, rcfw->creq, reply);
+}
+
+unsigned int rvt_thor_rcfw_step(struct thor *card)
+{
+	const struct queue *queue = &card->fn.rcfw.commands;
+	unsigned int count = 0;
+
+	for (; count < COMMAND_BURST && queue->consumed != queue->produced; count++)
+		run_next(card);
+	return count;
+}
+
+static int open_channel(struct thor *card)
+{
+	struct rcfw *rcfw = &card->fn.rcfw;
+	unsigned int size = get16(rcfw->mailbox, 8) >> 2, levels = rcfw->mailbox[8] & 3;
+	uint64_t address = get64(rcfw->mailbox, 0);
+
+	if (!card->options.roce)
+		return rvt_thor_refuse(card, "firmware does not offer RoCE");
+	if (!rte_is_power_of_2(size) || size > (card->options.old_firmware ? 256 : 8192) || levels)
+		return rvt_thor_refuse(card, "it cannot have %u slots under %u levels", size,
+				       levels);
+	if (!rvt_thor_is_mapped(card, address, size * SLOT_SIZE))
+		return FW_INVALID;
+	rcfw->creq = rvt_thor_need_ring(card, get16(rcfw->mailbox, 10), RING_NQ);
+	if (!rcfw->creq)
+		return FW_INVALID;
+	rcfw->creq->paths |= 1 << PATH_ROCE;
+	rcfw->commands = (struct queue){.pages.root = address, .size = size, .stride = SLOT_SIZE};
+	return FW_OK;
+}
+
+void rvt_thor_rcfw_trigger(struct thor *card)
+{
+	struct rcfw *rcfw = &card->fn.rcfw;
+	uint32_t producer = get32(rcfw->mailbox, 12);
+	bool first = producer & FIRST_DOORBELL;
+	uint16_t count;
+
+	card->activity = "CMDQ";
+	if (first != !rcfw->creq) {
+		rvt_thor_refuse(card, "bit 31 belongs in the first doorbell, and no other");
+		return;
+	}
+	if (first && open_channel(card))
+		return;
+	count = producer - rcfw->commands.produced;
+	if ((producer & ~FIRST_DOORBELL) > UINT16_MAX || !has_room(&rcfw->commands, count)) {
+		rvt_thor_refuse(card, "%#x is not its next producer index", producer);
+		return;
+	}
+	rcfw->commands.produced += count;
+	if (!dawdles(card))
+		rvt_thor_rcfw_step(card);
+}

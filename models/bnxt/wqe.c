@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Fetching and checking WQEs. Nothing of a send is cached: each packet, and so each retransmission,
+ * is made from the WQE and the PSN entry as they then are in host memory.
+ */
+#include "models/bnxt/roce.h"
+
+#define MAX_MESSAGE (1u << 31)
+#define HEADER_SLOTS (WQE_HEADER / SLOT_SIZE)
+#define MARK_9060 (1u << 31)
+#define SRQ_LIMIT_EVENT 0x0132
+
+#define DATAGRAM_TYPES (1 << WQE_SEND | 1 << WQE_SEND_IMMEDIATE)
+#define LOCAL_TYPES (1 << WQE_INVALIDATE | 1 << WQE_FAST_REGISTER | 1 << WQE_BIND)
+#define RC_TYPES \
+	(DATAGRAM_TYPES | 1 << WQE_SEND_INVALIDATE | 1 << WQE_WRITE | 1 << WQE_WRITE_IMMEDIATE | \
+	 1 << WQE_READ | 1 << WQE_COMPARE_SWAP | 1 << WQE_FETCH_ADD)
+
+static uint64_t sge_total(const struct wqe *wqe)
+{
+	uint64_t total = 0;
+
+	for (unsigned int i = 0; i < wqe->sges; i++)
+		total += get32(wqe->bytes, WQE_HEADER + i * SLOT_SIZE + 12);
+	return total;
+}
+
+/* Each of these returns what is wrong with the WQE's form, or NULL. */
+static const char *parse_payload(const struct qp *qp, struct wqe *wqe)
+{
+	unsigned int slots = wqe->bytes[2];
+
+	if (slots < HEADER_SLOTS || slots > WQE_SIZE / SLOT_SIZE)
+		return "has a wrong number of slots";
+	wqe->length = get32(wqe->bytes, 8);
+	if (wqe->flags & INLINE) {
+		if (wqe->type == WQE_READ)
+			return "is an inline read";
+		return wqe->length > (slots - HEADER_SLOTS) * SLOT_SIZE ? "is longer than its slots"
+									: NULL;
+	}
+	wqe->sges = slots - HEADER_SLOTS;
+	if (wqe->sges > RTE_MAX(qp->send_sges, 1u))
+		return "has more SGEs than its QP";
+	if (sge_total(wqe) > MAX_MESSAGE)
+		wqe->status = SEND_LOCAL_LENGTH;
+	else if (sge_total(wqe) != wqe->length)
+		return "has another length than its SGEs";
+	return NULL;
+}
+
+static const char *parse_send(const struct qp *qp, struct wqe *wqe)
+{
+	unsigned int types = LOCAL_TYPES | (qp->type == QP_RC ? RC_TYPES : DATAGRAM_TYPES);
+
+	wqe->type = wqe->bytes[0];
+	wqe->flags = wqe->bytes[1];
+	if (wqe->type > WQE_BIND || !(types & 1 << wqe->type))
+		return "has a type that its QP lacks";
+	if (wqe->flags >= 2 * INLINE)
+		return "has unknown flags";
+	if (is_local(wqe))
+		return wqe->type == WQE_BIND || (wqe->flags & FULL_FENCE)
+			       ? NULL
+			       : "changes a key without the unconditional fence";
+	if (!is_atomic(wqe))
+		return parse_payload(qp, wqe);
+	wqe->sges = 1; /* Linux leaves the number of slots at 0 */
+	wqe->length = sizeof(uint64_t);
+	if (sge_total(wqe) != wqe->length)
+		wqe->status = SEND_LOCAL_LENGTH;
+	return NULL;
+}
+
+static uint64_t psn_entry_offset(const struct qp *qp, uint64_t cursor)
+{
+	return (uint64_t)qp->sq.size * WQE_SIZE + cursor % qp->sq.size * PSN_ENTRY_SIZE;
+}
+
+static const char *read_send(struct thor *card, const struct qp *qp, uint64_t cursor,
+			     struct wqe *wqe)
+{
+	uint32_t psns[2] = {0};
+	const char *fault;
+
+	*wqe = (struct wqe){0};
+	rvt_thor_read_entry(card, &qp->sq, cursor, wqe->bytes);
+	if (qp->type == QP_RC)
+		rvt_thor_read(card, &qp->sq.pages, psn_entry_offset(qp, cursor), psns,
+			      sizeof(psns));
+	wqe->first_psn = psns[0] & PSN_MASK;
+	wqe->end_psn = psns[1] & PSN_MASK;
+	fault = parse_send(qp, wqe);
+	if (fault)
+		wqe->status = SEND_LOCAL_OPERATION;
+	return fault;
+}
+
+void rvt_thor_fetch_send(struct thor *card, const struct qp *qp, uint64_t cursor, struct wqe *wqe)
+{
+	read_send(card, qp, cursor, wqe);
+}
+
+void rvt_thor_check_sends(struct thor *card, struct qp *qp)
+{
+	struct requester *requester = &qp->requester;
+
+	for (; requester->checked < qp->sq.produced; requester->checked++) {
+		unsigned int index = requester->checked % qp->sq.size;
+		uint32_t first = requester->checked_psn, end;
+		struct wqe wqe;
+		const char *fault = read_send(card, qp, requester->checked, &wqe);
+
+		end = psn_add(first, is_local(&wqe) ? 0 : packet_count(qp, wqe.length));
+		if (fault)
+			rvt_thor_refuse(card, "WQE %u of QP %#x %s", index, qp->number, fault);
+		else if (qp->type == QP_RC && !wqe.status &&
+			 (wqe.first_psn != first || wqe.end_psn != end))
+			rvt_thor_refuse(card,
+					"PSN entry %u of QP %#x says %#x to %#x, not %#x to %#x",
+					index, qp->number, wqe.first_psn, wqe.end_psn, first, end);
+		requester->checked_psn = wqe.end_psn;
+	}
+}
+
+void rvt_thor_mark_psn_entry(struct thor *card, const struct qp *qp, uint64_t cursor)
+{
+	uint64_t offset = psn_entry_offset(qp, cursor) + 4;
+	uint32_t word;
+
+	rvt_thor_read(card, &qp->sq.pages, offset, &word, sizeof(word));
+	word |= MARK_9060;
+	rvt_thor_write(card, &qp->sq.pages, offset, &word, sizeof(word));
+	card->counts.marks++;
+}
+
+bool rvt_thor_fetch_receive(struct thor *card, const struct queue *queue, uint64_t cursor,
+			    bool shared, struct wqe *wqe)
+{
+	/* Neither Linux nor rdma-core gives an SRQ's empty receive its one empty SGE. */
+	unsigned int least = HEADER_SLOTS + !shared, slots;
+
+	*wqe = (struct wqe){.type = WQE_RECEIVE};
+	rvt_thor_read_entry(card, queue, cursor, wqe->bytes);
+	slots = wqe->bytes[2];
+	if (wqe->bytes[0] != WQE_RECEIVE || slots < least || slots > WQE_SIZE / SLOT_SIZE) {
+		rvt_thor_refuse(card, "a receive has type %#x and %u slots", wqe->bytes[0], slots);
+		return false;
+	}
+	wqe->sges = slots - HEADER_SLOTS;
+	wqe->length = RTE_MIN(sge_total(wqe), (uint64_t)MAX_MESSAGE);
+	return true;
+}
+
+bool rvt_thor_take_receive(struct thor *card, struct qp *qp)
+{
+	struct srq *srq = qp->srq;
+	struct queue *queue = srq ? &srq->queue : &qp->rq;
+
+	if (queue->consumed == queue->produced)
+		return false;
+	rvt_thor_fetch_receive(card, queue, queue->consumed++, srq, &qp->responder.wqe);
+	qp->responder.holds_wqe = true;
+	if (srq && srq->may_notify && queue->produced - queue->consumed < srq->limit) {
+		srq->limit = 0;
+		srq->may_notify = false;
+		rvt_thor_notify(card, srq->nq, SRQ_LIMIT_EVENT, srq->handle);
+	}
+	return true;
+}
