@@ -61,8 +61,11 @@ static void take_doorbells(struct rvt_engine *engine)
 {
 	struct rvt_signal *chain = rvt_signal_take(&engine->doorbells);
 
-	while (chain)
-		rvt_qp_schedule(container_of(rvt_signal_next(&chain), struct rvt_qp, doorbell));
+	while (chain) {
+		struct rvt_signal *signal = rvt_signal_next(&chain);
+
+		rvt_qp_schedule(container_of(signal, struct rvt_qp, doorbell));
+	}
 }
 
 static void unschedule(struct rvt_engine *engine, struct rvt_qp *qp)

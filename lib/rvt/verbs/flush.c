@@ -31,8 +31,8 @@ void rvt_flush_collect(struct rvt_cq *cq)
 	struct rvt_signal *chain = rvt_signal_take(&cq->failed);
 
 	while (chain) {
-		struct rvt_queue *queue =
-			container_of(rvt_signal_next(&chain), struct rvt_queue, flush_signal);
+		struct rvt_signal *signal = rvt_signal_next(&chain);
+		struct rvt_queue *queue = container_of(signal, struct rvt_queue, flush_signal);
 
 		if (!queue->on_flush_list && queue->flushing) {
 			queue->on_flush_list = true;
