@@ -2,6 +2,7 @@
 subdir('bus/pci')
 subdir('common')
 subdir('net/roce')
+subdir('net/shm')
 
 declarations = ''
 entries = ''

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The addresses that a shm device answers to. Any of them reaches any process. */
+#include "drivers/common/ip/address.h"
+#include "drivers/net/shm/shm.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+
+struct gid_list {
+	union ibv_gid gid[RVT_MAX_GIDS];
+	unsigned int count;
+};
+
+static void add_gid(struct gid_list *list, const union ibv_gid *gid)
+{
+	for (unsigned int i = 0; i < list->count; i++)
+		if (rvt_gid_equal(&list->gid[i], gid))
+			return;
+	if (list->count < RVT_MAX_GIDS)
+		list->gid[list->count++] = *gid;
+}
+
+static void add_ipv4(struct gid_list *list, in_addr_t address)
+{
+	union ibv_gid gid;
+
+	rvt_ip_set_ipv4(&gid, &address);
+	add_gid(list, &gid);
+}
+
+static void add_family(struct gid_list *list, const struct ifaddrs *entry, int family)
+{
+	for (; entry; entry = entry->ifa_next) {
+		const void *address = entry->ifa_addr;
+		union ibv_gid gid;
+
+		if (!address || entry->ifa_addr->sa_family != family ||
+		    !(entry->ifa_flags & IFF_UP))
+			continue;
+		if (family == AF_INET) {
+			add_ipv4(list, ((const struct sockaddr_in *)address)->sin_addr.s_addr);
+		} else {
+			memcpy(&gid, &((const struct sockaddr_in6 *)address)->sin6_addr,
+			       sizeof(gid));
+			add_gid(list, &gid);
+		}
+	}
+}
+
+void rvt_shm_list_gids(struct shm_device *shm)
+{
+	struct gid_list list = {0};
+	struct ifaddrs *host;
+
+	for (unsigned int i = 0; i < shm->uplink.port.gid_count; i++)
+		add_gid(&list, &shm->uplink.port.gid[i]);
+	add_ipv4(&list, htonl(INADDR_LOOPBACK));
+	/* Where a sandbox forbids netlink, loopback is enough to work with. */
+	if (!getifaddrs(&host)) {
+		add_family(&list, host, AF_INET);
+		add_family(&list, host, AF_INET6);
+		freeifaddrs(host);
+	}
+	memcpy(shm->device->port.gid, list.gid, sizeof(list.gid));
+}
+
+int rvt_shm_check_address(struct rvt_device *device, const struct ibv_ah_attr *attr)
+{
+	const struct ibv_global_route *route = &attr->grh;
+	struct shm_device *shm = device->priv;
+
+	if (rvt_gid_is_multicast(&route->dgid) || rvt_find_gid(device, &route->dgid) >= 0 ||
+	    shm_port_has(&shm->uplink.port, &device->port.gid[route->sgid_index]))
+		return 0;
+	if (shm->uplink.wanted)
+		return rvt_fail(ENETUNREACH,
+				"cannot reach %s from GID %u, which is not rvtd's. Use GID 0",
+				rvt_ip_format(&route->dgid).text, route->sgid_index);
+	/* As on a card, the address is accepted and nothing answers. */
+	if (!shm->warned_unreachable)
+		rvt_log(RVT_LOG_WARNING,
+			"%s is not an address of this host, and shm reaches no other by itself. "
+			"Start rvtd first, or use a roce device",
+			rvt_ip_format(&route->dgid).text);
+	shm->warned_unreachable = true;
+	return 0;
+}
+
+void rvt_shm_set_mtu(struct shm_device *shm)
+{
+	struct rvt_device *device = shm->device;
+	enum ibv_mtu mtu = shm->uplink.port.mtu ? shm->uplink.port.mtu : IBV_MTU_4096;
+
+	if (device->settings.mtu)
+		mtu = RTE_MIN(mtu, rvt_mtu_within(device->settings.mtu));
+	device->port.attr.max_mtu = IBV_MTU_4096;
+	device->port.attr.active_mtu = mtu;
+}

@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The shm driver: packets between the processes of one host, and to rvtd. See doc/shm.md. */
+#include "drivers/net/shm/shm.h"
+#include "transport/header.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/** Nothing is lost between processes, so the window only has to keep a ring full. */
+#define WINDOW 1024
+
+static const struct rvt_option options[] = {
+	{
+		.name = "uplink",
+		.type = RVT_OPTION_TEXT,
+		.offset = offsetof(struct shm_options, uplink),
+		.fallback = "auto",
+		.help = "the path of rvtd's socket, auto or none",
+	},
+	{
+		.name = "patience",
+		.type = RVT_OPTION_NUMBER,
+		.offset = offsetof(struct shm_options, patience),
+		.fallback = "30000",
+		.help = "how many milliseconds a live peer may leave packets unread",
+		.max = UINT32_MAX,
+	},
+	{0},
+};
+
+static bool admit(struct shm_hub *hub, const struct ucred *caller)
+{
+	struct shm_device *shm = shm_of_hub(hub);
+
+	return caller->uid == shm->user ||
+	       (shm->uplink.channel && caller->uid == shm->uplink.channel->peer.uid);
+}
+
+static bool take_message(struct shm_channel *channel, const struct shm_message *message)
+{
+	struct shm_device *shm = shm_of_hub(channel->hub);
+
+	if (channel == shm->uplink.channel)
+		return rvt_shm_uplink_message(shm, message);
+	if (message->type == SHM_REQUEST)
+		rvt_shm_loop_mad(shm, &message->request);
+	if (channel->peer.uid != shm->user)
+		return false;
+	if (message->type == SHM_MULTICAST)
+		rvt_shm_add_to_audience(shm, message->block);
+	if (message->type != SHM_HELLO || !shm_block_is_usable(message->block))
+		return false;
+	/* If both sides called at once, each sends on its own channel and reads both. */
+	channel->tag = message->block;
+	if (!shm->route[message->block])
+		shm->route[message->block] = channel;
+	return true;
+}
+
+static void hung_up(struct shm_channel *channel)
+{
+	struct shm_device *shm = shm_of_hub(channel->hub);
+
+	if (channel == shm->uplink.channel)
+		rvt_shm_uplink_lost(shm);
+	else if (shm->route[channel->tag] == channel)
+		shm->route[channel->tag] = NULL;
+}
+
+static void fail_if_bereaved(struct rvt_qp *qp, const struct shm_channel *channel)
+{
+	const struct shm_link *link = shm_link_of(&qp->path);
+
+	if (qp->type != IBV_QPT_RC || !rvt_qp_may(qp, RVT_PROCESS_RECV_OK) ||
+	    link->channel != channel || link->generation != channel->generation - 1)
+		return;
+	rvt_log_qp_failure(qp, "process %d, which had QP %#x, has died", channel->peer.pid,
+			   qp->path.dest_qpn);
+	rvt_error_qp(qp);
+}
+
+/* A QP that only receives would otherwise wait for ever. rvtd, whose tag is 0, may come back. */
+static void mourn(struct shm_channel *channel)
+{
+	struct shm_device *shm = shm_of_hub(channel->hub);
+
+	if (!channel->tag)
+		return;
+	for (uint32_t i = 0; i < shm->lease_count * SHM_BLOCK_SIZE; i++) {
+		struct rvt_qp *qp = rvt_find_qp(shm->device, shm_qpn(shm, i));
+
+		if (qp)
+			fail_if_bereaved(qp, channel);
+	}
+}
+
+static void tick(struct shm_hub *hub)
+{
+	rvt_shm_uplink_retry(shm_of_hub(hub));
+}
+
+static __rte_noinline void record(struct rvt_capture *capture, const struct rvt_rx_packet *packet)
+{
+	uint32_t header_length =
+		rvt_opcodes[*(const volatile uint8_t *)packet->header].header_length;
+
+	if (header_length && header_length <= packet->length)
+		rvt_capture_received(capture, packet, header_length);
+}
+
+static bool receive(struct rvt_engine *engine, struct shm_channel *channel __rte_unused,
+		    const struct rvt_rx_packet *packet)
+{
+	struct shm_device *shm = engine->priv;
+
+	if (unlikely(shm->capture))
+		record(shm->capture, packet);
+	return rvt_receive_packet(engine, packet);
+}
+
+static const struct shm_hub_ops hub_ops = {
+	.admit = admit,
+	.message = take_message,
+	.hung_up = hung_up,
+	.mourn = mourn,
+	.tick = tick,
+	.receive = receive,
+};
+
+static int open_device(struct rvt_device *device)
+{
+	struct shm_device *shm = device->priv;
+
+	if (device->engine_count != 1)
+		return rvt_fail(EINVAL,
+				"cannot open shm with %u engines: it has one. Open the "
+				"device once for each core instead",
+				device->engine_count);
+	shm->device = device;
+	shm->user = geteuid();
+	device->caps.max_span = SHM_MAX_SPAN;
+	return *device->settings.pcap ? rvt_capture_open(device->settings.pcap, &shm->capture) : 0;
+}
+
+static int open_engine(struct rvt_engine *engine)
+{
+	struct rvt_device *device = engine->device;
+	struct shm_device *shm = device->priv;
+	int error = rvt_shm_hub_open(&shm->hub, engine, &hub_ops);
+
+	if (error)
+		return rvt_fail(error, "cannot open shm: %s", strerror(error));
+	engine->priv = shm;
+	engine->wait_fd = shm->hub.epoll_fd;
+	error = rvt_shm_uplink_open(shm);
+	if (!error)
+		error = rvt_shm_lease_block(shm);
+	if (error)
+		return error;
+	if (shm->uplink.wanted && !shm->uplink.channel)
+		return rvt_fail(ECONNRESET,
+				"rvtd at %s hung up. Is it in another network namespace?",
+				shm->options.uplink);
+	rvt_shm_list_gids(shm);
+	rvt_shm_set_mtu(shm);
+	device->caps.attr.node_guid = device->port.gid[0].global.interface_id;
+	device->caps.attr.sys_image_guid = device->caps.attr.node_guid;
+	device->caps.cm_owner = shm->lease[0];
+	device->caps.window =
+		shm->uplink.wanted ? RTE_MIN(shm->uplink.port.window, WINDOW) : WINDOW;
+	return 0;
+}
+
+static void close_device(struct rvt_device *device)
+{
+	struct shm_device *shm = device->priv;
+
+	/* Those who have called must hear that this is no crash. */
+	if (shm->lease_count)
+		rvt_shm_hub_answer(&shm->hub);
+	rvt_shm_hub_close(&shm->hub);
+	rvt_capture_close(shm->capture);
+	free(shm->uplink.groups);
+}
+
+static unsigned int poll_engine(struct rvt_engine *engine)
+{
+	return rvt_shm_hub_poll(&((struct shm_device *)engine->priv)->hub);
+}
+
+static bool flush(struct rvt_engine *engine)
+{
+	rvt_shm_hub_flush(&((struct shm_device *)engine->priv)->hub);
+	return false;
+}
+
+static uint64_t prepare_sleep(struct rvt_engine *engine, bool attended)
+{
+	struct shm_device *shm = engine->priv;
+	uint64_t longest = rvt_shm_hub_prepare_sleep(&shm->hub, attended);
+
+	if (shm->uplink.wanted && !shm->uplink.channel)
+		return RTE_MIN(longest, SHM_UPLINK_RETRY);
+	return longest;
+}
+
+const struct rvt_driver rvt_shm_driver = {
+	.name = "shm",
+	.options = options,
+	.priv_size = sizeof(struct shm_device),
+	.operations = rvt_transport_operations,
+	.open = open_device,
+	.open_engine = open_engine,
+	.close = close_device,
+	.poll = poll_engine,
+	.prepare_sleep = prepare_sleep,
+	.objects.create_qp = rvt_shm_create_qp,
+	.objects.check_address = rvt_shm_check_address,
+	.objects.join_mcast = rvt_shm_join,
+	.objects.leave_mcast = rvt_shm_leave,
+	.objects.claim_service = rvt_shm_claim_service,
+	.objects.release_service = rvt_shm_release_service,
+	.packet.init_path = rvt_shm_init_path,
+	.packet.send = rvt_shm_send,
+	.packet.flush = flush,
+	.packet.in_transit = rvt_shm_in_transit,
+};

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * What two processes share: a ring of packets in each direction.
+ *
+ * A slot is one cache line whose first word says that it is full, so a small packet crosses in a
+ * single transfer. Longer payload lies in the ring's data area. The other process may write
+ * anything here at any time: each side keeps its cursors in private memory, and reads a shared
+ * word once before checking it.
+ */
+#ifndef RVT_SHM_RING_H
+#define RVT_SHM_RING_H
+
+#include "transport/packet.h"
+
+#define SHM_SLOTS 512
+#define SHM_LINE 64
+#define SHM_DATA_LINES 8192
+#define SHM_INLINE 56
+#define SHM_MAX_SPAN 16
+
+/** Processors fetch lines in pairs, so words with different writers lie this far apart. */
+#define SHM_APART alignas(2 * SHM_LINE)
+
+enum shm_slot_kind {
+	SHM_SLOT_INLINE,  /* the packet is in the slot */
+	SHM_SLOT_SPLIT,	  /* its headers are, and its payload is in the data area */
+	SHM_SLOT_ADDRESS, /* no packet: the address of those that follow */
+};
+
+union shm_control {
+	uint64_t word;
+	struct {
+		uint16_t stamp; /* shm_stamp() of the slot's position */
+		uint16_t line;	/* where the data begins: a cursor that runs free */
+		uint32_t length : 24;
+		uint32_t span : 6;
+		uint32_t kind : 2;
+	};
+};
+
+struct shm_slot {
+	_Atomic uint64_t control; /* stored last */
+	uint8_t bytes[SHM_INLINE];
+};
+
+/** What IP would carry. It has no padding, so that two can be compared as bytes. */
+struct shm_address {
+	union ibv_gid sgid, dgid;
+	uint32_t flow_label;
+	uint8_t traffic_class, hop_limit, sl, congested;
+};
+
+/** How far one side has come. Both cursors run free. */
+union shm_cursors {
+	uint64_t word;
+	struct {
+		uint32_t slot;
+		uint16_t line;
+	};
+};
+
+/** When the consumer wants to be woken. Whoever wakes it sets this back to NEVER. */
+enum shm_wake {
+	SHM_WAKE_NEVER,
+	SHM_WAKE_IF_LATE, /* its program was polling, and will probably find the packet */
+	SHM_WAKE_AT_ONCE,
+};
+
+struct shm_ring {
+	SHM_APART _Atomic uint64_t consumed; /* union shm_cursors */
+	SHM_APART _Atomic uint32_t wake;     /* enum shm_wake */
+	_Atomic uint32_t closed;	     /* the producer left in good order */
+	SHM_APART struct shm_slot slot[SHM_SLOTS];
+	alignas(4096) uint8_t data[SHM_DATA_LINES][SHM_LINE];
+};
+
+struct shm_rings {
+	struct shm_ring from_caller, to_caller;
+};
+
+/** Differs from one lap to the next, and from fresh memory. */
+static inline uint16_t shm_stamp(uint32_t position)
+{
+	return position | 1;
+}
+
+static inline uint32_t shm_lines(uint32_t length)
+{
+	return (length + SHM_LINE - 1) / SHM_LINE;
+}
+
+#endif
