@@ -18,9 +18,10 @@ dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 rvt_sources = []
 rvt_drivers = []
 rvt_deps = [verbs_headers, dpdk, dependency('numa'), dependency('threads')]
-rvt_includes = include_directories('.', 'lib/rvt')
+rvt_includes = include_directories('.', 'lib/rvt', 'lib/cm')
 
 subdir('lib/rvt')
+subdir('lib/cm')
 subdir('drivers')
 subdir('models')
 
@@ -33,11 +34,12 @@ librvt = both_libraries('rvt', rvt_sources,
 
 # Programs use rvt_dep. Tests and tools that reach below the public API use rvt_static_dep.
 rvt_dep = declare_dependency(link_with: librvt.get_shared_lib(),
-	include_directories: include_directories('lib/rvt'),
+	include_directories: include_directories('lib/rvt', 'lib/cm'),
 	dependencies: verbs_headers)
 rvt_static_dep = declare_dependency(link_with: librvt.get_static_lib(),
 	include_directories: rvt_includes,
 	dependencies: rvt_deps)
 
+subdir('lib/preload')
 subdir('models/qemu')
 subdir('app')

@@ -1,4 +1,5 @@
 # The programs.
+subdir('run')
 if get_option('tests')
 	subdir('test')
 endif

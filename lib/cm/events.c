@@ -1,0 +1,339 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Event channels, and the IDs that wait on a channel of their own. */
+#include "cm.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <unistd.h>
+
+struct rvt_cm_channel *rvt_cm_new_channel(struct rvt_cm *cm)
+{
+	struct rvt_cm_channel *channel = calloc(1, sizeof(*channel));
+	int fds[2];
+
+	if (!channel || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds)) {
+		int error = errno;
+
+		free(channel);
+		rvt_fail(error, "cannot create an event channel: %s", strerror(error));
+		return NULL;
+	}
+	channel->rdma.fd = fds[0];
+	channel->signal_fd = fds[1];
+	channel->cm = cm;
+	TAILQ_INIT(&channel->events);
+	cm->users++;
+	return channel;
+}
+
+void rvt_cm_free_channel(struct rvt_cm_channel *channel)
+{
+	channel->cm->users--;
+	close(channel->rdma.fd);
+
+	/* Programs such as rping leave a thread waiting here, and count on it never to wake. */
+	if (channel->waiters)
+		return;
+	close(channel->signal_fd);
+	free(channel);
+}
+
+struct rdma_event_channel *rvt_cm_create_event_channel(struct rvt_cm *cm)
+{
+	RVT_CM_LOCKED(cm);
+
+	return (struct rdma_event_channel *)rvt_cm_new_channel(cm);
+}
+
+int rvt_cm_destroy_event_channel(struct rdma_event_channel *rdma)
+{
+	struct rvt_cm_channel *channel = rvt_cm_channel_of(rdma);
+	RVT_CM_LOCKED(channel->cm);
+
+	if (channel->ids)
+		return rvt_refuse(EBUSY, "cannot destroy an event channel: destroy its IDs first");
+	rvt_cm_free_channel(channel);
+	return 0;
+}
+
+static void enqueue(struct rvt_cm_channel *channel, struct rvt_cm_event *event)
+{
+	if (TAILQ_EMPTY(&channel->events))
+		send(channel->signal_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+	TAILQ_INSERT_TAIL(&channel->events, event, link);
+}
+
+static void dequeue(struct rvt_cm_channel *channel, struct rvt_cm_event *event)
+{
+	char byte;
+
+	TAILQ_REMOVE(&channel->events, event, link);
+	if (TAILQ_EMPTY(&channel->events))
+		recv(channel->rdma.fd, &byte, 1, MSG_DONTWAIT);
+}
+
+static void describe(struct rvt_cm_event *event, const struct rvt_cm_message *cause)
+{
+	struct rdma_conn_param *conn = &event->rdma.param.conn;
+	struct rdma_ud_param *ud = &event->rdma.param.ud;
+
+	/* Both kinds of parameters begin with these. */
+	conn->private_data = memcpy(event->data, cause->data, sizeof(event->data));
+	conn->private_data_len = rvt_cm_data_size(cause->attribute);
+
+	if (cause->attribute == RVT_CM_SIDR_REP) {
+		ud->ah_attr = event->owner->peer;
+		ud->qp_num = cause->qpn;
+		ud->qkey = cause->qkey;
+	} else if (cause->attribute == RVT_CM_REQ || cause->attribute == RVT_CM_REP) {
+		/* The reads that the peer will start are those that this end must serve. */
+		conn->responder_resources = cause->initiator_depth;
+		conn->initiator_depth = cause->responder_resources;
+		conn->flow_control = cause->flow_control;
+		conn->retry_count = cause->retry_count;
+		conn->rnr_retry_count = cause->rnr_retry_count;
+		conn->srq = cause->srq;
+		conn->qp_num = cause->qpn;
+	}
+}
+
+struct rvt_cm_event *rvt_cm_raise(struct rvt_cm_id *id, enum rdma_cm_event_type type, int status,
+				  const struct rvt_cm_message *cause)
+{
+	struct rvt_cm_event *event;
+
+	if (id->abandoned)
+		return NULL;
+	event = calloc(1, sizeof(*event));
+	if (!event) {
+		rvt_fail(ENOMEM, "cannot report a connection event: out of memory");
+		return NULL;
+	}
+	event->rdma.id = &id->rdma;
+	event->rdma.event = type;
+	event->rdma.status = status;
+	event->owner = id;
+	if (cause)
+		describe(event, cause);
+	enqueue(rvt_cm_channel_of(id->rdma.channel), event);
+	return event;
+}
+
+/* The first queued event that is about the ID, or is a request to it. */
+static struct rvt_cm_event *find_event(struct rvt_cm_channel *channel, const struct rvt_cm_id *id)
+{
+	struct rvt_cm_event *event;
+
+	TAILQ_FOREACH(event, &channel->events, link)
+		if (event->owner == id || event->rdma.id == &id->rdma)
+			break;
+	return event;
+}
+
+bool rvt_cm_has_event(const struct rvt_cm_id *id)
+{
+	return find_event(rvt_cm_channel_of(id->rdma.channel), id);
+}
+
+static void release_channel(struct rvt_cm_id *id)
+{
+	struct rvt_cm_channel *channel = rvt_cm_channel_of(id->rdma.channel);
+
+	channel->ids--;
+	if (id->synchronous)
+		rvt_cm_free_channel(channel);
+	id->rdma.channel = NULL;
+}
+
+int rvt_cm_set_channel(struct rvt_cm_id *id, struct rvt_cm_channel *channel)
+{
+	struct rvt_cm_channel *old = rvt_cm_channel_of(id->rdma.channel);
+	bool synchronous = !channel;
+	struct rvt_cm_event *event;
+
+	if (synchronous && !(channel = rvt_cm_new_channel(id->cm)))
+		return errno;
+	if (channel == old)
+		return 0;
+	while (old && (event = find_event(old, id))) {
+		dequeue(old, event);
+		enqueue(channel, event);
+		if (event->rdma.id != &id->rdma)
+			rvt_cm_set_channel(rvt_cm_id_of(event->rdma.id), channel);
+	}
+	if (old)
+		release_channel(id);
+	channel->ids++;
+	id->rdma.channel = &channel->rdma;
+	id->synchronous = synchronous;
+	return 0;
+}
+
+void rvt_cm_leave_channel(struct rvt_cm_id *id)
+{
+	struct rvt_cm_channel *channel = rvt_cm_channel_of(id->rdma.channel);
+	struct rvt_cm_event *event;
+
+	while ((event = find_event(channel, id))) {
+		struct rvt_cm_id *subject = rvt_cm_id_of(event->rdma.id);
+
+		dequeue(channel, event);
+		free(event); /* NOLINT(clang-analyzer-unix.Malloc): it has left the queue */
+		if (subject != id)
+			rvt_cm_abandon(subject);
+	}
+	release_channel(id);
+}
+
+/* Does what an event calls for in the program's thread. False if the program is not to see it. */
+static bool prepare(struct rvt_cm_event *event)
+{
+	struct rdma_cm_event *rdma = &event->rdma;
+	struct rvt_cm_id *id = rvt_cm_id_of(rdma->id);
+
+	switch (rdma->event) {
+	case RDMA_CM_EVENT_CONNECT_REQUEST:
+		event->owner->waiting--;
+		if (event->owner->synchronous && rvt_cm_set_channel(id, NULL)) {
+			rvt_cm_abandon(id);
+			return false;
+		}
+		return true;
+	case RDMA_CM_EVENT_CONNECT_RESPONSE:
+		if (!id->rdma.qp)
+			return true;
+		if (id->state != RVT_CM_REP_RECEIVED)
+			return false; /* a rejection follows */
+		rdma->status = -rvt_cm_confirm(id);
+		rdma->event =
+			rdma->status ? RDMA_CM_EVENT_CONNECT_ERROR : RDMA_CM_EVENT_ESTABLISHED;
+		return true;
+	case RDMA_CM_EVENT_REJECTED:
+		rvt_cm_fail_qp(id);
+		return true;
+	case RDMA_CM_EVENT_MULTICAST_JOIN:
+		rdma->status = -rvt_cm_attach_group(id, &rdma->param.ud.ah_attr.grh.dgid);
+		if (rdma->status)
+			rdma->event = RDMA_CM_EVENT_MULTICAST_ERROR;
+		return true;
+	default:
+		return true;
+	}
+}
+
+static struct rvt_cm_event *take(struct rvt_cm_channel *channel)
+{
+	struct rvt_cm_event *event;
+
+	/* NOLINTBEGIN(clang-analyzer-unix.Malloc): an event leaves the queue before it is freed */
+	while ((event = TAILQ_FIRST(&channel->events))) {
+		dequeue(channel, event);
+		if (prepare(event)) {
+			event->owner->unacknowledged++;
+			break;
+		}
+		free(event);
+	}
+	/* NOLINTEND(clang-analyzer-unix.Malloc) */
+	return event;
+}
+
+static void stop_waiting(void *arg)
+{
+	struct rvt_cm_channel *channel = arg;
+	RVT_CM_LOCKED(channel->cm);
+
+	channel->waiters--;
+}
+
+/* Returns once there may be an event. To peek obeys O_NONBLOCK and SA_RESTART as read() does. */
+static int await(struct rvt_cm_channel *channel)
+{
+	struct pollfd readable = {.fd = channel->rdma.fd, .events = POLLIN};
+	char byte;
+
+	if (channel->cm->threaded)
+		return recv(channel->rdma.fd, &byte, 1, MSG_PEEK) < 0 ? errno : 0;
+	for (;;) {
+		rvt_cm_progress(channel->cm);
+		if (poll(&readable, 1, 0))
+			return readable.revents & POLLIN ? 0 : EINTR;
+		if (fcntl(channel->rdma.fd, F_GETFL) & O_NONBLOCK)
+			return EAGAIN;
+		sched_yield();
+	}
+}
+
+static int await_as_waiter(struct rvt_cm_channel *channel)
+{
+	volatile int error; /* the handler for cancellation is set up with setjmp() */
+
+	pthread_cleanup_push(stop_waiting, channel);
+	error = await(channel);
+	pthread_cleanup_pop(1);
+	return error;
+}
+
+static struct rvt_cm_event *take_or_become_waiter(struct rvt_cm_channel *channel)
+{
+	RVT_CM_LOCKED(channel->cm);
+	struct rvt_cm_event *event = take(channel);
+
+	channel->waiters += !event;
+	return event;
+}
+
+int rvt_cm_get_event(struct rdma_event_channel *rdma, struct rdma_cm_event **result)
+{
+	struct rvt_cm_channel *channel = rvt_cm_channel_of(rdma);
+	struct rvt_cm_event *event;
+
+	if (!channel || !result)
+		return rvt_fail(EINVAL, "cannot get an event: give a channel and a place for it");
+	while (!(event = take_or_become_waiter(channel))) {
+		int error = await_as_waiter(channel);
+
+		if (error)
+			return errno = error;
+	}
+	*result = &event->rdma;
+	return 0;
+}
+
+int rvt_cm_ack_event(struct rdma_cm_event *rdma)
+{
+	struct rvt_cm_event *event = (struct rvt_cm_event *)rdma;
+
+	if (!event)
+		return rvt_refuse(EINVAL, "cannot acknowledge a null event");
+
+	RVT_CM_LOCKED(event->owner->cm);
+	if (!--event->owner->unacknowledged)
+		pthread_cond_broadcast(&event->owner->cm->acknowledged);
+	free(event);
+	return 0;
+}
+
+void rvt_cm_release_event(struct rdma_cm_id *id)
+{
+	if (id->event)
+		rvt_cm_ack_event(id->event);
+	id->event = NULL;
+}
+
+int rvt_cm_complete(struct rvt_cm_id *id, int error)
+{
+	struct rdma_cm_event *event;
+
+	if (error || !id->synchronous)
+		return error;
+	rvt_cm_release_event(&id->rdma);
+	error = rvt_cm_get_event(id->rdma.channel, &event);
+	if (error)
+		return error;
+	id->rdma.event = event;
+	if (event->status > 0)
+		return rvt_refuse(ECONNREFUSED, "the peer refused, for reason %d", event->status);
+	return event->status ? rvt_refuse(-event->status, "%s", strerror(-event->status)) : 0;
+}

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sending an ID's messages, resending them, and ending its exchange. */
+#include "cm.h"
+
+/* Doubled at each resend, up to the response time-out. Peers know duplicates, so haste is safe. */
+#define FIRST_INTERVAL (16 * RVT_CM_MS)
+
+void rvt_cm_begin_transaction(struct rvt_cm_id *id, enum rvt_cm_attribute attribute)
+{
+	id->transaction = (uint64_t)attribute << 32 | id->local_id;
+}
+
+struct rvt_cm_message rvt_cm_message_for(const struct rvt_cm_id *id,
+					 enum rvt_cm_attribute attribute)
+{
+	return (struct rvt_cm_message){
+		.attribute = attribute,
+		.transaction = id->transaction,
+		.sender_id = id->local_id,
+		.receiver_id = id->remote_id,
+		.service_id = rvt_cm_service_id(
+			id->rdma.ps, rvt_port_of(id->passive ? &id->rdma.route.addr.src_addr
+							     : &id->rdma.route.addr.dst_addr)),
+		.guid = be64toh(id->port->device.node_guid),
+	};
+}
+
+void rvt_cm_resend(struct rvt_cm_id *id)
+{
+	rvt_cm_port_send(id->port, &id->peer, &id->sent);
+}
+
+void rvt_cm_send(struct rvt_cm_id *id, const struct rvt_cm_message *message)
+{
+	rvt_cm_encode(message, &id->sent);
+	rvt_cm_resend(id);
+}
+
+void rvt_cm_send_and_await(struct rvt_cm_id *id, const struct rvt_cm_message *message,
+			   enum rvt_cm_state state)
+{
+	id->state = state;
+	id->started = id->cm->clock();
+	id->give_up = id->started + RVT_CM_PATIENCE;
+	id->extended = false;
+	id->interval = FIRST_INTERVAL;
+	rvt_cm_start_timer(id, &id->cm->resends, id->interval);
+	rvt_cm_send(id, message);
+}
+
+void rvt_cm_answer(const struct rvt_cm_arrival *arrival, struct rvt_cm_message *answer)
+{
+	struct rvt_mad mad;
+
+	answer->transaction = arrival->message.transaction;
+	answer->sender_id = answer->sender_id ?: arrival->message.receiver_id;
+	answer->receiver_id = arrival->message.sender_id;
+	answer->service_id = arrival->message.service_id;
+	rvt_cm_encode(answer, &mad);
+	rvt_cm_port_send(arrival->port, &arrival->from, &mad);
+}
+
+void rvt_cm_enter(struct rvt_cm_id *id, enum rvt_cm_state state)
+{
+	id->state = state;
+	id->was_connected |= state == RVT_CM_ESTABLISHED;
+	rvt_cm_stop_timer(id);
+	if (state == RVT_CM_TIME_WAIT)
+		rvt_cm_start_timer(id, &id->cm->time_waits, RVT_CM_TIME_WAIT_NS);
+}
+
+void rvt_cm_send_rejection(struct rvt_cm_id *id, enum rvt_cm_reject_reason reason, const void *data,
+			   uint8_t length)
+{
+	bool datagram = rvt_cm_is_datagram(id);
+	struct rvt_cm_message rej = rvt_cm_message_for(id, datagram ? RVT_CM_SIDR_REP : RVT_CM_REJ);
+
+	rej.reason = datagram ? RVT_CM_SIDR_REJECTED : reason;
+	rej.subject = id->state == RVT_CM_REQ_RECEIVED	 ? RVT_CM_ABOUT_REQ
+		      : id->state == RVT_CM_REP_RECEIVED ? RVT_CM_ABOUT_REP
+							 : RVT_CM_ABOUT_OTHER;
+	/* The peer's ID may not be known yet. It then finds the connection by our GUID and ID. */
+	if (reason == RVT_CM_REJECT_TIMEOUT) {
+		rej.info = rej.guid;
+		rej.info_length = sizeof(rej.guid);
+	}
+	if (length)
+		memcpy(rej.data, data, length);
+	rvt_cm_send(id, &rej);
+	rvt_cm_enter(id, RVT_CM_TIME_WAIT);
+}
+
+static void give_up_request(struct rvt_cm_id *id)
+{
+	if (rvt_cm_is_datagram(id))
+		rvt_cm_enter(id, RVT_CM_CLOSED);
+	else
+		rvt_cm_send_rejection(id, RVT_CM_REJECT_TIMEOUT, NULL, 0);
+}
+
+void rvt_cm_hang_up(struct rvt_cm_id *id)
+{
+	struct rvt_cm_message message;
+
+	switch (id->state) {
+	case RVT_CM_REQ_SENT:
+		give_up_request(id);
+		break;
+	case RVT_CM_REQ_RECEIVED:
+	case RVT_CM_REP_RECEIVED:
+		rvt_cm_send_rejection(id, RVT_CM_REJECT_CONSUMER, NULL, 0);
+		break;
+	case RVT_CM_REP_SENT: /* the peer may be connected already, with its RTU on the way */
+	case RVT_CM_ESTABLISHED:
+		rvt_cm_begin_transaction(id, RVT_CM_DREQ);
+		message = rvt_cm_message_for(id, RVT_CM_DREQ);
+		message.qpn = id->terms.remote_qpn;
+		rvt_cm_send_and_await(id, &message, RVT_CM_DREQ_SENT);
+		break;
+	case RVT_CM_DREQ_RECEIVED:
+		message = rvt_cm_message_for(id, RVT_CM_DREP);
+		rvt_cm_send(id, &message);
+		rvt_cm_enter(id, RVT_CM_TIME_WAIT);
+		break;
+	default:
+		break;
+	}
+}
+
+static void time_out(struct rvt_cm_id *id)
+{
+	if (id->state == RVT_CM_DREQ_SENT) {
+		rvt_cm_enter(id, RVT_CM_TIME_WAIT);
+		rvt_cm_raise(id, RDMA_CM_EVENT_DISCONNECTED, -ETIMEDOUT, NULL);
+	} else {
+		give_up_request(id);
+		rvt_cm_raise(id, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, NULL);
+	}
+}
+
+void rvt_cm_expire(struct rvt_cm_id *id)
+{
+	if (id->state == RVT_CM_TIME_WAIT) {
+		rvt_cm_enter(id, RVT_CM_CLOSED);
+		if (id->abandoned)
+			rvt_cm_free_id(id);
+		else if (id->was_connected)
+			rvt_cm_raise(id, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0, NULL);
+	} else if (id->deadline >= id->give_up) {
+		time_out(id);
+	} else {
+		id->interval = MIN(2 * id->interval, RVT_CM_TIME(RVT_CM_RESPONSE_TIMEOUT));
+		rvt_cm_start_timer(id, &id->cm->resends, id->interval);
+		rvt_cm_resend(id);
+	}
+}

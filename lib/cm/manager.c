@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The manager: its mutex, its timers, and the thread that runs it. */
+#include "cm.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Messages taken from a port in one turn, so that a flood starves neither timers nor callers. */
+#define BURST 64
+
+struct rvt_cm_guard rvt_cm_lock(struct rvt_cm *cm)
+{
+	struct rvt_cm_guard guard = {.cm = cm};
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard.cancel_state);
+	pthread_mutex_lock(&cm->mutex);
+	return guard;
+}
+
+void rvt_cm_unlock(struct rvt_cm_guard *guard)
+{
+	pthread_mutex_unlock(&guard->cm->mutex);
+	pthread_setcancelstate(guard->cancel_state, NULL);
+}
+
+static uint64_t monotonic_clock(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 * RVT_CM_MS + now.tv_nsec;
+}
+
+void rvt_cm_stop_timer(struct rvt_cm_id *id)
+{
+	if (id->timers)
+		TAILQ_REMOVE(id->timers, id, timer);
+	id->timers = NULL;
+}
+
+void rvt_cm_start_timer(struct rvt_cm_id *id, struct rvt_cm_timers *timers, uint64_t delay)
+{
+	struct rvt_cm *cm = id->cm;
+	struct rvt_cm_id *earlier;
+
+	rvt_cm_stop_timer(id);
+	id->timers = timers;
+	id->deadline = cm->clock() + delay;
+	earlier = TAILQ_LAST(timers, rvt_cm_timers);
+	while (earlier && earlier->deadline > id->deadline)
+		earlier = TAILQ_PREV(earlier, rvt_cm_timers, timer);
+	if (earlier)
+		TAILQ_INSERT_AFTER(timers, earlier, id, timer);
+	else
+		TAILQ_INSERT_HEAD(timers, id, timer);
+
+	if (id->deadline < cm->sleeps_until) {
+		cm->sleeps_until = id->deadline;
+		eventfd_write(cm->wake_fd, 1);
+	}
+}
+
+static uint64_t first_deadline(const struct rvt_cm_timers *timers)
+{
+	return TAILQ_EMPTY(timers) ? RVT_CM_NEVER : TAILQ_FIRST(timers)->deadline;
+}
+
+/* Returns the time at which there is next something to do. */
+static uint64_t run_once(struct rvt_cm *cm)
+{
+	uint64_t now = cm->clock(), next = RVT_CM_NEVER;
+	struct rvt_cm_arrival arrival;
+
+	for (unsigned int i = 0; i < cm->port_count; i++) {
+		unsigned int taken = 0;
+
+		for (; taken < BURST && rvt_cm_port_receive(&cm->port[i], &arrival); taken++)
+			rvt_cm_receive(cm, &arrival);
+		if (taken == BURST)
+			next = now;
+	}
+	while (first_deadline(&cm->resends) <= now)
+		rvt_cm_expire(TAILQ_FIRST(&cm->resends));
+	while (first_deadline(&cm->time_waits) <= now)
+		rvt_cm_expire(TAILQ_FIRST(&cm->time_waits));
+	rvt_cm_review_early_requests(cm);
+
+	if (!TAILQ_EMPTY(&cm->early))
+		next = MIN(next, TAILQ_FIRST(&cm->early)->deadline);
+	return MIN(next, MIN(first_deadline(&cm->resends), first_deadline(&cm->time_waits)));
+}
+
+void rvt_cm_progress(struct rvt_cm *cm)
+{
+	RVT_CM_LOCKED(cm);
+
+	for (unsigned int i = 0; i < cm->port_count; i++)
+		rvt_progress(cm->port[i].context);
+	run_once(cm);
+	if (cm->threaded && !TAILQ_EMPTY(&cm->early))
+		eventfd_write(cm->wake_fd, 1);
+}
+
+/* One turn of the thread. Stores how many milliseconds it may sleep; false if it is to stop. */
+static bool take_turn(struct rvt_cm *cm, int *sleep_ms)
+{
+	RVT_CM_LOCKED(cm);
+	uint64_t next, now;
+	eventfd_t wakes;
+
+	cm->sleeps_until = 0;
+	eventfd_read(cm->wake_fd, &wakes);
+	for (unsigned int i = 0; i < cm->port_count; i++)
+		rvt_cm_port_arm(&cm->port[i]);
+	next = cm->sleeps_until = run_once(cm);
+	now = cm->clock();
+	*sleep_ms = next == RVT_CM_NEVER ? -1 : (int)howmany(MAX(next, now) - now, RVT_CM_MS);
+	return !cm->stopping;
+}
+
+static void *run_thread(void *arg)
+{
+	struct rvt_cm *cm = arg;
+	struct pollfd fds[cm->port_count + 1];
+	int sleep_ms;
+
+	pthread_setname_np(pthread_self(), "rvt-cm");
+	for (unsigned int i = 0; i < cm->port_count; i++)
+		fds[i] = (struct pollfd){.fd = cm->port[i].channel->fd, .events = POLLIN};
+	fds[cm->port_count] = (struct pollfd){.fd = cm->wake_fd, .events = POLLIN};
+	while (take_turn(cm, &sleep_ms))
+		poll(fds, cm->port_count + 1, sleep_ms);
+	return NULL;
+}
+
+static int start_thread(struct rvt_cm *cm)
+{
+	struct rvt_device_info info;
+	sigset_t all, before;
+	int error;
+
+	for (unsigned int i = 0; i < cm->port_count; i++)
+		if (rvt_query_info(cm->port[i].context, &info) || info.single_thread ||
+		    info.progress == RVT_PROGRESS_CALLER)
+			return 0;
+
+	cm->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (cm->wake_fd < 0)
+		return rvt_fail(errno, "cannot start the connection manager: %m. Raise ulimit -n");
+
+	/* Signals are the program's, and must interrupt its own threads. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	error = pthread_create(&cm->thread, NULL, run_thread, cm);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	cm->threaded = !error;
+	return error ? rvt_fail(error, "cannot start the connection manager's thread: %s",
+				strerror(error))
+		     : 0;
+}
+
+static void free_manager(struct rvt_cm *cm)
+{
+	struct rvt_cm_early_request *early;
+
+	while (!LIST_EMPTY(&cm->ids))
+		rvt_cm_free_id(LIST_FIRST(&cm->ids));
+	for (struct rvt_cm_early_request *next = TAILQ_FIRST(&cm->early); (early = next);) {
+		next = TAILQ_NEXT(early, link);
+		free(early);
+	}
+	for (unsigned int i = 0; i < cm->port_count; i++) {
+		rvt_progress(cm->port[i].context);
+		rvt_cm_port_close(&cm->port[i]);
+	}
+	if (cm->wake_fd >= 0)
+		close(cm->wake_fd);
+	pthread_cond_destroy(&cm->acknowledged);
+	pthread_mutex_destroy(&cm->mutex);
+	free(cm);
+}
+
+struct rvt_cm *rvt_cm_open(struct ibv_context *const *contexts, unsigned int count)
+{
+	struct rvt_cm *cm;
+	int error = 0;
+
+	if (!contexts || !count) {
+		rvt_fail(ENODEV, "cannot start the connection manager: it needs a device");
+		return NULL;
+	}
+	cm = calloc(1, sizeof(*cm) + count * sizeof(cm->port[0]));
+	if (!cm) {
+		rvt_fail(ENOMEM, "cannot start the connection manager: out of memory");
+		return NULL;
+	}
+	pthread_mutex_init(&cm->mutex, NULL);
+	pthread_cond_init(&cm->acknowledged, NULL);
+	cm->clock = monotonic_clock;
+	cm->wake_fd = -1;
+	/* Not from zero, or peers would take a restarted program's requests for duplicates. */
+	cm->next_id = arc4random();
+	cm->next_port = arc4random();
+	TAILQ_INIT(&cm->resends);
+	TAILQ_INIT(&cm->time_waits);
+	TAILQ_INIT(&cm->early);
+
+	while (!error && cm->port_count < count) {
+		error = rvt_cm_port_open(&cm->port[cm->port_count], contexts[cm->port_count]);
+		cm->port_count += !error;
+	}
+	error = error ?: start_thread(cm);
+	if (error) {
+		free_manager(cm);
+		errno = error;
+		return NULL;
+	}
+	return cm;
+}
+
+static int begin_to_stop(struct rvt_cm *cm)
+{
+	RVT_CM_LOCKED(cm);
+
+	if (cm->users)
+		return rvt_fail(EBUSY, "cannot close the connection manager: "
+				       "destroy its IDs and event channels first");
+	cm->stopping = true;
+	return 0;
+}
+
+int rvt_cm_close(struct rvt_cm *cm)
+{
+	int error = begin_to_stop(cm);
+
+	if (error)
+		return error;
+	if (cm->threaded) {
+		eventfd_write(cm->wake_fd, 1);
+		pthread_join(cm->thread, NULL);
+	}
+	free_manager(cm);
+	return 0;
+}
+
+void rvt_cm_disconnect_all(struct rvt_cm *cm)
+{
+	struct timespec limit;
+	struct rvt_cm_id *id;
+
+	/* A signal handler that calls exit() may have interrupted the holder of the mutex. */
+	clock_gettime(CLOCK_REALTIME, &limit);
+	limit.tv_sec++;
+	if (pthread_mutex_timedlock(&cm->mutex, &limit))
+		return;
+	LIST_FOREACH(id, &cm->ids, all)
+		rvt_cm_hang_up(id);
+	pthread_mutex_unlock(&cm->mutex);
+}

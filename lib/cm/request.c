@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* An incoming REQ or SIDR_REQ: a duplicate, a new ID for a listener, or a refusal. */
+#include "cm.h"
+
+#define MAX_EARLY_REQUESTS 256
+
+/* How long we ask a peer to wait for the program to accept: 69 s. */
+#define SERVICE_TIMEOUT 24
+
+struct rvt_cm_id *rvt_cm_find_sender(struct rvt_cm *cm, const struct rvt_cm_arrival *arrival)
+{
+	const struct rvt_cm_message *message = &arrival->message;
+	struct rvt_cm_id *id;
+
+	RVT_CM_FOREACH(id, cm, RVT_CM_BY_REMOTE_ID, message->sender_id)
+	if (id->remote_id == message->sender_id && id->state != RVT_CM_CLOSED &&
+	    rvt_cm_comes_from_peer(id, arrival) &&
+	    rvt_cm_is_datagram(id) == (message->attribute == RVT_CM_SIDR_REQ))
+		break;
+	return id;
+}
+
+/* A QP has one peer. If it calls anew, its old connection died with a process or a host. */
+static void end_stale_connections(struct rvt_cm_id *fresh)
+{
+	struct rvt_cm_id *id;
+
+	RVT_CM_FOREACH(id, fresh->cm, RVT_CM_BY_REMOTE_QPN, fresh->terms.remote_qpn)
+	{
+		if (id->state != RVT_CM_ESTABLISHED || id->port != fresh->port ||
+		    id->terms.remote_qpn != fresh->terms.remote_qpn ||
+		    !rvt_ip_equal(&id->peer.grh.dgid, &fresh->peer.grh.dgid))
+			continue;
+		rvt_cm_enter(id, RVT_CM_TIME_WAIT);
+		rvt_cm_raise(id, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
+	}
+}
+
+void rvt_cm_learn_terms(struct rvt_cm_id *id, const struct rvt_cm_message *message)
+{
+	const struct ibv_device_attr *device = &id->port->device;
+	struct rvt_cm_terms *terms = &id->terms;
+
+	terms->remote_qpn = message->qpn;
+	terms->send_psn = message->psn; /* each end names the PSN that it expects */
+	terms->responder_resources = MIN((int)message->initiator_depth, device->max_qp_rd_atom);
+	terms->initiator_depth =
+		MIN((int)message->responder_resources, device->max_qp_init_rd_atom);
+	terms->rnr_retry_count = message->rnr_retry_count;
+	terms->peer_is_rvt = message->vendor_id == RVT_CM_VENDOR_ID;
+	end_stale_connections(id);
+	rvt_cm_index(id, RVT_CM_BY_REMOTE_QPN, terms->remote_qpn);
+}
+
+void rvt_cm_ask_for_time(struct rvt_cm_id *id, const struct rvt_cm_arrival *arrival)
+{
+	struct rvt_cm_message mra = {
+		.attribute = RVT_CM_MRA,
+		.sender_id = id->local_id,
+		.subject = id->passive ? RVT_CM_ABOUT_REQ : RVT_CM_ABOUT_REP,
+		.service_timeout = SERVICE_TIMEOUT,
+	};
+
+	rvt_cm_answer(arrival, &mra);
+}
+
+static void refuse(const struct rvt_cm_arrival *request, enum rvt_cm_reject_reason reason)
+{
+	struct rvt_cm_message answer = {.attribute = RVT_CM_REJ, .reason = reason};
+
+	if (request->message.attribute == RVT_CM_SIDR_REQ) {
+		answer.attribute = RVT_CM_SIDR_REP;
+		answer.reason = RVT_CM_SIDR_NO_LISTENER;
+	} else if (reason == RVT_CM_REJECT_MTU) {
+		answer.info = (uint64_t)rvt_cm_port_mtu(request->port) << 60;
+		answer.info_length = 1;
+	}
+	rvt_cm_answer(request, &answer);
+}
+
+static void answer_duplicate(struct rvt_cm_id *id, const struct rvt_cm_arrival *request)
+{
+	unsigned int last = be16toh(id->sent.header.attribute);
+
+	if (last == RVT_CM_REJ || last == RVT_CM_SIDR_REP || id->state == RVT_CM_REP_SENT)
+		rvt_cm_resend(id);
+	else if (id->state == RVT_CM_REQ_RECEIVED && !rvt_cm_is_datagram(id))
+		rvt_cm_ask_for_time(id, request);
+	else if (id->state == RVT_CM_TIME_WAIT)
+		refuse(request, RVT_CM_REJECT_STALE);
+}
+
+static void take_connection_terms(struct rvt_cm_id *id, const struct rvt_cm_id *listener,
+				  const struct rvt_cm_message *req)
+{
+	id->rdma.qp_type = req->transport == RVT_CM_TRANSPORT_UC ? IBV_QPT_UC : IBV_QPT_RC;
+	id->peer.grh.flow_label = req->flow_label;
+	id->peer.grh.traffic_class = listener->traffic_class ?: req->traffic_class;
+	id->terms.recv_psn = arc4random() >> 8;
+	id->terms.retry_count = req->retry_count;
+	id->terms.ack_timeout =
+		listener->own_ack_timeout ? listener->terms.ack_timeout : req->ack_timeout;
+	rvt_cm_learn_terms(id, req);
+}
+
+static void offer(struct rvt_cm_id *listener, const struct rvt_cm_arrival *request)
+{
+	const struct rvt_cm_message *message = &request->message;
+	struct rvt_cm_event *event;
+	struct rvt_cm_id *id;
+
+	/* The peer will ask again, by when there may be room. */
+	if (listener->waiting >= listener->backlog)
+		return;
+	id = rvt_cm_new_id(listener->cm, rvt_cm_channel_of(listener->rdma.channel),
+			   listener->rdma.context, listener->rdma.ps);
+	if (!id)
+		return;
+	id->passive = true;
+	id->state = RVT_CM_REQ_RECEIVED;
+	id->rdma.qp_type = listener->rdma.qp_type;
+	id->transaction = message->transaction;
+	id->remote_id = message->sender_id;
+	rvt_cm_index(id, RVT_CM_BY_REMOTE_ID, id->remote_id);
+
+	/* The path is the one that the datagram took, whatever its body says. */
+	id->peer = request->from;
+	rvt_cm_attach(id, request->port, request->from.grh.sgid_index);
+	rvt_cm_choose_local_id(id);
+	rvt_set_address(&id->rdma.route.addr.src_storage, &message->destination_ip,
+			(uint16_t)message->service_id);
+	rvt_set_address(&id->rdma.route.addr.dst_storage, &message->source_ip,
+			message->source_port);
+	if (message->attribute == RVT_CM_REQ)
+		take_connection_terms(id, listener, message);
+	rvt_cm_set_route(id, message->mtu ?: rvt_cm_port_mtu(request->port));
+
+	event = rvt_cm_raise(id, RDMA_CM_EVENT_CONNECT_REQUEST, 0, message);
+	if (!event) {
+		rvt_cm_abandon(id);
+		return;
+	}
+	event->rdma.listen_id = &listener->rdma;
+	event->owner = listener;
+	listener->waiting++;
+}
+
+/* False if the request is for nobody. */
+static bool deliver(struct rvt_cm *cm, const struct rvt_cm_arrival *request)
+{
+	const struct rvt_cm_message *message = &request->message;
+	struct rvt_cm_id *id = rvt_cm_find_sender(cm, request);
+
+	if (id) {
+		answer_duplicate(id, request);
+		return true;
+	}
+	id = rvt_cm_find_listener(cm, request);
+	if (!id)
+		return false;
+	if (message->transport > RVT_CM_TRANSPORT_UC)
+		refuse(request, RVT_CM_REJECT_TRANSPORT);
+	else if (message->attribute == RVT_CM_REQ &&
+		 (message->mtu < IBV_MTU_256 || message->mtu > rvt_cm_port_mtu(request->port)))
+		refuse(request, RVT_CM_REJECT_MTU);
+	else
+		offer(id, request);
+	return true;
+}
+
+/*
+ * rvt repeats a refused request until the grace is over, which also finds a listener in another
+ * process. So a request is held only if it may come from some other stack.
+ */
+static bool sender_will_retry(struct rvt_cm *cm, const struct rvt_cm_arrival *request)
+{
+	struct rvt_cm_id *own = rvt_cm_find_local_id(cm, request->message.sender_id);
+
+	/* On a shared address, a request that no process has claimed comes back to its sender. */
+	return request->message.vendor_id == RVT_CM_VENDOR_ID ||
+	       (own && own->transaction == request->message.transaction);
+}
+
+void rvt_cm_receive_request(struct rvt_cm *cm, const struct rvt_cm_arrival *request)
+{
+	struct rvt_cm_early_request *early = NULL;
+
+	if (deliver(cm, request))
+		return;
+	if (cm->early_count < MAX_EARLY_REQUESTS && !sender_will_retry(cm, request))
+		early = malloc(sizeof(*early));
+	if (!early) {
+		refuse(request, RVT_CM_REJECT_NO_LISTENER);
+		return;
+	}
+	early->arrival = *request;
+	early->deadline = cm->clock() + RVT_CM_GRACE;
+	TAILQ_INSERT_TAIL(&cm->early, early, link);
+	cm->early_count++;
+}
+
+void rvt_cm_review_early_requests(struct rvt_cm *cm)
+{
+	struct rvt_cm_early_request *early, *next;
+
+	for (early = TAILQ_FIRST(&cm->early); early; early = next) {
+		next = TAILQ_NEXT(early, link);
+		if (!deliver(cm, &early->arrival)) {
+			if (cm->clock() < early->deadline)
+				continue;
+			refuse(&early->arrival, RVT_CM_REJECT_NO_LISTENER);
+		}
+		TAILQ_REMOVE(&cm->early, early, link);
+		cm->early_count--;
+		free(early);
+	}
+}

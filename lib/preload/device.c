@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* libibverbs: devices, ports, their tables and their events. */
+#include "ip.h"
+#include "preload.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#undef ibv_query_port
+
+/* As libibverbs' private ibv_query_gid_type() numbers them. */
+enum legacy_gid_type {
+	LEGACY_GID_IB,
+	LEGACY_GID_ROCE_V2,
+};
+
+int ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsigned int index,
+		       enum legacy_gid_type *type);
+
+struct ibv_device **ibv_get_device_list(int *count)
+{
+	struct ibv_device **list = calloc(RVT_PRELOAD_MAX_DEVICES + 1, sizeof(*list));
+	int found = list ? rvt_preload_list(list) : 0;
+
+	if (count)
+		*count = found;
+	return list;
+}
+
+void ibv_free_device_list(struct ibv_device **list)
+{
+	free(list);
+}
+
+const char *ibv_get_device_name(struct ibv_device *device)
+{
+	return device->name;
+}
+
+int ibv_get_device_index(struct ibv_device *device)
+{
+	(void)device;
+	return -1; /* the kernel's index, of which it has none */
+}
+
+__be64 ibv_get_device_guid(struct ibv_device *device)
+{
+	struct ibv_context *context = rvt_preload_device(rvt_preload_index(device->name));
+	struct ibv_device_attr attr;
+
+	return context && !rvt_query_device(context, &attr) ? attr.node_guid : 0;
+}
+
+struct ibv_context *ibv_open_device(struct ibv_device *device)
+{
+	struct ibv_context *context = rvt_preload_device(rvt_preload_index(device->name));
+
+	context = context ? rvt_share_device(context) : NULL;
+	rvt_preload_count_contexts(context ? 1 : 0);
+	return context;
+}
+
+int ibv_close_device(struct ibv_context *context)
+{
+	int error;
+
+	/* One from the connection manager is not the program's to close, though some try. */
+	if (rvt_preload_is_inherited(context) ||
+	    context == rvt_preload_device_if_open(rvt_preload_index(context->device->name)))
+		return 0;
+	error = rvt_close_device(context);
+	rvt_preload_count_contexts(error ? 0 : -1);
+	return rvt_preload_result(error);
+}
+
+int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
+{
+	return rvt_query_device(context, attr);
+}
+
+/* The header's inline function does not come here. Old programs do, with a shorter structure. */
+int ibv_query_port(struct ibv_context *context, uint8_t port, struct _compat_ibv_port_attr *old)
+{
+	struct ibv_port_attr attr;
+	int error = rvt_query_port(context, port, &attr);
+
+	if (!error)
+		memcpy(old, &attr, offsetof(struct ibv_port_attr, port_cap_flags2));
+	return error;
+}
+
+int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid)
+{
+	return rvt_preload_result(rvt_query_gid(context, port, index, gid));
+}
+
+static int query_gid_entry(struct ibv_context *context, uint32_t port, uint32_t index,
+			   struct ibv_gid_entry *entry)
+{
+	struct ibv_port_attr attr;
+	int error = rvt_query_port(context, MIN(port, UINT8_MAX), &attr);
+
+	*entry = (struct ibv_gid_entry){.gid_index = index, .port_num = port};
+	if (error)
+		return error;
+	entry->gid_type =
+		attr.link_layer == IBV_LINK_LAYER_ETHERNET ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_IB;
+	error = rvt_query_gid(context, port, MIN(index, INT_MAX), &entry->gid);
+	return error ?: IN6_IS_ADDR_UNSPECIFIED(entry->gid.raw) ? ENODATA : 0;
+}
+
+int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port, uint32_t index,
+		      struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size)
+{
+	if (flags || entry_size < sizeof(*entry))
+		return errno = EINVAL;
+	memset(entry, 0, entry_size);
+	return errno = query_gid_entry(context, port, index, entry);
+}
+
+ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
+			     size_t max_entries, uint32_t flags, size_t entry_size)
+{
+	struct ibv_gid_entry entry;
+	struct ibv_port_attr attr;
+	int error = rvt_query_port(context, RVT_PRELOAD_PORT, &attr);
+	size_t count = 0;
+
+	if (error || flags || entry_size < sizeof(entry))
+		return -(error ?: EINVAL);
+	for (int index = 0; index < attr.gid_tbl_len; index++) {
+		char *place = (char *)entries + count * entry_size;
+
+		if (query_gid_entry(context, RVT_PRELOAD_PORT, index, &entry))
+			continue;
+		if (count++ == max_entries)
+			return -EINVAL;
+		memcpy(memset(place, 0, entry_size), &entry, sizeof(entry));
+	}
+	return count;
+}
+
+int ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsigned int index,
+		       enum legacy_gid_type *type)
+{
+	struct ibv_gid_entry entry;
+	int error = query_gid_entry(context, port, index, &entry);
+
+	*type = !error && entry.gid_type == IBV_GID_TYPE_ROCE_V2 ? LEGACY_GID_ROCE_V2
+								 : LEGACY_GID_IB;
+	return rvt_preload_result(error == ENODATA ? 0 : error);
+}
+
+int ibv_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 *pkey)
+{
+	return rvt_preload_result(rvt_query_pkey(context, port, index, pkey));
+}
+
+int ibv_get_pkey_index(struct ibv_context *context, uint8_t port, __be16 pkey)
+{
+	struct ibv_port_attr attr;
+	int error = rvt_query_port(context, port, &attr);
+	__be16 each;
+
+	for (int index = 0; !error && index < attr.pkey_tbl_len; index++)
+		if (!rvt_query_pkey(context, port, index, &each) && each == pkey)
+			return index;
+	return rvt_preload_result(error ?: ENOENT);
+}
+
+int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+{
+	return rvt_preload_result(rvt_preload_check_owner(context)
+					  ?: rvt_get_async_event(context, event));
+}
+
+void ibv_ack_async_event(struct ibv_async_event *event)
+{
+	rvt_ack_async_event(event);
+}
+
+/* Memory is reached through the process's own mappings, so copy-on-write does it no harm. */
+int ibv_fork_init(void)
+{
+	return 0;
+}
+
+enum ibv_fork_status ibv_is_fork_initialized(void)
+{
+	return IBV_FORK_UNNEEDED;
+}
