@@ -54,8 +54,9 @@ struct rvt_packet_ops {
 };
 
 /**
- * The data path of an offload driver. No token is involved: the library records each request in
- * its queue before the card sees it, and a CQ's consumer retires the queues that complete there.
+ * The data path of an offload driver, all required. No token is involved: the library records each
+ * request in its queue before the card sees it, and a CQ's consumer retires the queues that
+ * complete there.
  */
 struct rvt_offload_ops {
 	/** Hands the card requests first to end - 1 of qp->sq, under that queue's lock. */
@@ -74,7 +75,7 @@ struct rvt_offload_ops {
 	 */
 	bool (*poll_cq)(struct rvt_cq *cq);
 
-	/** cq->arming has changed. The driver calls rvt_cq_notify() when the card has news. */
+	/** cq->arming has changed, under the lock. When the card has news, call rvt_cq_notify(). */
 	void (*arm_cq)(struct rvt_cq *cq);
 };
 

@@ -50,14 +50,16 @@ RTE_INIT(forget_in_children)
 	pthread_atfork(NULL, NULL, forget_all);
 }
 
-static void step_and_unlock(void)
+static unsigned int step_and_unlock(void)
 {
+	unsigned int work = 0;
 	uint64_t now = rvt_pci_clock();
 	struct hosted *hosted;
 
 	TAILQ_FOREACH(hosted, &all, link)
-		rvt_model_step(hosted->model, now);
+		work += rvt_model_step(hosted->model, now);
 	rvt_hosted_unlock();
+	return work;
 }
 
 void rvt_hosted_run(void)
@@ -66,11 +68,9 @@ void rvt_hosted_run(void)
 	step_and_unlock();
 }
 
-static void run_if_free(void)
+static unsigned int run_if_free(void)
 {
-	if (!rvt_load(&waiters) &&
-	    !atomic_exchange_explicit(&lock.held, true, memory_order_acquire))
-		step_and_unlock();
+	return !rvt_load(&waiters) && rvt_try_lock(&lock) ? step_and_unlock() : 0;
 }
 
 struct rvt_model *rvt_hosted_model(unsigned int index)

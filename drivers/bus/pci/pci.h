@@ -63,7 +63,7 @@ struct rvt_pci {
 		char *base; /* NULL where accesses are calls */
 		uint64_t size;
 	} bar[RVT_PCI_BARS];
-	void (*run)(void); /* NULL for a function that works by itself */
+	unsigned int (*run)(void); /* NULL for a function that works by itself */
 
 	char name[16]; /* for messages */
 	const struct rvt_pci_id *id;
@@ -117,11 +117,11 @@ void rvt_pci_wait(struct rvt_pci *pci, uint64_t since);
 /**
  * Call this once in each poll, before looking for what the function has written or changed. It
  * costs a card one branch; a model does its work here. It never enters the kernel or waits.
+ * Add the result to the poll's work, so that no thread sleeps while a model is busy.
  */
-static inline void rvt_pci_sync(const struct rvt_pci *pci)
+static inline unsigned int rvt_pci_sync(const struct rvt_pci *pci)
 {
-	if (unlikely(pci->run))
-		pci->run();
+	return unlikely(pci->run) ? pci->run() : 0;
 }
 
 /** Between reading a phase or valid field and reading what it guards. */

@@ -63,6 +63,11 @@ static inline void rvt_lock(struct rvt_lock *lock)
 		rvt_wait_turn(&turns);
 }
 
+static inline bool rvt_try_lock(struct rvt_lock *lock)
+{
+	return lock->elided || !atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
+}
+
 static inline void rvt_unlock(struct rvt_lock *lock)
 {
 	rvt_release(&lock->held, false);

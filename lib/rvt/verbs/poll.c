@@ -37,7 +37,7 @@ static int take(struct rvt_cq *cq, int room, struct ibv_wc *wc)
 {
 	bool (*poll_card)(struct rvt_cq *) = cq->device->driver->offload.poll_cq;
 	bool dry = true;
-	int count = 0;
+	int count = 0, taken;
 
 	rvt_lock(&cq->lock);
 	/* In this order: what a queue completed before it failed is in the rings by now. */
@@ -46,9 +46,10 @@ static int take(struct rvt_cq *cq, int room, struct ibv_wc *wc)
 	do {
 		if (poll_card)
 			dry = poll_card(cq);
-		count += drain_rings(cq, room - count, wc + count);
-	} while (unlikely(!dry) && count < room);
-	if (unlikely(rvt_cq_has_flushes(cq)) && count < room)
+		taken = drain_rings(cq, room - count, wc + count);
+		count += taken;
+	} while (unlikely(!dry) && taken && count < room); /* a driver may withhold an entry */
+	if (unlikely(rvt_cq_has_flushes(cq)) && dry && count < room)
 		count += rvt_flush_drain(cq, room - count, wc + count);
 	rvt_unlock(&cq->lock);
 	return count;

@@ -77,6 +77,9 @@ static int check_fetch(const struct rvt_qp *qp, struct rvt_send_wqe *wqe,
 		return rvt_fail(EINVAL, "cannot post a read or an atomic: max_rd_atomic is 0");
 	if (!(wqe->operation & RVT_OP_EIGHT_BYTES))
 		return 0;
+	if (unlikely(qp->device->caps.attr.atomic_cap == IBV_ATOMIC_NONE))
+		return rvt_fail(EINVAL, "cannot post an atomic: %s has atomic_cap IBV_ATOMIC_NONE",
+				qp->device->ibv.name);
 	if (wr->opcode != IBV_WR_ATOMIC_WRITE) {
 		wqe->remote.compare_add = wr->wr.atomic.compare_add;
 		wqe->remote.swap = wr->wr.atomic.swap;
