@@ -14,10 +14,12 @@
 #include <rte_errno.h>
 #include <rte_lcore.h>
 #include <rte_log.h>
+#include <rte_random.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #define MAX_USER_ARGS 96
@@ -216,7 +218,11 @@ static void remove_empty_runtime_directories(void)
 static void *run_init(void *arg)
 {
 	struct arguments *args = arg;
+	uint64_t seed;
 
+	/* DPDK seeds itself as it loads: forked children would all draw the same MAC address. */
+	if (getrandom(&seed, sizeof(seed), 0) == sizeof(seed))
+		rte_srand(seed);
 	args->error = rte_eal_init(args->count, args->value) < 0 ? rte_errno ?: EINVAL : 0;
 	remove_empty_runtime_directories();
 	return NULL;
