@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The other stacks that devtools/bench measures, each through its tagged messages. */
+#ifndef PERF_BENCH_RIVALS_H
+#define PERF_BENCH_RIVALS_H
+
+#include "app/perf/control.h"
+#include "app/perf/courier.h"
+#include "app/perf/quit.h"
+
+#define RIVAL_TAG 7
+
+/** How many receives a rival keeps posted. */
+static inline uint32_t rival_receives(const struct job *job)
+{
+	return job_is_latency(job) ? 2 : job->depth < 512 ? job->depth : 512;
+}
+
+struct contender *ucx_tcp_open(const struct site *site);
+struct contender *ucx_shm_open(const struct site *site);
+struct contender *fabric_tcp_open(const struct site *site);
+struct contender *fabric_shm_open(const struct site *site);
+
+#endif

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* rvt-perf: latency and bandwidth between two ends, on one host or two. */
+#include "leader.h"
+#include "report.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <rvt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define EXIT_TIME (10 * SECOND)
+
+static struct options options;
+static struct layout layout;
+static struct leader leader;
+static struct end follower;
+static pid_t child;
+static uint64_t errors;
+
+/* The library's errors come back through rvt_last_error(), to be printed once. */
+static void print_warning(enum rvt_log_level level, const char *line)
+{
+	if (level == RVT_LOG_WARNING)
+		fprintf(stderr, "rvt: %s\n", line);
+}
+
+/* The control connection has closed by now, which the child takes as its cue. */
+static void reap_child(void *unused)
+{
+	uint64_t deadline = clock_ns() + EXIT_TIME;
+	int status = 0;
+
+	(void)unused;
+	kill(child, SIGCONT);
+	while (!waitpid(child, &status, WNOHANG)) {
+		if (clock_ns() > deadline)
+			kill(child, SIGKILL);
+		nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+	}
+	if (WIFSIGNALED(status))
+		die("the other end died: %s", strsignal(WTERMSIG(status)));
+	if (status && !stop_signal && !*last_words())
+		die("the other end failed as it exited");
+}
+
+/* Before any device is open: DPDK does not survive a fork. */
+static void fork_follower(void)
+{
+	int sockets[ROLES];
+
+	placement_open();
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) || (child = fork()) < 0)
+		die("cannot start the other end: %s", strerror(errno));
+	close(sockets[child ? FOLLOWER : LEADER]);
+	if (!child) {
+		/* Ctrl-C reaches both processes, and the leader decides when to stop. */
+		signal(SIGINT, SIG_IGN);
+		die_silently();
+		control_adopt(sockets[FOLLOWER]);
+		end_follow(&follower);
+	}
+	on_quit(reap_child, NULL);
+	control_adopt(sockets[LEADER]);
+	leader.probing = layout.end[LEADER].cpu != layout.end[FOLLOWER].cpu && !options.verify;
+}
+
+static void run_job(const struct job *job, void *unused)
+{
+	static struct result result;
+
+	(void)unused;
+	result = (struct result){.job = *job, .device = layout.device, .progress = layout.progress};
+	leader_measure(&leader, &result);
+	if (result.rounds)
+		report_result(&result);
+	errors += result.score->tally.errors;
+	for (unsigned int i = 0; i < result.contenders; i++)
+		free(result.score[i].slices);
+	quit_if_stopped();
+}
+
+int main(int argc, char **argv)
+{
+	struct limits limits;
+
+	if (!getenv("RVT_LOG"))
+		rvt_set_log_handler(print_warning);
+	options_parse(&options, argc, argv);
+	if (options.eal && rvt_set_eal_args(options.eal))
+		refuse("--eal: %s", rvt_last_error());
+	end_init(&leader.end, LEADER, &layout, &options);
+	end_init(&follower, FOLLOWER, &layout, &options);
+	catch_stop_signals();
+	layout_plan(&layout, &options);
+
+	if (options.listen) {
+		end_obey(&follower, (struct note){.order = ORDER_OPEN});
+		control_accept(options.bind, options.port);
+		end_follow(&follower);
+	}
+	if (options.host)
+		control_dial(options.host, options.port);
+	else if (layout.one_process)
+		leader.follower = &follower;
+	else
+		fork_follower();
+
+	report_open(&options);
+	leader.iterations = options.iterations;
+	leader.duration = options_duration(&options);
+	leader.show_progress = report_progress;
+	limits = leader_open(&leader);
+	report_layout(&layout, &limits);
+	options_each_job(&options, &limits, run_job, NULL);
+	leader_dismiss(&leader);
+	if (errors)
+		die("--verify found %" PRIu64 " errors", errors);
+	quit(EXIT_SUCCESS);
+}
