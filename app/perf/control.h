@@ -16,7 +16,7 @@ enum order {
 	ORDER_BEGIN,   /* a uint64_t count of messages */
 	ORDER_END,     /* answered with struct outcome */
 	ORDER_RELEASE,
-	ORDER_PROBE,
+	ORDER_PROBE,  /* answered as the echo begins, and again as it ends */
 	ORDER_QUIT,   /* not answered */
 	ORDER_FAILED, /* why; either end may send it at any time */
 };

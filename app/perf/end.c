@@ -219,9 +219,10 @@ void end_follow(struct end *end)
 			quit(EXIT_SUCCESS);
 		control_send(note);
 		free(note.body.data);
-		if (note.order == ORDER_PROBE)
+		if (note.order == ORDER_PROBE) {
 			placement_echo();
-		if (note.order == ORDER_BEGIN) {
+			control_send((struct note){.order = ORDER_PROBE});
+		} else if (note.order == ORDER_BEGIN) {
 			end_run(end, NULL, note.contender);
 			end_linger(end, note.contender);
 		}

@@ -82,11 +82,15 @@ static void connect_ends(struct leader *leader, unsigned int contender, const st
 
 static enum placement probe(struct leader *leader)
 {
+	enum placement placement;
+
 	if (!leader->probing)
 		return ANYWHERE;
 	placement_reset();
 	tell(leader, FOLLOWER, ORDER_PROBE, 0, NULL, 0);
-	return placement_measure();
+	placement = placement_measure();
+	free(await_answer(ORDER_PROBE).data);
+	return placement;
 }
 
 /* The sum of both ends' tallies, and the time until every request had completed. */
