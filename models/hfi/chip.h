@@ -175,7 +175,8 @@ struct packet {
 };
 
 struct options {
-	uint64_t lid, cold, eprom, module, revision, handshake_ms, silent_manager;
+	uint64_t lid, cold, eprom, module, revision, polling_ms, handshake_ms, silent_manager,
+		sweeps;
 	uint64_t duplicate_ppm, reorder_ppm, fecn_ppm, corrupt_ppm;
 	uint64_t unplugged, stalled, hang, overheat;
 	uint64_t freeze, halt_pio, halt_sdma, fail_training; /* these act once, and clear */
@@ -209,6 +210,7 @@ struct core {
 	unsigned int answer_delay, ram_delay, delay;
 	void (*next)(struct rvt_model *model); /* runs after that delay */
 	uint64_t deadline;		       /* for the host's part of the handshake */
+	uint64_t polling_until;
 	uint32_t ram[64];
 	uint8_t idle_sent, idle_received;
 };

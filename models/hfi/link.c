@@ -126,7 +126,7 @@ static void find_neighbour(struct rvt_model *model)
 {
 	struct chip *chip = model->priv;
 
-	if (!chip->module.present) {
+	if (!chip->module.present || model->now < chip->core.polling_until) {
 		enter(chip, POLLING, find_neighbour);
 	} else if (chip->options.fail_training) {
 		chip->options.fail_training--;
@@ -231,6 +231,8 @@ static unsigned int change_state(struct chip *chip, uint8_t state)
 	} else if (state == DISABLED && physical_state(chip) == OFFLINE) {
 		enter(chip, DISABLED, NULL);
 	} else if (state == POLLING && may_poll(chip)) {
+		chip->core.polling_until =
+			chip->model->now + chip->options.polling_ms * MILLISECOND;
 		enter(chip, POLLING, find_neighbour);
 	} else if (state == LINK_UP && physical_state(chip) == VERIFY_CAP && may_go_up(chip)) {
 		enter(chip, CONFIG_LINK, finish_training);
@@ -323,7 +325,7 @@ unsigned int rvt_hfim_link_step(struct chip *chip)
 		core->next = NULL;
 		next(chip->model);
 	}
-	return next && chip->module.present;
+	return next && chip->module.present && chip->model->now >= core->polling_until;
 }
 
 void rvt_hfim_core_read(struct chip *chip, uint32_t offset)

@@ -16,6 +16,8 @@ static const struct rvt_model_option options[] = {
 	OPTION(eprom, 1, "0 blank, 1 partitions, 2 a directory, 3 partitions with a damaged table"),
 	OPTION(module, 0xa, "the cable's technology code; 0xa is passive copper, 0 optical"),
 	OPTION(revision, 0x10, "the minor revision; 0x10 is the B step"),
+	OPTION(polling_ms, 0, "how long it takes to find the neighbour"),
+	OPTION(sweeps, 0, "it is a violation if the fabric manager completes fewer sweeps"),
 	OPTION(handshake_ms, 60000, "how long link training waits for the host"),
 	OPTION(silent_manager, 0, "the fabric manager sends nothing"),
 	OPTION(duplicate_ppm, 0, "packets in a million that arrive twice"),
@@ -197,6 +199,8 @@ static void destroy(struct rvt_model *model)
 {
 	struct chip *chip = model->priv;
 
+	RULE(chip, chip->counters.activations >= chip->options.sweeps,
+	     "the fabric manager's sweep stopped at step %u", chip->manager.step);
 	free(chip->registers);
 }
 

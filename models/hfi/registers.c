@@ -66,7 +66,7 @@ static const struct row rows[] = {
 	{QSFP_STATUS + 8, 1, 0x1f, rvt_hfim_pins_written},
 	{QSFP_OUT + 0x40, 1, 0x1f},
 	{EEP_CTL, 1, 0x304, rvt_hfim_eprom_written},
-	{EEP_COMMAND, 1, UINT32_MAX, rvt_hfim_eprom_written},
+	{EEP_COMMAND, 1, ANY, rvt_hfim_eprom_written},
 	{EEP_DATA, 1, READ_ONLY, NULL, rvt_hfim_eprom_read},
 
 	{RSA_R2, 32, ANY},

@@ -1,7 +1,10 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: BSD-3-Clause
-# Sourced by scripts that run in a guest with an hfi model.
+# Sourced by scripts that start a guest with an hfi model, and in that guest.
 
+# Real links take seconds to train. Linux oopses if one is up before its device is registered.
+# shellcheck disable=SC2034 # for the scripts that source this
+linux_model=hfi,cold,polling_ms=5000,sweeps=1
 port=/sys/class/infiniband/hfi1_0/ports/1
 
 install_files() {

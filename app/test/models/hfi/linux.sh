@@ -3,12 +3,14 @@
 # Debian's hfi1 module on the model. Any violation makes the guest's status non-zero.
 # shellcheck source=app/test/lib.sh
 . "$(dirname "$0")/../../lib.sh"
+# shellcheck source=app/test/models/hfi/guest.sh
+. "$top/app/test/models/hfi/guest.sh"
 need_command qemu-system-x86_64
 
 linux_reaches_active() {
 	local output
 	# shellcheck disable=SC2016 # the guest expands it
-	output=$("$top/devtools/lab/guest" --timeout 500 --model "hfi,cold,$1" -- bash -ec '
+	output=$("$top/devtools/lab/guest" --timeout 500 --model "$linux_model,$1" -- bash -ec '
 		. "$1/app/test/models/hfi/guest.sh"
 		install_files "$2"
 		load_linux_driver
@@ -19,7 +21,7 @@ linux_reaches_active() {
 	expect_text "$output" "Implementation: RTL silicon"
 	expect_text "$output" "8051 firmware version 1.27.0"
 	expect_text "$output" "lid $2, 100 Gb/sec (4X EDR), 0x8001"
-	! grep -Ei 'hfi1.*(fail|timeout|timed out|unable|error:|unexpected)|Call Trace' <<<"$output" ||
+	! grep -Ei 'hfi1.*(fail|timeout|timed out|unable|error:|unexpected)|BUG|Oops' <<<"$output" ||
 		fail "Linux complained"
 }
 
