@@ -9,6 +9,7 @@ test_env = {'RVT_BUILD': meson.project_build_root()}
 script_test = {'env': test_env, 'timeout': 600}
 
 subdir('self')
+subdir('info')
 subdir('models/hfi')
 
 rvt_test = executable('rvt-test', test_sources,

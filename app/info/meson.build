@@ -1,0 +1,5 @@
+executable('rvt-info', 'check.c', 'export.c', 'main.c', 'snapshot.c', 'text.c',
+	include_directories: rvt_includes,
+	dependencies: [rvt_dep, dpdk.partial_dependency(compile_args: true, includes: true),
+		dependency('jansson')],
+	install: true)

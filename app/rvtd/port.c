@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Runs the switch inside the port's engine, by wrapping the port's driver. */
+#include "app/rvtd/rvtd.h"
+
+#include <sys/epoll.h>
+#include <unistd.h>
+
+/** With progress=auto, how often a port without a wait descriptor is looked at. */
+#define BLIND_NAP (SHM_MILLISECOND / 10)
+
+static struct rvtd rvtd;
+
+static void forward(struct rvt_engine *engine __rte_unused, const struct rvt_rx_packet *packet)
+{
+	rvtd_from_wire(&rvtd, packet);
+}
+
+static int open_device(struct rvt_device *device)
+{
+	if (device->engine_count != 1)
+		return rvt_fail(EINVAL, "rvtd runs one engine, not %u: name one CPU in lcores=",
+				device->engine_count);
+	if (device->settings.progress == RVT_PROGRESS_CALLER || device->settings.lcores.none)
+		return rvt_fail(EINVAL, "nothing would run rvtd's port: use progress=lcore with a "
+					"CPU, or progress=auto");
+	if (device->settings.loss > 0)
+		return rvt_fail(EINVAL,
+				"rvtd has no QPs to lose packets on: give loss= to a client");
+	rvtd.device = device;
+	device->forward = forward;
+	return rvtd.wire->open(device);
+}
+
+static int open_engine(struct rvt_engine *engine)
+{
+	struct epoll_event readable = {.events = EPOLLIN};
+	int error = rvtd.wire->open_engine(engine);
+
+	if (error)
+		return error;
+	error = rvt_shm_hub_open(&rvtd.hub, engine, &rvtd_hub_ops);
+	if (error)
+		return rvt_fail(error, "cannot serve clients: %s", strerror(error));
+	if (engine->device->settings.progress == RVT_PROGRESS_AUTO && engine->wait_fd >= 0)
+		rvtd.wire_wakes =
+			!epoll_ctl(rvtd.hub.epoll_fd, EPOLL_CTL_ADD, engine->wait_fd, &readable);
+	engine->wait_fd = rvtd.hub.epoll_fd;
+	rvtd_announce_port(&rvtd);
+	return rvtd_listen(&rvtd);
+}
+
+static void close_device(struct rvt_device *device)
+{
+	if (rvtd.listening)
+		unlink(rvtd.config->socket);
+	rvt_shm_hub_close(&rvtd.hub);
+	rvtd.wire->close(device);
+}
+
+static unsigned int poll_engine(struct rvt_engine *engine)
+{
+	unsigned int work = rvt_shm_hub_poll(&rvtd.hub);
+
+	rvt_engine_flush(engine);
+	work += rvtd.wire->poll(engine);
+	rvt_shm_hub_flush(&rvtd.hub);
+	if (unlikely((rvt_load(&rvtd.device->port.state) == IBV_PORT_ACTIVE) != rvtd.port.active))
+		rvtd_announce_port(&rvtd);
+	return work;
+}
+
+static uint64_t prepare_sleep(struct rvt_engine *engine, bool attended)
+{
+	uint64_t longest = rvtd.wire_wakes ? UINT64_MAX : BLIND_NAP;
+
+	if (rvtd.wire->prepare_sleep)
+		longest = RTE_MIN(longest, rvtd.wire->prepare_sleep(engine, attended));
+	return RTE_MIN(longest, rvt_shm_hub_prepare_sleep(&rvtd.hub, attended));
+}
+
+struct ibv_context *rvtd_start(const struct rvtd_config *config)
+{
+	rvtd.config = config;
+	rvtd.wire = rvt_spec_driver(config->spec);
+	if (!rvtd.wire || rvtd_clear_socket(config->socket))
+		return NULL;
+	rvtd.driver = *rvtd.wire;
+	rvtd.driver.open = open_device;
+	rvtd.driver.open_engine = open_engine;
+	rvtd.driver.close = close_device;
+	rvtd.driver.poll = poll_engine;
+	rvtd.driver.prepare_sleep = prepare_sleep;
+	return rvt_open_driver(&rvtd.driver, config->spec, NULL);
+}
