@@ -1,6 +1,7 @@
 # A driver's directory adds its name to rvt_drivers and defines rvt_<name>_driver.
 subdir('bus/pci')
 subdir('common')
+subdir('net/hfi')
 subdir('net/roce')
 subdir('net/shm')
 

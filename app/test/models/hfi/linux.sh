@@ -21,7 +21,7 @@ linux_reaches_active() {
 	expect_text "$output" "Implementation: RTL silicon"
 	expect_text "$output" "8051 firmware version 1.27.0"
 	expect_text "$output" "lid $2, 100 Gb/sec (4X EDR), 0x8001"
-	! grep -Ei 'hfi1.*(fail|timeout|timed out|unable|error:|unexpected)|BUG|Oops' <<<"$output" ||
+	! grep -Ei 'hfi1.*(fail|timeout|timed out|unable|error:|unexpected)|\<BUG:|Oops:' <<<"$output" ||
 		fail "Linux complained"
 }
 

@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The QSFP module, over a bit-banged I2C bus, and the tuning that follows from it. */
+#include <errno.h>
+
+#include "drivers/net/hfi/hfi.h"
+
+#define MODULE_ADDRESS 0xa0
+#define HALF_BIT (5 * HFI_US)
+#define STRETCH_PATIENCE (10 * HFI_MS)
+#define PAGE_SELECT_TIME (5 * HFI_MS)
+#define PASSIVE_TUNING 0
+#define MAX_CABLE_LOSS 36
+
+/* The module's memory (SFF-8636). */
+enum {
+	MODULE_STATUS = 2,
+	MODULE_PAGE = 127,
+	MODULE_FEATURES = 129,
+	MODULE_TECHNOLOGY = 147,
+	MODULE_LOSS = 189, /* in dB, at 12.9 GHz */
+	MODULE_EQUALISERS = 193,
+};
+#define STATUS_NOT_READY 0x1
+#define STATUS_ONE_PAGE 0x4
+
+enum port_type {
+	PORT_FIXED = 2,
+	PORT_VARIABLE,
+	PORT_QSFP
+};
+
+bool rvt_hfi_module_is_present(struct hfi *hfi)
+{
+	return !(hfi_read(hfi, ASIC_QSFP_IN(hfi->id)) & QSFP_PRESENT_N);
+}
+
+bool rvt_hfi_needs_module(const struct hfi *hfi)
+{
+	return hfi->platform.port_type == PORT_VARIABLE || hfi->platform.port_type == PORT_QSFP;
+}
+
+/* The lines are open drain: enabling the output pulls one low. */
+static void set_line(struct hfi *hfi, uint64_t line, bool high)
+{
+	uint64_t low = hfi_read(hfi, ASIC_QSFP_OE(hfi->id));
+
+	hfi_write(hfi, ASIC_QSFP_OE(hfi->id), high ? low & ~line : low | line);
+	hfi_read(hfi, ASIC_QSFP_OE(hfi->id));
+	if (line == QSFP_CLOCK && high) /* the module may hold it down for a while */
+		rvt_hfi_await(hfi, ASIC_QSFP_IN(hfi->id), line, line, STRETCH_PATIENCE);
+	rvt_hfi_delay(HALF_BIT);
+}
+
+/* Data falls under a high clock for a start, and rises for a stop. */
+static void condition(struct hfi *hfi, bool start)
+{
+	set_line(hfi, QSFP_DATA, start);
+	set_line(hfi, QSFP_CLOCK, true);
+	set_line(hfi, QSFP_DATA, !start);
+	if (start)
+		set_line(hfi, QSFP_CLOCK, false);
+}
+
+/* Clocks a byte and its acknowledgement. Where we send ones, the module's bits come back. */
+static unsigned int exchange(struct hfi *hfi, uint8_t byte)
+{
+	unsigned int out = byte << 1 | 1, in = 0;
+
+	for (int bit = 8; bit >= 0; bit--) {
+		set_line(hfi, QSFP_DATA, out >> bit & 1);
+		set_line(hfi, QSFP_CLOCK, true);
+		in = in << 1 | !!(hfi_read(hfi, ASIC_QSFP_IN(hfi->id)) & QSFP_DATA);
+		set_line(hfi, QSFP_CLOCK, false);
+	}
+	return in;
+}
+
+static bool put(struct hfi *hfi, uint8_t byte)
+{
+	return !(exchange(hfi, byte) & 1);
+}
+
+static bool read_byte(struct hfi *hfi, uint8_t offset, uint8_t *byte)
+{
+	bool heard;
+
+	condition(hfi, true);
+	heard = put(hfi, MODULE_ADDRESS) && put(hfi, offset);
+	if (heard) {
+		condition(hfi, true);
+		heard = put(hfi, MODULE_ADDRESS | 1);
+	}
+	*byte = heard ? exchange(hfi, 0xff) >> 1 : 0;
+	condition(hfi, false);
+	return heard;
+}
+
+static bool select_first_page(struct hfi *hfi)
+{
+	uint8_t page;
+	bool heard = read_byte(hfi, MODULE_PAGE, &page);
+
+	if (!heard || !page)
+		return heard;
+	condition(hfi, true);
+	heard = put(hfi, MODULE_ADDRESS) && put(hfi, MODULE_PAGE) && put(hfi, 0);
+	condition(hfi, false);
+	rvt_hfi_delay(PAGE_SELECT_TIME);
+	return heard;
+}
+
+static int read_module(struct hfi *hfi, uint32_t *loss)
+{
+	uint8_t status, technology, stated, features, equalisers, parts;
+
+	if (!read_byte(hfi, MODULE_STATUS, &status) || status & STATUS_NOT_READY ||
+	    !(status & STATUS_ONE_PAGE || select_first_page(hfi)) ||
+	    !read_byte(hfi, MODULE_TECHNOLOGY, &technology) ||
+	    !read_byte(hfi, MODULE_LOSS, &stated) || !read_byte(hfi, MODULE_FEATURES, &features) ||
+	    !read_byte(hfi, MODULE_EQUALISERS, &equalisers))
+		return EAGAIN;
+	if (technology >> 4 != 0xa && technology >> 4 != 0xb)
+		return hfi_fail(hfi, ENOTSUP,
+				"its cable is optical or active (technology %#x), which rvt cannot "
+				"tune: use a passive copper cable",
+				technology >> 4);
+	*loss = stated && stated <= MAX_CABLE_LOSS ? stated : hfi->platform.default_cable_loss;
+	/* The 8051 wants to know of any retimer, and any equaliser that can be set. */
+	parts = (features & 0xc ? 0x20 : 0) | (equalisers & 0x6 ? 0x4 : 0);
+	rvt_hfi_load_field(hfi, HFI_FIELD_MODULE, HFI_ALL_LANES,
+			   (rvt_hfi_read_field(hfi, HFI_FIELD_MODULE) & ~0xffu) | parts);
+	return 0;
+}
+
+int rvt_hfi_tune(struct hfi *hfi)
+{
+	const struct hfi_platform *platform = &hfi->platform;
+	unsigned int lock = HFI_LOCK_I2C << hfi->id;
+	uint32_t loss = 0;
+
+	if (platform->port_type < PORT_FIXED || platform->port_type > PORT_QSFP)
+		return hfi_fail(hfi, ENOTSUP,
+				"the platform configuration says that its port is not connected");
+	if (platform->port_type == PORT_QSFP) {
+		int error;
+
+		if (!rvt_hfi_try_lock(hfi, lock))
+			return EAGAIN;
+		error = read_module(hfi, &loss);
+		rvt_hfi_unlock(hfi, lock);
+		if (error)
+			return error;
+	}
+	loss = (uint8_t)(loss + platform->local_loss + platform->remote_loss);
+	rvt_hfi_load_field(hfi, HFI_FIELD_TUNING, HFI_ALL_LANES,
+			   (rvt_hfi_read_field(hfi, HFI_FIELD_TUNING) & 0xffffff) | PASSIVE_TUNING
+											    << 24);
+	for (unsigned int lane = 0; lane < 4; lane++)
+		rvt_hfi_load_field(hfi, HFI_FIELD_LANE_LOSS, lane, loss << 24 | loss << 16);
+	return 0;
+}

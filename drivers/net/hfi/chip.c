@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Identifying and resetting the chip, and the set-up that belongs to no one engine. */
+#include <errno.h>
+
+#include "drivers/net/hfi/hfi.h"
+
+#define MAX_CONTEXTS 160
+#define MAX_ENGINES 16
+#define MAX_ARRAY_ENTRIES 65536
+#define FLOWS 32
+#define KDETH_PREFIX 0x80
+#define CREDIT_RETURN_RATE 100
+#define MIN_TRIES 100 /* so that losing the CPU for a while is not a timeout */
+#define PCIE_8_GT 3
+
+void rvt_hfi_delay(uint64_t duration)
+{
+	for (uint64_t start = rvt_pci_clock(); rvt_pci_clock() - start < duration;)
+		rvt_pause();
+}
+
+void rvt_hfi_sleep(struct hfi *hfi, uint64_t duration)
+{
+	for (uint64_t start = rvt_pci_clock(); rvt_pci_clock() - start < duration;)
+		rvt_pci_wait(hfi->pci, start);
+}
+
+bool rvt_hfi_await(struct hfi *hfi, uint32_t offset, uint64_t mask, uint64_t value, uint64_t limit)
+{
+	uint64_t start = rvt_pci_clock();
+
+	for (unsigned int tries = 0; (hfi_read(hfi, offset) & mask) != value; tries++) {
+		if (tries > MIN_TRIES && rvt_pci_clock() - start > limit)
+			return false;
+		rvt_pci_wait(hfi->pci, start);
+	}
+	return true;
+}
+
+static int identify(struct hfi *hfi)
+{
+	uint64_t revision, details;
+
+	if (hfi->pci->bar[0].size != HFI_BAR_SIZE)
+		return hfi_fail(hfi, ENODEV,
+				"its BAR is not 64 MiB: check the firmware's PCI settings");
+	revision = hfi_read(hfi, CCE_REVISION);
+	details = hfi_read(hfi, CCE_REVISION2);
+	if (revision == UINT64_MAX)
+		return hfi_fail(hfi, EIO,
+				"the card reads all ones: reseat it, or power-cycle the host");
+	hfi->revision = revision;
+	hfi->id = details & 1;
+	if (!HFI_BITS(revision, 7, 4) || HFI_BITS(details, 15, 8))
+		return hfi_fail(hfi, ENOTSUP,
+				"it is an A-step chip or an emulation: use a B-step card");
+	if (hfi_read(hfi, SEND_CONTEXTS) - HFI_LANES > MAX_CONTEXTS - HFI_LANES ||
+	    hfi_read(hfi, RCV_CONTEXTS) - HFI_QUEUES > MAX_CONTEXTS - HFI_QUEUES ||
+	    hfi_read(hfi, SEND_DMA_ENGINES) - HFI_DATA_VLS > MAX_ENGINES - HFI_DATA_VLS ||
+	    hfi_read(hfi, RCV_ARRAY_COUNT) > MAX_ARRAY_ENTRIES ||
+	    hfi_read(hfi, SEND_PIO_MEM_SIZE) < 2 * HFI_LANES * HFI_MAX_MTU)
+		return hfi_fail(hfi, EIO, "the chip reports sizes that no HFI1 has");
+	hfi_write(hfi, CCE_DC_CTRL, 0);
+	hfi_read(hfi, CCE_DC_CTRL);
+	hfi->guid = hfi_read(hfi, DC8051_LOCAL_GUID);
+	return 0;
+}
+
+/* Retraining needs the bridge above the card, which VFIO does not give us. */
+static void set_up_pcie(struct hfi *hfi)
+{
+	static const char *const speeds[] = {"?", "2.5", "5", "8"};
+	unsigned int express = rvt_pci_capability(hfi->pci, PCI_CAP_ID_EXP);
+	uint32_t status = rvt_pci_config_read(hfi->pci, express + PCI_EXP_LNKSTA, 2);
+	uint32_t control = rvt_pci_config_read(hfi->pci, express + PCI_EXP_DEVCTL, 2);
+	unsigned int speed = RTE_MIN(status & PCI_EXP_LNKSTA_CLS, (uint32_t)PCIE_8_GT);
+	unsigned int width = HFI_BITS(status, 9, 4);
+
+	if (express)
+		rvt_pci_config_write(hfi->pci, express + PCI_EXP_DEVCTL, 2,
+				     control | PCI_EXP_DEVCTL_EXT_TAG);
+	if (speed == PCIE_8_GT && width >= 16)
+		hfi_log(hfi, DEBUG, "PCIe runs at 8 GT/s x%u", width);
+	else
+		hfi_log(hfi, WARNING,
+			"PCIe runs at %s GT/s x%u, too slow for line rate, and rvt does not "
+			"retrain "
+			"it. Use an x16 slot, and load Linux's hfi1 once before binding vfio-pci",
+			speeds[speed], width);
+}
+
+static void write_all(struct hfi *hfi, uint32_t offset, uint32_t stride, uint64_t count,
+		      uint64_t value)
+{
+	for (uint32_t i = 0; i < count && i < MAX_ARRAY_ENTRIES; i++)
+		hfi_write(hfi, offset + i * stride, value);
+}
+
+int rvt_hfi_reset_chip(struct hfi *hfi)
+{
+	int error = identify(hfi);
+
+	if (error)
+		return error;
+	hfi_write(hfi, SEND_CTRL, 0);
+	write_all(hfi, SEND_CTXT_CTRL, HFI_UNIT_STRIDE, hfi_read(hfi, SEND_CONTEXTS), 0);
+	write_all(hfi, SEND_DMA_CTRL, HFI_UNIT_STRIDE, hfi_read(hfi, SEND_DMA_ENGINES), 0);
+	hfi_write(hfi, RCV_CTRL, 0);
+	write_all(hfi, RCV_CTXT_CTRL, HFI_UNIT_STRIDE, hfi_read(hfi, RCV_CONTEXTS), 0);
+	write_all(hfi, CCE_INT_MASK, 8, CCE_INT_WORDS, 0);
+	hfi_write(hfi, CCE_DC_CTRL, 1);
+	hfi_read(hfi, CCE_DC_CTRL);
+	error = rvt_pci_reset(hfi->pci);
+	if (error)
+		return error;
+	hfi->owns_chip = true;
+	hfi_write(hfi, CCE_DC_CTRL, 0);
+	hfi_write(hfi, DCC_LED, 0);
+
+	/* A module that was in reset starts up as one that has just been plugged in. */
+	hfi->link.module_absent = !(hfi_read(hfi, ASIC_QSFP_OUT(hfi->id)) & QSFP_RESET_N);
+	hfi_write(hfi, ASIC_QSFP_OUT(0), 0x1f);
+	hfi_write(hfi, ASIC_QSFP_OUT(1), 0x1f);
+	rvt_hfi_unlock(hfi, 0xff); /* whatever an earlier driver died holding */
+	set_up_pcie(hfi);
+	return 0;
+}
+
+/* Reset leaves these with bad parity. */
+static void write_undefined_memories(struct hfi *hfi)
+{
+	uint64_t contexts = RTE_MIN(hfi_read(hfi, RCV_CONTEXTS), (uint64_t)MAX_CONTEXTS);
+
+	write_all(hfi, CCE_INT_MAP, 8, CCE_INT_MAP_WORDS, 0);
+	write_all(hfi, SEND_CTXT_CREDIT_ADDR, HFI_UNIT_STRIDE, hfi_read(hfi, SEND_CONTEXTS), 0);
+	write_all(hfi, RCV_HDR_ADDR, HFI_UNIT_STRIDE, contexts, 0);
+	write_all(hfi, RCV_HDR_TAIL_ADDR, HFI_UNIT_STRIDE, contexts,
+		  HFI_STATUS_IOVA(hfi, unused_tail));
+	for (uint32_t context = 0; context < contexts; context++)
+		write_all(hfi, RCV_FLOW_TABLE + context * HFI_USER_STRIDE, 8, FLOWS, 0);
+	write_all(hfi, RCV_ARRAY, 8, hfi_read(hfi, RCV_ARRAY_COUNT), RCV_ARRAY_WRITE);
+	write_all(hfi, RCV_QP_MAP, 8, 256 / 8, HFI_DATA_QUEUE * UINT64_C(0x0101010101010101));
+}
+
+void rvt_hfi_init_chip(struct hfi *hfi)
+{
+	static const struct {
+		uint32_t offset;
+		uint64_t value;
+	} settings[] = {
+		{CCE_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
+		{MISC_ERR_STATUS + HFI_ERR_MASK, ~(uint64_t)MISC_ERR_AUTHENTICATION},
+		{DCC_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
+		{DC8051_ERR_ENABLE, UINT64_MAX},
+		{RCV_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
+		{SEND_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
+		{SEND_PIO_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
+		{SEND_DMA_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
+		{SEND_EGRESS_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
+		{SEND_CM_TIMER, CREDIT_RETURN_RATE},
+		{SEND_BTH_QP, KDETH_PREFIX << 16},
+		{RCV_BTH_QP, KDETH_PREFIX << 16},
+		{RCV_VL15, HFI_CONTROL_QUEUE},
+		{RCV_MULTICAST, HFI_CONTROL_QUEUE},
+		{RCV_BYPASS, OPA_LRH_16B / 4 << 16 | HFI_CONTROL_QUEUE},
+		{RCV_CTRL, RCV_CTRL_FEATURES},
+	};
+
+	write_undefined_memories(hfi);
+	for (size_t i = 0; i < RTE_DIM(settings); i++)
+		hfi_write(hfi, settings[i].offset, settings[i].value);
+	rvt_hfi_write_unit_table(hfi, SEND_CM_LOCAL_AU_TABLE, HFI_VCU);
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* FECN and BECN. A BECN raises its SL's index into the manager's table of delays; a timer lowers
+ * it. */
+#include "drivers/net/hfi/hfi.h"
+#include "transport/header.h"
+
+#define TIMER_UNIT 1024
+#define LONGEST_PACKET_CYCLES ((10240 + 128) * 8 * 805 / 100000) /* at 805 MHz and 100 Gb/s */
+
+/* The chip has one gap for all packets, so the most congested SL sets it. */
+void rvt_hfi_apply_congestion(struct hfi *hfi)
+{
+	const struct hfi_congestion *congestion = &hfi->congestion;
+	uint16_t index = 0, entry;
+
+	for (unsigned int sl = 0; sl < OPA_SCS; sl++)
+		index = RTE_MAX(index, congestion->index[sl]);
+	entry = be16toh(congestion->table[RTE_MIN(index, congestion->limit)]);
+	hfi_write(hfi, SEND_STATIC_RATE,
+		  RTE_MIN((LONGEST_PACKET_CYCLES >> (entry >> 14)) * (entry & 0x3fff), 0xffff));
+}
+
+static void restart_timer(struct hfi *hfi, unsigned int sl)
+{
+	hfi->congestion.relax_at[sl] =
+		hfi->engine->now + TIMER_UNIT * be16toh(hfi->congestion.setting.sl[sl].timer);
+}
+
+void rvt_hfi_relax_congestion(struct hfi *hfi)
+{
+	struct hfi_congestion *congestion = &hfi->congestion;
+
+	for (uint32_t raised = congestion->raised; raised; raised &= raised - 1) {
+		unsigned int sl = rte_bsf32(raised);
+
+		if (hfi->engine->now < congestion->relax_at[sl])
+			continue;
+		if (congestion->index[sl] > congestion->setting.sl[sl].minimum)
+			congestion->index[sl]--;
+		else
+			congestion->raised &= ~(1u << sl);
+		restart_timer(hfi, sl);
+		rvt_hfi_apply_congestion(hfi);
+	}
+}
+
+static void slow_down(struct hfi *hfi, unsigned int sl)
+{
+	struct hfi_congestion *congestion = &hfi->congestion;
+	uint16_t index = congestion->index[sl] + congestion->setting.sl[sl].increase;
+
+	index = RTE_MIN(index, congestion->limit);
+	if (index == congestion->index[sl])
+		return;
+	if (!(congestion->raised & 1u << sl))
+		restart_timer(hfi, sl);
+	congestion->raised |= 1u << sl;
+	congestion->index[sl] = index;
+	rvt_hfi_apply_congestion(hfi);
+}
+
+static void send_notification(struct hfi *hfi, struct rvt_qp *qp, const uint8_t *bth)
+{
+	struct rvt_tx_packet packet = {
+		.header = {OPA_OPCODE_CNP, 0, bth[2], bth[3]},
+		.header_length = RVT_BTH_SIZE,
+		.path = &qp->path,
+	};
+	struct hfi_path path = *hfi_path_of(&qp->path);
+
+	rvt_put32(packet.header + 4, qp->path.dest_qpn);
+	path.becn_due = true;
+	if (hfi->active && path.generation == hfi->generation && path.mtu)
+		rvt_hfi_send_own(hfi, &path, &packet);
+}
+
+/* Only RC answers a FECN: on its next packet or, since a response gets no ACK, with a CNP. */
+void rvt_hfi_note_congestion(struct hfi *hfi, const struct hfi_route *route, const uint8_t *bth,
+			     bool fecn, bool becn)
+{
+	const uint8_t *cursor = bth + 4;
+	struct rvt_qp *qp = rvt_find_qp(hfi->device, rvt_take32(&cursor) & RVT_QPN_MASK);
+	uint8_t opcode = bth[0];
+
+	if (!qp || !rvt_qp_may(qp, RVT_PROCESS_RECV_OK))
+		return;
+	if (becn)
+		slow_down(hfi, hfi->sc_to_sl[route->sc]);
+	if (!fecn || qp->type != IBV_QPT_RC || opcode == RVT_ACK || opcode == OPA_OPCODE_CNP ||
+	    route->slid != hfi_path_of(&qp->path)->route.dlid)
+		return;
+	if (opcode >= RVT_READ_FIRST && opcode <= RVT_ATOMIC_ACK)
+		send_notification(hfi, qp, bth);
+	else
+		hfi_path_of(&qp->path)->becn_due = true;
+}

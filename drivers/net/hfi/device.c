@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The Omni-Path HFI1 as a packet driver: opening, polling and closing. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "drivers/net/hfi/hfi.h"
+
+#define CHECK_INTERVAL HFI_MS
+#define OFFLINE_PATIENCE (10 * HFI_SECOND)
+#define SPEED_25G 32 /* as verbs numbers it */
+
+static const struct rvt_pci_id ids[] = {
+	{0x8086, 0x24f0, "Omni-Path HFI1", NULL},
+	{0x8086, 0x24f1, "Omni-Path HFI1 built into a processor", "which rvt does not support"},
+	{0},
+};
+
+static const struct rvt_option options[] = {
+	RVT_PCI_OPTIONS(offsetof(struct hfi, options.pci)),
+	{.name = "pio_limit",
+	 .type = RVT_OPTION_NUMBER,
+	 .offset = offsetof(struct hfi, options.pio_limit),
+	 .fallback = "256",
+	 .max = HFI_MAX_MTU,
+	 .help = "the largest payload that goes by PIO: 0 prefers SDMA for all, 8192 never uses "
+		 "it"},
+	{.name = "header",
+	 .type = RVT_OPTION_CHOICE,
+	 .offset = offsetof(struct hfi, options.always_16b),
+	 .fallback = "auto",
+	 .choices = (const char *const[]){"auto", "16B", NULL},
+	 .help = "auto, which is 9B unless a LID is extended, or 16B"},
+	{.name = "wait",
+	 .type = RVT_OPTION_NUMBER,
+	 .offset = offsetof(struct hfi, options.wait),
+	 .fallback = "30",
+	 .max = 3600,
+	 .help = "the seconds that opening waits for the fabric manager to make the port active"},
+	{0},
+};
+
+static unsigned int hfi_poll(struct rvt_engine *engine)
+{
+	struct hfi *hfi = engine->priv;
+	unsigned int work;
+
+	rvt_pci_sync(hfi->pci);
+	if (unlikely(engine->now >= hfi->next_check)) {
+		hfi->next_check = engine->now + CHECK_INTERVAL;
+		rvt_hfi_check(hfi);
+	}
+	if (unlikely(hfi->congestion.raised))
+		rvt_hfi_relax_congestion(hfi);
+	work = rvt_hfi_release(hfi);
+	return likely(hfi->link.state != HFI_LINK_DEAD) ? work + rvt_hfi_receive(hfi) : work;
+}
+
+/* Nothing interrupts, so a sleeper must look in: soon, if the chip holds payload or is training. */
+static uint64_t hfi_prepare_sleep(struct rvt_engine *engine, bool attended __rte_unused)
+{
+	const struct hfi *hfi = engine->priv;
+
+	if (hfi->busy_engines)
+		return 20 * HFI_US;
+	return hfi->active || hfi->link.state >= HFI_LINK_DISABLED ? UINT64_MAX : CHECK_INTERVAL;
+}
+
+static void stop_chip(struct hfi *hfi)
+{
+	uint64_t start = rvt_pci_clock();
+
+	if (hfi->link.state == HFI_LINK_UP)
+		hfi->link.down_request = OPA_DOWN_REBOOT;
+	hfi->link.disabled = true;
+	while (hfi->engine && hfi->link.state < HFI_LINK_DISABLED &&
+	       rvt_pci_clock() - start < OFFLINE_PATIENCE) {
+		hfi_write(hfi, RCV_CTRL, RCV_CTRL_FEATURES);
+		rvt_hfi_check(hfi);
+		rvt_pci_wait(hfi->pci, start);
+	}
+	if (hfi->engine && hfi->link.state != HFI_LINK_DEAD) {
+		rvt_hfi_stop_receive(hfi);
+		for (unsigned int lane = 0; lane < HFI_LANES; lane++)
+			rvt_hfi_stop_pio(hfi, lane);
+		for (unsigned int lane = 0; lane < HFI_DATA_VLS; lane++)
+			rvt_hfi_stop_sdma(hfi, lane, true);
+	}
+	hfi_write(hfi, SEND_CTRL, 0);
+	rvt_hfi_stop_core(hfi);
+	rvt_hfi_unlock(hfi, 0xff);
+}
+
+static void hfi_close(struct rvt_device *device)
+{
+	struct hfi *hfi = device->priv;
+
+	if (hfi->owns_chip)
+		stop_chip(hfi);
+	rvt_pci_set_master(hfi->pci, false);
+	for (unsigned int context = 0; context < HFI_QUEUES; context++) {
+		rvt_dma_free(hfi->pci, &hfi->queue[context].headers);
+		rvt_dma_free(hfi->pci, &hfi->queue[context].eager);
+	}
+	rvt_dma_free(hfi->pci, &hfi->sdma_memory);
+	rvt_dma_free(hfi->pci, &hfi->status);
+	free(hfi->core_image.file);
+	free(hfi->serdes_image.file);
+	rvt_pci_close(hfi->pci);
+}
+
+static int set_up_engines(struct hfi *hfi)
+{
+	int error = rvt_dma_alloc(hfi->pci, sizeof(struct hfi_status_page), &hfi->status);
+
+	if (error)
+		return error;
+	rvt_hfi_init_chip(hfi);
+	rvt_hfi_init_pio(hfi);
+	rvt_hfi_init_port(hfi);
+	error = rvt_hfi_init_sdma(hfi);
+	return error ? error : rvt_hfi_init_receive(hfi);
+}
+
+static void describe_port(struct hfi *hfi)
+{
+	struct rvt_device *device = hfi->device;
+	struct ibv_port_attr *port = &device->port.attr;
+
+	port->link_layer = IBV_LINK_LAYER_INFINIBAND;
+	port->flags = 0;
+	port->port_cap_flags = IBV_PORT_CM_SUP | IBV_PORT_CLIENT_REG_SUP;
+	port->max_mtu = port->active_mtu =
+		rvt_mtu_within(device->settings.mtu ? device->settings.mtu : HFI_MAX_MTU);
+	port->gid_tbl_len = 2;
+	port->pkey_tbl_len = RVT_MAX_PKEYS;
+	port->max_vl_num = 4; /* which stands for eight */
+	port->active_speed = SPEED_25G;
+	rvt_port_set_state(device, IBV_PORT_DOWN);
+}
+
+static void describe_device(struct hfi *hfi)
+{
+	struct rvt_caps *caps = &hfi->device->caps;
+
+	caps->psn_bits = 31;
+	caps->numa_node = hfi->pci->numa_node;
+	caps->qp_types &= ~(1u << RVT_QPT_SMI); /* QP0 is the agent's */
+	caps->attr.max_pkeys = RVT_MAX_PKEYS;
+	caps->attr.node_guid = caps->attr.sys_image_guid = htobe64(hfi->guid);
+	caps->attr.vendor_id = hfi->guid >> 40;
+	caps->attr.vendor_part_id = hfi->pci->id->device;
+	caps->attr.hw_ver = hfi->revision;
+	snprintf(caps->attr.fw_ver, sizeof(caps->attr.fw_ver), "%u.%u",
+		 hfi->link.firmware_version >> 8, hfi->link.firmware_version & 0xff);
+}
+
+static int hfi_open(struct rvt_device *device)
+{
+	static int (*const steps[])(struct hfi *) = {
+		rvt_hfi_reset_chip, rvt_hfi_read_platform, rvt_hfi_read_firmware,
+		set_up_engines,	    rvt_hfi_load_firmware, rvt_hfi_init_thermal,
+	};
+	struct hfi *hfi = device->priv;
+	int error = 0;
+
+	if (device->engine_count != 1)
+		return rvt_fail(EINVAL, "hfi runs one engine: give it one lcore, and no engines=");
+	if (device->settings.pcap[0])
+		return rvt_fail(EINVAL,
+				"hfi cannot write pcap=: the format has no Omni-Path frames");
+	hfi->device = device;
+	hfi->pci = rvt_pci_open(&(struct rvt_pci_request){.driver = "hfi",
+							  .ids = ids,
+							  .options = &hfi->options.pci,
+							  .bars = 1,
+							  .seed = device->settings.seed});
+	if (!hfi->pci)
+		return errno;
+	describe_port(hfi);
+	for (size_t i = 0; !error && i < RTE_DIM(steps); i++)
+		error = steps[i](hfi);
+	if (error)
+		hfi_close(device);
+	else
+		describe_device(hfi);
+	return error;
+}
+
+/* Most programs expect an active port, and with progress=caller nothing would bring it up. */
+static int hfi_open_engine(struct rvt_engine *engine)
+{
+	struct hfi *hfi = engine->priv = engine->device->priv;
+	uint64_t start = rvt_pci_clock(), last_work = start;
+
+	hfi->engine = engine;
+	rvt_hfi_init_lcb(hfi);
+	rvt_hfi_start_receive(hfi);
+	rvt_hfi_check(hfi);
+	while (!hfi->active && !hfi->link.refused && !hfi->link.module_absent &&
+	       hfi->link.state != HFI_LINK_DEAD &&
+	       rvt_pci_clock() - start < hfi->options.wait * HFI_SECOND) {
+		engine->now = rvt_engine_clock(engine);
+		if (hfi_poll(engine))
+			last_work = rvt_pci_clock();
+		rvt_pci_wait(hfi->pci, last_work);
+	}
+	if (hfi->link.refused)
+		return ENOTSUP;
+	if (hfi->link.state == HFI_LINK_DEAD)
+		return hfi_fail(hfi, EIO, "the card failed as its link came up");
+	if (!hfi->active && hfi->options.wait)
+		hfi_log(hfi, WARNING, "the port is not active yet: %s",
+			hfi->link.module_absent		 ? "plug in a cable"
+			: hfi->link.state == HFI_LINK_UP ? "start a fabric manager"
+							 : "check the far end of the cable");
+	return 0;
+}
+
+/* Only SDMA reads a region. What arrives is copied out of the eager buffers. */
+static int hfi_reg_mr(struct rvt_mr *mr)
+{
+	const struct hfi *hfi = rvt_device_of(mr->ibv.context)->priv;
+	struct rvt_dma *dma;
+	int error;
+
+	mr->priv = NULL;
+	if (!mr->ibv.length || hfi->options.pio_limit == HFI_MAX_MTU)
+		return 0;
+	dma = malloc(sizeof(*dma));
+	if (!dma)
+		return rvt_fail(ENOMEM, "cannot register memory: out of memory");
+	/* Pinned read-only, a page that is written later could be copied away from the card. */
+	error = rvt_dma_map(hfi->pci, mr->ibv.addr, mr->ibv.length,
+			    rvt_memory_is_mapped(mr->ibv.addr, mr->ibv.length, true), dma);
+	if (error)
+		free(dma);
+	else
+		mr->priv = dma;
+	return error;
+}
+
+static void hfi_dereg_mr(struct rvt_mr *mr)
+{
+	const struct hfi *hfi = rvt_device_of(mr->ibv.context)->priv;
+
+	if (mr->priv)
+		rvt_dma_unmap(hfi->pci, mr->priv);
+	free(mr->priv);
+}
+
+const struct rvt_driver rvt_hfi_driver = {
+	.name = "hfi",
+	.options = options,
+	.priv_size = sizeof(struct hfi),
+	.operations = rvt_transport_operations,
+	.open = hfi_open,
+	.open_engine = hfi_open_engine,
+	.close = hfi_close,
+	.poll = hfi_poll,
+	.prepare_sleep = hfi_prepare_sleep,
+	.objects = {.reg_mr = hfi_reg_mr, .dereg_mr = hfi_dereg_mr},
+	.packet = {.init_path = rvt_hfi_init_path,
+		   .send = rvt_hfi_send,
+		   .flush = rvt_hfi_flush,
+		   .drain = rvt_hfi_drain},
+};
