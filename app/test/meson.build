@@ -10,6 +10,7 @@ script_test = {'env': test_env, 'timeout': 600}
 
 subdir('self')
 subdir('info')
+subdir('perf')
 subdir('models/hfi')
 
 rvt_test = executable('rvt-test', test_sources,
