@@ -136,20 +136,25 @@ static void adjust(struct pace *pace, const struct job *job, uint64_t elapsed)
 		pace->count = MIN(pace->count, (uint64_t)job->qps * job_verified_depth(job));
 }
 
-/* Resolves addresses, touches every QP, fills the caches and finds the pace. */
+/*
+ * The first slice resolves addresses and touches every QP. The rest fill the caches and find the
+ * pace. A comparison asks for more evidence: slices that stayed too short would skew its ratio.
+ */
 static void warm_up(struct leader *leader, unsigned int contender, struct pace *pace)
 {
 	const struct job *job = &leader->end.job;
+	unsigned int steady = leader->end.count > 1 ? 3 : 1;
 	struct outcome outcome;
 	uint64_t count;
 
 	pace->count = job->qps;
+	run_slice(leader, contender, pace);
 	do {
 		count = pace->count;
 		outcome = run_slice(leader, contender, pace);
 		adjust(pace, job, outcome.elapsed);
-	} while (pace->count > 2 * count && count * MAX_GROWTH < leader->iterations &&
-		 !stop_signal);
+		steady -= pace->count <= 2 * count;
+	} while (steady && count * MAX_GROWTH < leader->iterations && !stop_signal);
 	pace->warm_up_lost = outcome.tally.lost;
 }
 

@@ -133,6 +133,9 @@ static void release(struct courier *courier)
 
 	if (!ucx->worker)
 		return;
+	/* Word that the last long message was taken may be waiting. */
+	while (ucx->sends && ucp_worker_progress(ucx->worker))
+		;
 	for (uint32_t i = 0; i < ucx->ring_size; i++) {
 		if (ucx->receives[i]) {
 			ucp_request_cancel(ucx->worker, ucx->receives[i]);
