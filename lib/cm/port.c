@@ -2,7 +2,7 @@
 /* QP1 of one device: datagrams in and out. */
 #include "cm.h"
 
-#include <fcntl.h>
+#include <poll.h>
 
 #define DEPTH 512
 
@@ -52,7 +52,7 @@ static int create_objects(struct rvt_cm_port *port)
 	port->mr =
 		rvt_reg_mr(port->pd, port->buffers, sizeof(*port->buffers), IBV_ACCESS_LOCAL_WRITE);
 	port->channel = rvt_create_comp_channel(port->context);
-	if (!port->mr || !port->channel || fcntl(port->channel->fd, F_SETFL, O_NONBLOCK))
+	if (!port->mr || !port->channel)
 		return errno;
 	port->send_cq = attr.send_cq = rvt_create_cq(port->context, DEPTH, NULL, NULL, 0);
 	port->recv_cq = attr.recv_cq = rvt_create_cq(port->context, DEPTH, NULL, port->channel, 0);
@@ -162,10 +162,11 @@ bool rvt_cm_port_receive(struct rvt_cm_port *port, struct rvt_cm_arrival *arriva
 
 void rvt_cm_port_arm(struct rvt_cm_port *port)
 {
+	struct pollfd readable = {.fd = port->channel->fd, .events = POLLIN};
 	struct ibv_cq *cq;
 	void *cq_context;
 
-	while (!rvt_get_cq_event(port->channel, &cq, &cq_context))
+	if (poll(&readable, 1, 0) > 0 && !rvt_get_cq_event(port->channel, &cq, &cq_context))
 		rvt_ack_cq_events(cq, 1);
 	rvt_req_notify_cq(port->recv_cq, 0);
 }
