@@ -4,7 +4,6 @@
 #include "verbs/object.h"
 
 #define MAX_SL 31 /* Omni-Path's; InfiniBand has 16 */
-#define MAX_FLOW_LABEL 0xfffff
 
 static int check_route(const struct rvt_device *device, const struct ibv_global_route *grh,
 		       const char *name)
@@ -14,9 +13,6 @@ static int check_route(const struct rvt_device *device, const struct ibv_global_
 	if (grh->sgid_index >= device->port.attr.gid_tbl_len || rvt_gid_is_empty(sgid))
 		return rvt_fail(EINVAL, "%s.grh.sgid_index is %u, where %s has no GID: try 0", name,
 				grh->sgid_index, device->ibv.name);
-	if (grh->flow_label > MAX_FLOW_LABEL)
-		return rvt_fail(EINVAL, "%s.grh.flow_label %#x has more than 20 bits", name,
-				grh->flow_label);
 	if (device->port.attr.link_layer != IBV_LINK_LAYER_ETHERNET)
 		return 0;
 	if (rvt_gid_is_empty(&grh->dgid))

@@ -5,6 +5,7 @@
 
 #include <rte_ip.h>
 
+#define FLOW_LABEL_MASK 0xfffff /* UCX sets the bits above it too */
 #define GRH_VERSION 6u
 #define GRH_NEXT_IS_BTH 0x1b
 #define ICRC_SIZE 4
@@ -45,7 +46,7 @@ void rvt_build_grh(const struct rvt_device *device, const struct rvt_header *hea
 	}
 	*grh = (struct ibv_grh){
 		.version_tclass_flow = htobe32(GRH_VERSION << 28 | origin->traffic_class << 20 |
-					       origin->flow_label),
+					       (origin->flow_label & FLOW_LABEL_MASK)),
 		.paylen = htobe16(length),
 		.next_hdr = ethernet ? IPPROTO_UDP : GRH_NEXT_IS_BTH,
 		.hop_limit = origin->hop_limit,
@@ -80,7 +81,7 @@ static union ibv_gid read_route(const struct ibv_grh *received, struct ibv_globa
 	}
 	route->dgid = grh.sgid;
 	route->traffic_class = word >> 20;
-	route->flow_label = word & 0xfffff;
+	route->flow_label = word & FLOW_LABEL_MASK;
 	return grh.dgid;
 }
 
