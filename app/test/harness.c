@@ -24,6 +24,7 @@ struct deferred {
 };
 
 struct mapping {
+	struct mapping *next;
 	void *addr;
 	size_t length;
 };
@@ -32,6 +33,7 @@ static struct {
 	const struct test *test;
 	const char *device;
 	struct deferred *deferred;
+	struct mapping *mappings;
 	char context[256];
 	char skip_reason[256];
 	char log[8192];
@@ -44,7 +46,9 @@ static void keep_log_line(enum rvt_log_level level, const char *line)
 {
 	size_t length = strlen(line) + 1;
 
-	(void)level;
+	/* A test that waits for an event asks for it again and again. */
+	if (level == RVT_LOG_DEBUG && !strncmp(line, "no event", strlen("no event")))
+		return;
 	if (getenv("RVT_LOG"))
 		fprintf(stderr, "rvt: %s\n", line);
 	pthread_mutex_lock(&log_mutex);
@@ -157,12 +161,12 @@ void test_defer(void (*action)(void *arg), void *arg)
 	current.deferred = deferred;
 }
 
-static void unmap(void *arg)
+static void unmap_all(void)
 {
-	struct mapping *mapping = arg;
-
-	munmap(mapping->addr, mapping->length);
-	free(mapping);
+	for (struct mapping *mapping; (mapping = current.mappings); free(mapping)) {
+		current.mappings = mapping->next;
+		munmap(mapping->addr, mapping->length);
+	}
 }
 
 void *test_alloc(size_t length)
@@ -174,8 +178,8 @@ void *test_alloc(size_t length)
 	if (addr == MAP_FAILED)
 		test_skip("cannot map %zu bytes", length);
 	mapping = allocate(sizeof(*mapping));
-	*mapping = (struct mapping){addr, length};
-	test_defer(unmap, mapping);
+	*mapping = (struct mapping){current.mappings, addr, length};
+	current.mappings = mapping;
 	return addr;
 }
 
@@ -202,6 +206,7 @@ static void run_current(void)
 		EXPECT_THAT(false, "the test asserts nothing");
 	(void)setjmp(stop);
 	run_deferred();
+	unmap_all();
 	if (current.test->suite->flags & SUITE_NO_EAL &&
 	    (!current.device || !strncmp(current.device, "link", 4)))
 		EXPECT_THAT(!rte_lcore_count(), "the EAL was started");

@@ -60,7 +60,7 @@ TEST_PRINTF(1) _Noreturn void test_skip(const char *format, ...);
 /** Runs @p action when the test ends, however it ends. The last one deferred runs first. */
 void test_defer(void (*action)(void *arg), void *arg);
 
-/** Zeroed, page-aligned memory that lasts until the test ends. */
+/** Zeroed, page-aligned memory that outlasts the test and its deferred actions. */
 void *test_alloc(size_t length);
 
 /** Says what a loop is trying. Later failures quote it. */

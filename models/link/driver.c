@@ -20,7 +20,7 @@ struct held {
 STAILQ_HEAD(held_list, held);
 
 struct port {
-	uint64_t hold, psn_bits, span, lids;
+	uint64_t hold, psn_bits, span, lids, numa_node;
 	double busy;
 
 	struct node *node;
@@ -37,6 +37,8 @@ static const struct rvt_option options[] = {
 	{"span", RVT_OPTION_NUMBER, offsetof(struct port, span), "1", "a count of path MTUs", 1,
 	 RVT_MAX_PAYLOAD / 4096, NULL},
 	{"lids", RVT_OPTION_NUMBER, offsetof(struct port, lids), .help = "0 or 1", .max = 1},
+	{"node", RVT_OPTION_NUMBER, offsetof(struct port, numa_node), "0", "a NUMA node", 0, 63,
+	 NULL},
 	{0},
 };
 
@@ -98,6 +100,7 @@ static int open_port(struct rvt_device *device)
 	set_addresses(device, port);
 	device->port.attr.max_mtu = device->port.attr.active_mtu = mtu;
 	device->caps.psn_bits = port->psn_bits;
+	device->caps.numa_node = port->numa_node;
 	device->caps.max_span = port->span;
 	rvt_port_set_state(device, IBV_PORT_ACTIVE);
 	return 0;

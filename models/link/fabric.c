@@ -179,7 +179,7 @@ static void route(struct link *link, struct flight *flight)
 {
 	const struct rvt_origin *origin = &flight->packet.origin;
 	unsigned int address =
-		origin->global ? origin->dgid.raw[14] << 8 | origin->dgid.raw[15] : origin->dlid;
+		origin->global ? origin->dgid.raw[14] * 256u | origin->dgid.raw[15] : origin->dlid;
 
 	if (origin->global ? rvt_gid_is_multicast(&origin->dgid)
 			   : origin->dlid >= LINK_FIRST_MULTICAST_LID) {

@@ -11,6 +11,7 @@
  *	psn_bits=31	Omni-Path's PSN width
  *	span=N		carry up to N path MTUs in one RC packet
  *	lids=1		be an InfiniBand port, with LID n + 1 and QP0
+ *	node=N		the NUMA node that the port is on, 0 by default
  */
 #ifndef MODELS_LINK_LINK_H
 #define MODELS_LINK_LINK_H

@@ -1,0 +1,2 @@
+test_sources += files('link.c')
+test_runs += {'args': ['models/link']}
