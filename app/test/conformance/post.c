@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What posting refuses, and posting through ibv_wr_*(). */
+#include "app/test/fixture/pair.h"
+
+CONFORMANCE("post");
+
+#define BASIC_OPS \
+	(IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM | IBV_QP_EX_WITH_RDMA_WRITE | \
+	 IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD)
+
+TEST(a_send_needs_rts_and_a_receive_needs_init)
+{
+	struct pair p = pair_create();
+
+	EXPECT_REFUSED(try_post_receive(&p.a, NULL, 0), EINVAL, "RESET");
+	for (enum ibv_qp_state state = IBV_QPS_RESET; state < IBV_QPS_RTS; state++) {
+		end_move(&p.a, state);
+		EXPECT_REFUSED(try_post(&p.a, request(&p.a, &p.b, IBV_WR_SEND, 8)), EINVAL,
+			       rvt_qp_state_str(state));
+		if (state != IBV_QPS_RESET)
+			post_receive(&p.a);
+	}
+	pair_start(&p);
+	post_send(&p.b, &p.a, 8);
+	EXPECT_EQ(expect_receive(&p.a, IBV_WC_SUCCESS).wr_id, 1);
+	expect_silence(&p.a);
+}
+
+TEST(a_bad_request_is_named_and_harms_nothing)
+{
+	struct pair p = pair_connect(IBV_QPT_RC);
+	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_SEND, 8);
+	struct ibv_send_wr good = *wr;
+
+	wr->num_sge = p.a.cap.max_send_sge + 1;
+	EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "sge");
+	wr->num_sge = -1;
+	EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "sge");
+	*wr = good;
+	wr->opcode = IBV_WR_TSO;
+	EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "opcode");
+	wr->opcode = 1000;
+	EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "opcode");
+	wr = request(&p.a, &p.b, IBV_WR_SEND, p.a.cap.max_inline_data + 1);
+	wr->send_flags |= IBV_SEND_INLINE;
+	EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "inline");
+	wr = request(&p.a, &p.b, IBV_WR_ATOMIC_FETCH_AND_ADD, 4);
+	EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "8");
+	expect_working(&p.a, &p.b);
+}
+
+TEST(a_message_past_the_largest_is_refused_even_if_its_length_wraps)
+{
+	struct pair p = pair_connect(IBV_QPT_RC);
+	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_SEND, RVT_MAX_MESSAGE + 1);
+
+	EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "max_msg_sz");
+	wr->sg_list[0].length = RVT_MAX_MESSAGE;
+	wr->sg_list[1] = wr->sg_list[0];
+	wr->num_sge = 2;
+	EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "max_msg_sz");
+}
+
+TEST(a_fetch_is_refused_where_none_may_be_outstanding)
+{
+	struct pair p = pair_create();
+
+	p.a.attr.max_rd_atomic = 0;
+	pair_start(&p);
+	EXPECT_REFUSED(try_post(&p.a, request(&p.a, &p.b, IBV_WR_RDMA_READ, 8)), EINVAL,
+		       "max_rd_atomic");
+}
+
+TEST(a_list_is_posted_up_to_its_bad_request)
+{
+	struct pair p = pair_connect(IBV_QPT_RC);
+	struct ibv_send_wr *first = request(&p.a, &p.b, IBV_WR_RDMA_WRITE, 8), *bad = NULL;
+
+	first->next = request(&p.a, &p.b, IBV_WR_RDMA_WRITE, 8);
+	first->next->next = request(&p.a, &p.b, IBV_WR_RDMA_WRITE, 8);
+	first->next->num_sge = 1000;
+	EXPECT_EQ(ibv_post_send(p.a.qp, first, &bad), EINVAL);
+	EXPECT(bad == first->next);
+	EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, 1);
+	expect_silence(&p.a);
+}
+
+TEST(a_receive_list_is_posted_up_to_its_bad_request)
+{
+	struct pair p = pair_connect(IBV_QPT_RC);
+	struct ibv_recv_wr third = {.wr_id = 3}, *bad = NULL;
+	struct ibv_recv_wr second = {2, &third, NULL, p.a.cap.max_recv_sge + 1};
+	struct ibv_recv_wr first = {.wr_id = 1, .next = &second};
+
+	EXPECT_REFUSED(ibv_post_recv(p.a.qp, &first, &bad), EINVAL, "sge");
+	EXPECT(bad == &second);
+	end_move(&p.a, IBV_QPS_ERR);
+	EXPECT_EQ(expect_receive(&p.a, IBV_WC_WR_FLUSH_ERR).wr_id, 1);
+	expect_silence(&p.a);
+}
+
+TEST(a_queue_holds_what_was_granted_and_no_more)
+{
+	struct pair p = pair_connect(IBV_QPT_RC, .depth = 13, .cq_entries = 1024);
+
+	REQUIRE(p.a.cap.max_send_wr >= 13 && p.a.cap.max_recv_wr >= 13);
+	post_receives(&p.a, p.a.cap.max_recv_wr);
+	EXPECT_REFUSED(try_post_receive(&p.a, NULL, 0), ENOMEM, "full");
+	for (uint32_t i = 0; i < p.a.cap.max_send_wr; i++)
+		post_send(&p.a, &p.b, 8);
+	EXPECT_REFUSED(try_post(&p.a, request(&p.a, &p.b, IBV_WR_SEND, 8)), ENOMEM, "full");
+	post_receives(&p.b, p.a.cap.max_send_wr);
+	for (uint32_t id = 1; id <= p.a.cap.max_send_wr; id++)
+		EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, id);
+}
+
+TEST(each_qp_type_refuses_the_operations_that_it_lacks)
+{
+	struct pair p = pair_connect(IBV_QPT_UD);
+	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_SEND, 8);
+	struct pair uc = p;
+
+	for (wr->opcode = IBV_WR_RDMA_READ; wr->opcode <= IBV_WR_SEND_WITH_INV; wr->opcode++)
+		if (wr->opcode != IBV_WR_LOCAL_INV)
+			EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "opcode");
+	wr->opcode = IBV_WR_RDMA_WRITE;
+	EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "opcode");
+	if (!offers_type(p.a.context, IBV_QPT_UC))
+		return;
+	uc.a = end_create(p.a.context, &(struct setup){IBV_QPT_UC});
+	ends_introduce(&uc.a, &uc.b);
+	end_move(&uc.a, IBV_QPS_RTS);
+	for (wr->opcode = IBV_WR_RDMA_READ; wr->opcode <= IBV_WR_ATOMIC_FETCH_AND_ADD; wr->opcode++)
+		EXPECT_REFUSED(try_post(&uc.a, wr), EINVAL, "opcode");
+}
+
+static struct ibv_qp_ex *start_building(struct end *end)
+{
+	struct ibv_qp_ex *qp = MADE(rvt_qp_to_qp_ex(end->qp));
+
+	ibv_wr_start(qp);
+	qp->wr_flags = IBV_SEND_SIGNALED;
+	return qp;
+}
+
+static void build_write(struct ibv_qp_ex *qp, struct pair *p, uint32_t length)
+{
+	qp->wr_id = ++p->a.sends;
+	ibv_wr_rdma_write(qp, p->b.mr->rkey, (uintptr_t)p->b.buffer);
+	ibv_wr_set_sge(qp, p->a.mr->lkey, (uintptr_t)p->a.buffer, length);
+}
+
+TEST(built_requests_go_when_they_are_completed)
+{
+	struct pair p = pair_connect(IBV_QPT_RC, .send_ops = BASIC_OPS);
+	struct ibv_qp_ex *qp = start_building(&p.a);
+	struct ibv_sge result = sge_at(&p.a, 8192, 8);
+	char words[] = "inline";
+
+	post_receive_at(&p.b, 8192, 100);
+	build_write(qp, &p, 5000);
+	qp->wr_id = 2;
+	ibv_wr_send_imm(qp, 77);
+	ibv_wr_set_inline_data(qp, words, sizeof(words));
+	words[0] = 0;
+	qp->wr_id = 3;
+	ibv_wr_atomic_fetch_add(qp, p.b.mr->rkey, (uintptr_t)p.b.buffer + p.b.size - 8, 5);
+	ibv_wr_set_sge_list(qp, 1, &result);
+	DONE(ibv_wr_complete(qp));
+	for (int id = 1; id <= 3; id++)
+		EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, id);
+	EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).imm_data, 77);
+	EXPECT(!memcmp(p.b.buffer, p.a.buffer, 5000));
+	EXPECT(!strcmp((char *)p.b.buffer + 8192, "inline"));
+	EXPECT_EQ(counter_of(&p.b), 5);
+}
+
+TEST(an_aborted_or_faulty_batch_posts_nothing)
+{
+	struct pair p = pair_connect(IBV_QPT_RC, .send_ops = BASIC_OPS, .depth = 4);
+	struct ibv_qp_ex *qp = start_building(&p.a);
+
+	build_write(qp, &p, 8);
+	ibv_wr_abort(qp);
+	start_building(&p.a);
+	build_write(qp, &p, 8);
+	ibv_wr_send(qp);
+	ibv_wr_set_inline_data(qp, p.a.buffer, p.a.cap.max_inline_data + 1);
+	EXPECT(ibv_wr_complete(qp));
+	start_building(&p.a);
+	for (uint32_t i = 0; i <= p.a.cap.max_send_wr; i++)
+		build_write(qp, &p, 8);
+	EXPECT_EQ(ibv_wr_complete(qp), ENOMEM);
+	expect_silence(&p.a);
+	EXPECT(untouched(&p.b, 0, 8));
+	expect_working(&p.a, &p.b);
+}
+
+TEST(a_built_datagram_takes_its_address_before_or_after_its_data)
+{
+	struct pair p = pair_connect(IBV_QPT_UD, .send_ops = IBV_QP_EX_WITH_SEND);
+	struct ibv_qp_ex *qp = start_building(&p.a);
+
+	post_receives(&p.b, 2);
+	ibv_wr_send(qp);
+	ibv_wr_set_ud_addr(qp, p.a.ah, p.b.qp->qp_num, END_QKEY);
+	ibv_wr_set_sge(qp, p.a.mr->lkey, (uintptr_t)p.a.buffer, 10);
+	ibv_wr_send(qp);
+	ibv_wr_set_inline_data(qp, p.a.buffer, 20);
+	ibv_wr_set_ud_addr(qp, p.a.ah, p.b.qp->qp_num, END_QKEY);
+	DONE(ibv_wr_complete(qp));
+	EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).byte_len, GRH_SIZE + 10);
+	EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).byte_len, GRH_SIZE + 20);
+	EXPECT(!rvt_qp_to_qp_ex(end_sibling(&p.a).qp));
+}
