@@ -1,0 +1,2 @@
+test_sources += files('held.c', 'migration.c', 'packets.c', 'recovery.c', 'strangers.c')
+test_runs += {'args': ['transport']}
