@@ -1,0 +1,2 @@
+test_sources += files('threads.c')
+test_runs += {'args': ['threads'], 'suite': 'threads'}
