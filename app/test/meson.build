@@ -11,6 +11,14 @@ script_test = {'env': test_env, 'timeout': 600}
 subdir('self')
 subdir('info')
 subdir('perf')
+subdir('fixture')
+subdir('conformance')
+subdir('engine')
+subdir('models/link')
+subdir('simulation')
+subdir('threads')
+subdir('transport')
+subdir('verbs')
 subdir('models/hfi')
 
 rvt_test = executable('rvt-test', test_sources,

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Random work on many QPs, with random faults, state changes and destroys, checked against a
+ * reference. On the faulty link, a seed decides everything.
+ */
+#ifndef TEST_SIMULATION_SIMULATION_H
+#define TEST_SIMULATION_SIMULATION_H
+
+#include "models/link/link.h"
+
+#define SIMULATION_VERDICT_MAX 256
+
+/** Zeros give the usual run. */
+struct simulation {
+	const char *keys[2]; /* more keys for the spec of each node of the link */
+
+	/* In place of the link: two open devices, with progress=caller. They run in real time. */
+	struct ibv_context *device[2];
+
+	/* To plant a bug: these see packets, requests and polled completions, and may alter them.
+	 */
+	link_tap tap;
+	void (*tamper_request)(struct ibv_send_wr *wr);
+	int (*tamper_completions)(struct ibv_wc *wc, int count); /* there is room for one more */
+};
+
+/** What happened. Each run adds to it. */
+struct simulation_totals {
+	uint64_t succeeded, failed, flushed, received, bytes, connections, retransmits, packets;
+	uint64_t digest; /* of every completion and its time */
+};
+
+/** Returns false, with the broken rule in @p verdict, if the run went wrong. */
+bool simulate(const struct simulation *simulation, uint64_t seed, struct simulation_totals *totals,
+	      char verdict[SIMULATION_VERDICT_MAX]);
+
+/** In a test: runs @p count seeds from @p first, or those that RVT_SEEDS=FIRST[-LAST] names. */
+struct simulation_totals expect_seeds_pass(const struct simulation *simulation, uint64_t first,
+					   uint64_t count);
+
+#endif

@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* One run: chooses its link and devices from the seed, and drives it. */
+#include "world.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define TURNS 400
+#define CQ_ENTRIES 1024
+#define REAL_TIMEOUT 10 /* 4 ms */
+
+uint64_t world_now(const struct world *world)
+{
+	return world->link ? link_now(world->link) : rvt_clock();
+}
+
+void world_fail(struct world *world, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(world->verdict, SIMULATION_VERDICT_MAX, format, args);
+	va_end(args);
+	longjmp(world->failure, 1);
+}
+
+static double random_chance(struct world *world)
+{
+	if (one_in(world, 3))
+		return 0;
+	return (1 + below(world, 100)) * (world->harsh ? 0.0015 : 0.0001);
+}
+
+/* On a link that is not harsh, eight tries in a row do not fail in any number of seeds we run. */
+static void choose_conditions(struct world *world)
+{
+	struct link_conditions *conditions = &world->conditions;
+
+	world->harsh = one_in(world, 3);
+	conditions->drop = random_chance(world);
+	conditions->duplicate = random_chance(world);
+	conditions->corrupt = random_chance(world);
+	conditions->reorder = random_chance(world);
+	conditions->delay = below(world, 8 * LINK_US);
+	conditions->reorder_delay = below(world, (one_in(world, 4) ? 300 : 10) * LINK_US);
+	world->timeout = (world->harsh ? 2 : 5) + below(world, 3);
+	world->packet_lifetime = conditions->delay + conditions->reorder_delay + 20 * LINK_US;
+	link_set_conditions(world->link, conditions);
+}
+
+static void open_link(struct world *world, uint64_t seed)
+{
+	static const char *const kinds[] = {"", "", ",span=4", ",psn_bits=31,lids=1,mtu=8192"};
+	static const char *const habits[] = {"",
+					     "",
+					     ",hold=3000",
+					     ",busy=0.2",
+					     ",engines=2",
+					     ",hold=500,busy=0.1,engines=3",
+					     ",threads=single"};
+	const char *kind = kinds[below(world, RTE_DIM(kinds))];
+
+	world->link = link_create(seed);
+	choose_conditions(world);
+	link_set_tap(world->link, world->simulation->tap, world);
+	for (int i = 0; i < 2; i++) {
+		const char *keys = world->simulation->keys[i];
+		char spec[RVT_OPTION_TEXT_MAX];
+
+		snprintf(spec, sizeof(spec), "link,progress=caller%s%s%s%s", kind,
+			 habits[below(world, RTE_DIM(habits))], keys ? "," : "", keys ? keys : "");
+		MUST(world, world->host[i].context = link_open(world->link, spec));
+	}
+}
+
+static void share_devices(struct world *world)
+{
+	world->harsh = true;
+	world->timeout = REAL_TIMEOUT;
+	world->packet_lifetime = 20 * LINK_MS;
+	for (int i = 0; i < 2; i++)
+		MUST(world,
+		     world->host[i].context = rvt_share_device(world->simulation->device[i]));
+}
+
+static void furnish(struct world *world, struct host *host)
+{
+	struct ibv_srq_init_attr srq = {.attr = {INBOX_DEPTH, MAX_SGES}};
+	size_t length = offsetof(struct arena, side) +
+			2 * world->connection_count * sizeof(struct side_memory);
+
+	MUST(world, host->pd = rvt_alloc_pd(host->context));
+	MUST(world, host->mr = rvt_reg_mr(host->pd, world->arena, length, IBV_ACCESS_LOCAL_WRITE));
+	MUST(world, host->srq = rvt_create_srq(host->pd, &srq));
+	MUST(world, host->cq[0] = rvt_create_cq(host->context, CQ_ENTRIES, NULL, NULL, 0));
+	host->cq[1] = host->cq[0];
+	if (one_in(world, 2))
+		MUST(world, host->cq[1] = rvt_create_cq(host->context, CQ_ENTRIES, NULL, NULL, 0));
+	host->inbox.shared = true;
+	host->inbox.buffer = world->arena->shared_receives[host - world->host];
+}
+
+static void lay_out(struct world *world)
+{
+	for (unsigned int i = 0; i < 2 * world->connection_count; i++) {
+		struct connection *connection = &world->connection[i / 2];
+		struct side *side = &connection->side[i % 2];
+
+		connection->phase = RESTING;
+		connection->until = 0;
+		memset(side, 0, offsetof(struct side, flow));
+		side->gone = true;
+		side->peer = &connection->side[!(i % 2)];
+		side->flow.target = world->arena->side[i].target;
+		side->flow.landing = world->arena->side[i].landing;
+		side->own_inbox.buffer = world->arena->side[i].receives;
+	}
+}
+
+static void cut_or_mend(struct world *world)
+{
+	if (world->cut_until && world_now(world) >= world->cut_until) {
+		link_partition(world->link, 0, false);
+		world->cut_until = 0;
+	} else if (!world->cut_until && one_in(world, 4 * TURNS)) {
+		link_partition(world->link, 0, true);
+		world->cut_until = world_now(world) + below(world, 10 * (4096 << world->timeout));
+		for (unsigned int i = 0; i < 2 * world->connection_count; i++)
+			world->connection[i / 2].side[i % 2].flow.may_time_out = true;
+	}
+}
+
+static void let_devices_work(struct world *world, uint64_t longest)
+{
+	if (world->link) {
+		cut_or_mend(world);
+		link_step(world->link, world_now(world) + longest);
+	} else if (!(rvt_progress(world->host[0].context) | rvt_progress(world->host[1].context))) {
+		sched_yield();
+	}
+}
+
+static void take_a_turn(struct world *world)
+{
+	struct connection *connection = &world->connection[below(world, world->connection_count)];
+
+	connection_advance(world, connection, true);
+	if (connection->phase == WORKING && one_in(world, 2))
+		post_random_requests(world, &connection->side[below(world, 2)]);
+	if (connection->phase == WORKING && one_in(world, 2))
+		post_some_receives(world, &connection->side[below(world, 2)]);
+	if (one_in(world, 16))
+		connection_disturb(world, connection);
+	if (one_in(world, 2))
+		poll_host(world, &world->host[below(world, 2)]);
+	for (uint32_t steps = below(world, 6); steps; steps--)
+		let_devices_work(world, 10 * LINK_US);
+}
+
+static void wind_down(struct world *world)
+{
+	for (bool busy = true; busy;) {
+		busy = false;
+		for (unsigned int i = 0; i < world->connection_count; i++) {
+			connection_advance(world, &world->connection[i], false);
+			busy |= world->connection[i].phase != RESTING;
+		}
+		for (int steps = 0; steps < 4; steps++)
+			let_devices_work(world, 10 * LINK_MS);
+		poll_host(world, &world->host[0]);
+		poll_host(world, &world->host[1]);
+	}
+	for (int i = 0; i < 2; i++)
+		if (inbox_check_end(&world->host[i].inbox))
+			world_fail(world, "%s", inbox_check_end(&world->host[i].inbox));
+}
+
+static void run(struct world *world, uint64_t seed)
+{
+	if (world->simulation->device[0])
+		share_devices(world);
+	else
+		open_link(world, seed);
+	world->connection_count = 1 + below(world, one_in(world, 4) ? MAX_CONNECTIONS : 4);
+	furnish(world, &world->host[0]);
+	furnish(world, &world->host[1]);
+	lay_out(world);
+	for (int turn = 0; turn < TURNS; turn++)
+		take_a_turn(world);
+	wind_down(world);
+}
+
+static void close_world(struct world *world)
+{
+	for (int i = 0; i < 2 && world->host[i].context; i++) {
+		uint64_t retransmits = 0;
+
+		if (world->link)
+			rvt_query_counter(world->host[i].context, "retransmits", &retransmits);
+		world->totals->retransmits += retransmits;
+		rvt_close_device(world->host[i].context);
+	}
+	if (!world->link)
+		return;
+	world->totals->packets += link_counts(world->link).sent;
+	link_destroy(world->link);
+}
+
+bool simulate(const struct simulation *simulation, uint64_t seed, struct simulation_totals *totals,
+	      char verdict[SIMULATION_VERDICT_MAX])
+{
+	static struct arena arena;
+	static struct world world;
+
+	if (!world.arena)
+		for (uint64_t i = 0, random = 0; i < SOURCE_SIZE; i++)
+			arena.source[i] = rvt_random(&random);
+	memset(&world, 0, offsetof(struct world, connection));
+	world.simulation = simulation;
+	world.totals = totals;
+	world.verdict = verdict;
+	world.random = ~seed;
+	world.arena = &arena;
+	*verdict = '\0';
+	if (!setjmp(world.failure))
+		run(&world, seed);
+	close_world(&world);
+	return !*verdict;
+}
+
+struct simulation_totals expect_seeds_pass(const struct simulation *simulation, uint64_t first,
+					   uint64_t count)
+{
+	const char *wanted = getenv("RVT_SEEDS");
+	struct simulation_totals totals = {0};
+	char verdict[SIMULATION_VERDICT_MAX], *rest;
+	uint64_t last = first + count - 1;
+
+	if (wanted) {
+		last = first = strtoull(wanted, &rest, 10);
+		if (*rest == '-')
+			last = strtoull(rest + 1, &rest, 10);
+		REQUIRE_THAT(*wanted && !*rest && first <= last,
+			     "RVT_SEEDS takes FIRST or FIRST-LAST");
+	}
+	for (uint64_t seed = first; seed <= last; seed++) {
+		test_set_timeout(600);
+		test_context("replay it with RVT_SEEDS=%llu", (unsigned long long)seed);
+		EXPECT_THAT(simulate(simulation, seed, &totals, verdict), "%s", verdict);
+	}
+	return totals;
+}
