@@ -9,6 +9,9 @@ add_project_arguments('-D_GNU_SOURCE', '-DALLOW_EXPERIMENTAL_API', '-DRTE_USE_C1
 	'-DRVT_VERSION="@0@"'.format(meson.project_version()),
 	'-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
 	language: 'c')
+if get_option('fuzz')
+	add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 
 # librvt takes its types from the verbs header and never links the library.
 verbs_headers = dependency('libibverbs').partial_dependency(compile_args: true, includes: true)
