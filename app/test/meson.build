@@ -20,6 +20,7 @@ subdir('simulation')
 subdir('threads')
 subdir('transport')
 subdir('verbs')
+subdir('models/bnxt')
 subdir('models/hfi')
 
 rvt_test = executable('rvt-test', test_sources,

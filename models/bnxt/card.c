@@ -9,7 +9,8 @@
 
 #define BY_SEED UINT64_MAX
 
-enum { /* in BAR0 */
+/* In BAR0. */
+enum {
 	HWRM_TRIGGER = 0x100,
 	GRC_WINDOW_BASES = 0x400,
 	RCFW_MAILBOX = 0x600,
@@ -289,12 +290,16 @@ static unsigned int step(struct rvt_model *model, uint64_t now)
 	if (is_silent(card))
 		return 0;
 	rvt_thor_beat(card);
+	rvt_thor_start_timers(card);
+	card->stepping = true;
 	work = rvt_thor_hwrm_step(card);
 	work += rvt_thor_rcfw_step(card);
 	card->activity = "traffic";
 	work += rvt_thor_receive_frames(card);
 	work += rvt_thor_l2_transmit(card);
-	return work + rvt_thor_run_qps(card);
+	work += rvt_thor_run_qps(card);
+	card->stepping = false;
+	return work;
 }
 
 static void options_changed(struct rvt_model *model)

@@ -17,6 +17,7 @@
 #define PAGE_SHIFT_4K 12
 #define MAC_SIZE 6
 #define GID_SIZE 16
+#define RING_IDS 4096
 #define NO_RING 0xffff
 #define NO_VLAN (-1)
 #define VECTORS 32
@@ -26,6 +27,7 @@
 #define HWRM_MAX_REQUEST 512
 #define HWRM_MAX_RESPONSE 256
 #define MAX_MULTICAST 64
+#define CQ_NOTIFICATION 0x30
 
 /* The card is little-endian, as are the hosts of a model. */
 #define DEFINE_FIELD(bits) \
@@ -214,6 +216,7 @@ struct function {
 	bool reservation_voided, watches_health;
 	uint8_t events[32]; /* the bitmap of those that the driver wants */
 	struct ring *event_ring;
+	bool freed_rings[RING_IDS];
 	struct pages store;
 	uint32_t echo[2];
 	bool tx_due;
@@ -239,7 +242,7 @@ struct thor {
 
 	enum rvt_thor_firmware firmware;
 	uint32_t heartbeat, resets, grc_windows[15];
-	bool shut, link_up, held;
+	bool shut, link_up, held, stepping;
 
 	bool (*watch)(void *arg, const uint8_t *frame, size_t length);
 	void *watch_arg;

@@ -7,7 +7,6 @@
 #define PHASE_OFFSET 24
 #define NO_INDEX 0xffff
 #define TAG_MASK 0xfffff
-#define CQ_NOTIFICATION 0x30
 #define TERMINAL_RETRY_NS 1000000
 
 enum cqe_type {

@@ -77,10 +77,16 @@ static void ring_l2_page(struct thor *card, const struct doorbell *bell)
 		rvt_thor_refuse(card, "type %u does not belong on the L2 page", bell->type);
 		return;
 	}
-	ring = rvt_thor_need_ring(card, bell->id, type);
-	if (!ring)
+	ring = rvt_thor_find(card, RINGS, bell->id);
+	/* Linux frees its completion rings and NQs while NAPI may still be reporting on them. */
+	if (!ring && (is_nq || is_cq) && bell->path == PATH_L2 && bell->id < RING_IDS &&
+	    card->fn.freed_rings[bell->id])
 		return;
-	if (is_nq ? ring->paths && !(ring->paths & 1 << bell->path) : bell->path != PATH_L2) {
+	if (!ring || ring->type != type) {
+		rvt_thor_refuse(card, "there is no ring %#x for type %u on path %u", bell->id,
+				bell->type, bell->path);
+	} else if (is_nq ? ring->paths && !(ring->paths & 1 << bell->path)
+			 : bell->path != PATH_L2) {
 		rvt_thor_refuse(card, "ring %#x is not on path %u", bell->id, bell->path);
 	} else if (is_nq || is_cq) {
 		move_consumer(card, &ring->queue, bell->index);

@@ -7,9 +7,7 @@
 #define REMOTE_RIGHTS (REMOTE_READ | REMOTE_WRITE | REMOTE_ATOMIC)
 #define ZERO_BASED 0x20
 #define LENGTH_40_BITS ((1ull << 40) - 1)
-
-/* 4K, 8K, 64K, 256K, 1M, 2M, 4M and 1G */
-#define PAGE_SIZES 0x40753000
+#define PAGE_SHIFT_1G 30
 
 static bool is_window(const struct key *key)
 {
@@ -104,13 +102,18 @@ bool rvt_thor_invalidate(struct thor *card, const struct qp *qp, uint32_t value)
 	return true;
 }
 
+/* Linux uses every power of two, not only those that its header names. */
+static bool is_page_size(unsigned int shift)
+{
+	return shift >= PAGE_SHIFT_4K && shift <= PAGE_SHIFT_1G;
+}
+
 /* Gives a region its memory. Its addresses, rights and pages are set. */
 static bool map_region(struct thor *card, struct key *key, bool zero_based)
 {
 	const struct pages *pages = &key->pages;
 
-	if (pages->shift > 31 || pages->table_shift > 31 || !(PAGE_SIZES >> pages->shift & 1) ||
-	    (pages->levels && !(PAGE_SIZES >> pages->table_shift & 1))) {
+	if (!is_page_size(pages->shift) || (pages->levels && !is_page_size(pages->table_shift))) {
 		rvt_thor_refuse(card, "there are no pages of 2^%u bytes under tables of 2^%u",
 				pages->shift, pages->table_shift);
 		return false;

@@ -10,7 +10,7 @@ static const struct {
 	uint32_t size, lowest_id, id_limit;
 } kinds[KINDS] = {
 	[STATS] = {"statistics context", 32, 0, 1 << 15},
-	[RINGS] = {"ring", 128, 0, 1 << 12},
+	[RINGS] = {"ring", 128, 0, RING_IDS},
 	[VNICS] = {"VNIC", 16, 0, 1 << 12},
 	[RSS_CONTEXTS] = {"RSS context", 16, 0, 1 << 12},
 	[FILTERS] = {"filter", 64, 1, 1u << 31},
@@ -112,7 +112,7 @@ int rvt_thor_check_leaks(struct thor *card, enum kind first)
 {
 	for (int kind = KINDS - 1; kind >= (int)first; kind--)
 		if (card->tables[kind].live)
-			return rvt_thor_refuse(card, "a %s is leaked, of %u", kinds[kind].name,
-					       card->tables[kind].live);
+			return rvt_thor_refuse(card, "leaked: %u %s(s)", card->tables[kind].live,
+					       kinds[kind].name);
 	return FW_OK;
 }

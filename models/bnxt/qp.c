@@ -336,12 +336,16 @@ static int modify_qp(struct thor *card, const uint8_t *in, uint8_t *out)
 static int query_qp(struct thor *card, const uint8_t *in, uint8_t *out)
 {
 	const struct qp *qp = need_qp(card, get32(in, 16));
+	const struct gid *any_gid = rvt_thor_next(card, GIDS, &(uint32_t){0});
 	uint8_t *reply = out + SIDE_BUFFER;
 
 	if (!qp)
 		return FW_INVALID;
 	for (enum attribute a = 0; a < ATTRIBUTES; a++)
 		memcpy(reply + fields[a].get, qp->attributes + fields[a].set, fields[a].size);
+	/* Linux expects a live GID here, even of a QP that has no path yet. */
+	if (any_gid && !rvt_thor_find(card, GIDS, get16(reply, 44)))
+		put16(reply, 44, any_gid->object.id);
 	put32(reply, 8, qp->number);
 	reply[12] = qp->state;
 	put32(reply, fields[RQ_PSN].get, qp->responder.psn);

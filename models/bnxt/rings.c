@@ -4,7 +4,6 @@
 
 #define ENTRY_SIZE 16
 #define STATS_SIZE 160
-#define CQ_NOTIFICATION 0x30
 
 static const struct {
 	const char *name;
@@ -212,6 +211,7 @@ static int free_ring(struct thor *card, const uint8_t *in, uint8_t *out __rte_un
 	if (ring == card->fn.rcfw.creq)
 		memset(&card->fn.rcfw, 0, sizeof(card->fn.rcfw));
 	card->fn.used[types[ring->type].resource]--;
+	card->fn.freed_rings[ring->object.id] = true;
 	rvt_thor_delete(card, RINGS, ring);
 	return FW_OK;
 }

@@ -276,6 +276,7 @@ struct qp {
 	struct srq *srq;
 	TAILQ_ENTRY(qp) ready_link, timed_link;
 	bool is_ready;
+	uint64_t delay;	   /* of a timer that the next step is to start */
 	uint64_t deadline; /* 0 unless it is on the timed list */
 
 	/* The rest goes at a reset. */
@@ -359,6 +360,7 @@ void rvt_thor_unschedule(struct thor *card, struct qp *qp);
 
 /** 0 stops the timer. */
 void rvt_thor_set_timer(struct thor *card, struct qp *qp, uint64_t delay);
+void rvt_thor_start_timers(struct thor *card);
 unsigned int rvt_thor_run_qps(struct thor *card);
 
 /* wqe.c */

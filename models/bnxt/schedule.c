@@ -31,10 +31,22 @@ void rvt_thor_set_timer(struct thor *card, struct qp *qp, uint64_t delay)
 	if (qp->deadline)
 		TAILQ_REMOVE(&card->fn.timed, qp, timed_link);
 	qp->deadline = delay ? card->model->now + delay : 0;
+	qp->delay = card->stepping ? 0 : delay;
 	if (!delay)
 		return;
 	TAILQ_INSERT_HEAD(&card->fn.timed, qp, timed_link);
 	card->fn.deadline = RTE_MIN(card->fn.deadline, qp->deadline);
+}
+
+/* Between steps the clock is stale, by however long the host was idle. New timers are in front. */
+void rvt_thor_start_timers(struct thor *card)
+{
+	struct qp *qp = TAILQ_FIRST(&card->fn.timed);
+
+	for (; qp && qp->delay; qp = TAILQ_NEXT(qp, timed_link)) {
+		qp->deadline = card->model->now + qp->delay;
+		qp->delay = 0;
+	}
 }
 
 void rvt_thor_unschedule(struct thor *card, struct qp *qp)
@@ -69,11 +81,12 @@ static unsigned int take_turn(struct thor *card, struct qp *qp)
 	unsigned int work = 0;
 
 	make_idle(card, qp);
-	while (rvt_thor_responder_send(card, qp) || rvt_thor_requester_send(card, qp))
-		if (!rvt_thor_flush(card) | (++work == PACKETS_PER_TURN)) {
+	while (rvt_thor_responder_send(card, qp) || rvt_thor_requester_send(card, qp)) {
+		if (!rvt_thor_flush(card) || ++work == PACKETS_PER_TURN) {
 			rvt_thor_wake(card, qp);
 			break;
 		}
+	}
 	rvt_thor_report_sends(card, qp);
 	return RTE_MAX(work, 1u);
 }
