@@ -5,8 +5,9 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-/** With progress=auto, how often a port without a wait descriptor is looked at. */
-#define BLIND_NAP (SHM_MILLISECOND / 10)
+/** With progress=auto, bounds on how often a port without a wait descriptor is looked at. */
+#define SHORTEST_NAP (SHM_MILLISECOND / 50)
+#define LONGEST_NAP (2 * SHM_MILLISECOND)
 
 static struct rvtd rvtd;
 
@@ -33,7 +34,6 @@ static int open_device(struct rvt_device *device)
 
 static int open_engine(struct rvt_engine *engine)
 {
-	struct epoll_event readable = {.events = EPOLLIN};
 	int error = rvtd.wire->open_engine(engine);
 
 	if (error)
@@ -41,9 +41,7 @@ static int open_engine(struct rvt_engine *engine)
 	error = rvt_shm_hub_open(&rvtd.hub, engine, &rvtd_hub_ops);
 	if (error)
 		return rvt_fail(error, "cannot serve clients: %s", strerror(error));
-	if (engine->device->settings.progress == RVT_PROGRESS_AUTO && engine->wait_fd >= 0)
-		rvtd.wire_wakes =
-			!epoll_ctl(rvtd.hub.epoll_fd, EPOLL_CTL_ADD, engine->wait_fd, &readable);
+	rvtd.wire_fd = -1;
 	engine->wait_fd = rvtd.hub.epoll_fd;
 	rvtd_announce_port(&rvtd);
 	return rvtd_listen(&rvtd);
@@ -66,15 +64,33 @@ static unsigned int poll_engine(struct rvt_engine *engine)
 	rvt_shm_hub_flush(&rvtd.hub);
 	if (unlikely((rvt_load(&rvtd.device->port.state) == IBV_PORT_ACTIVE) != rvtd.port.active))
 		rvtd_announce_port(&rvtd);
+	if (work)
+		rvtd.last_work = engine->now;
 	return work;
+}
+
+/* An engine sleeps on one descriptor, so the port's goes into the hub's. */
+static void listen_to_wire(int fd)
+{
+	struct epoll_event readable = {.events = EPOLLIN};
+
+	if (fd == rvtd.wire_fd)
+		return;
+	if (rvtd.wire_fd >= 0)
+		epoll_ctl(rvtd.hub.epoll_fd, EPOLL_CTL_DEL, rvtd.wire_fd, NULL);
+	rvtd.wire_fd =
+		fd < 0 || epoll_ctl(rvtd.hub.epoll_fd, EPOLL_CTL_ADD, fd, &readable) ? -1 : fd;
 }
 
 static uint64_t prepare_sleep(struct rvt_engine *engine, bool attended)
 {
-	uint64_t longest = rvtd.wire_wakes ? UINT64_MAX : BLIND_NAP;
+	uint64_t longest = rvtd.wire->prepare_sleep(engine, attended);
+	uint64_t blind = RTE_MAX((engine->now - rvtd.last_work) / 4, SHORTEST_NAP);
 
-	if (rvtd.wire->prepare_sleep)
-		longest = RTE_MIN(longest, rvtd.wire->prepare_sleep(engine, attended));
+	listen_to_wire(engine->wait_fd);
+	engine->wait_fd = rvtd.hub.epoll_fd;
+	if (rvtd.wire_fd < 0)
+		longest = RTE_MIN(longest, RTE_MIN(blind, LONGEST_NAP));
 	return RTE_MIN(longest, rvt_shm_hub_prepare_sleep(&rvtd.hub, attended));
 }
 

@@ -38,7 +38,8 @@ struct rvtd {
 	const struct rvt_driver *wire; /* the port's own driver */
 	struct rvt_driver driver;      /* the same, with rvtd's work added */
 	struct rvt_device *device;
-	bool wire_wakes; /* the port has a descriptor to sleep on */
+	int wire_fd; /* the port's wait descriptor, while the hub's holds it; or -1 */
+	uint64_t last_work;
 	bool listening;
 
 	struct shm_port port; /* as the clients were last told */

@@ -13,7 +13,7 @@
 #define BRISK_TICK (SHM_MILLISECOND / 32)
 
 /** How many nanoseconds a polling program may take over a packet, and over each line of data. */
-#define MOMENT 2000
+#define MOMENT 10000
 #define MOMENT_PER_LINE 32
 
 static void swap_places(struct shm_hub *hub, unsigned int a, unsigned int b)
@@ -61,7 +61,7 @@ static bool wake(struct shm_channel *channel)
 	struct shm_message message = {.type = SHM_WAKE};
 
 	return channel->state == SHM_OPEN &&
-	       atomic_exchange(&channel->tx->wake, SHM_WAKE_NEVER) != SHM_WAKE_NEVER &&
+	       atomic_exchange(&channel->tx->wake, SHM_WAKE_DONE) != SHM_WAKE_DONE &&
 	       !rvt_shm_tell(channel->fd, &message, -1);
 }
 
@@ -95,9 +95,13 @@ static bool keep_watch(struct shm_channel *channel, uint64_t now)
 		return true;
 	}
 	/* The peer's thread may have been put on this CPU, its own being taken by its program. */
-	if (wake(channel))
+	if (wake(channel)) {
 		sched_yield();
-	return false;
+		return false;
+	}
+	/* It is awake, but may go back to sleep and leave this packet to its program. */
+	allow_a_moment(channel, channel->freed.slot);
+	return rvt_shm_stall_time(channel) < TICK;
 }
 
 static void check_watched(struct shm_hub *hub, uint64_t now)
@@ -138,7 +142,7 @@ void rvt_shm_hub_flush(struct shm_hub *hub)
 
 		if (unlikely(wish == SHM_WAKE_AT_ONCE))
 			wake(channel);
-		else if (wish == SHM_WAKE_IF_LATE && !channel->watched)
+		else if (wish != SHM_WAKE_NEVER && !channel->watched)
 			start_watch(hub, channel);
 		channel->unflushed = false;
 		channel->flushed = channel->produced.slot;
@@ -204,16 +208,15 @@ unsigned int rvt_shm_hub_poll(struct shm_hub *hub)
 	return work;
 }
 
-/* Nobody will be here to see whether these peers are late. */
-static void wake_watched(struct shm_hub *hub)
+/* Spares a sleeper the wait for peers that have caught up already. */
+static void end_watches(struct shm_hub *hub)
 {
 	for (struct shm_channel *channel = hub->watched; channel; channel = channel->next_watched) {
 		rvt_shm_look_back(channel);
-		if (channel->freed.slot != channel->produced.slot)
-			wake(channel);
-		channel->watched = false;
+		if (channel->freed.slot == channel->produced.slot)
+			channel->late_at = channel->heard_at = 0;
 	}
-	hub->watched = NULL;
+	check_watched(hub, hub->engine->now);
 }
 
 uint64_t rvt_shm_hub_prepare_sleep(struct shm_hub *hub, bool attended)
@@ -224,12 +227,12 @@ uint64_t rvt_shm_hub_prepare_sleep(struct shm_hub *hub, bool attended)
 	rvt_shm_hub_answer(hub);
 	rvt_shm_hub_flush(hub);
 	if (!attended)
-		wake_watched(hub);
+		end_watches(hub);
 	for (unsigned int i = 0; i < hub->polled_count; i++)
 		if (rvt_load(&hub->polled[i]->rx->wake) != hub->wake)
 			rvt_store(&hub->polled[i]->rx->wake, hub->wake);
 	rte_smp_mb();
-	longest = hub->draining ? 100 * SHM_MILLISECOND : UINT64_MAX;
+	longest = hub->watched ? MOMENT : hub->draining ? 100 * SHM_MILLISECOND : UINT64_MAX;
 	for (unsigned int i = 0; i < hub->polled_count; i++) {
 		if (shm_has_packet(hub->polled[i])) {
 			heat(hub->polled[i]);

@@ -59,9 +59,10 @@ union shm_cursors {
 	};
 };
 
-/** When the consumer wants to be woken. Whoever wakes it sets this back to NEVER. */
+/** When the consumer wants to be woken. */
 enum shm_wake {
-	SHM_WAKE_NEVER,
+	SHM_WAKE_NEVER,	  /* it has no thread that sleeps */
+	SHM_WAKE_DONE,	  /* set by whoever wakes it, until it next goes to sleep */
 	SHM_WAKE_IF_LATE, /* its program was polling, and will probably find the packet */
 	SHM_WAKE_AT_ONCE,
 };

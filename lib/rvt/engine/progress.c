@@ -65,6 +65,8 @@ void rvt_ring_doorbell(struct rvt_qp *qp)
 		rvt_signal_raise(&engine->doorbells, &qp->doorbell);
 		return;
 	}
+	if (engine->background)
+		rvt_background_note_post(engine->background);
 	if (unlikely(!rvt_engine_try(engine))) {
 		rvt_signal_raise(&engine->doorbells, &qp->doorbell);
 		if (!rvt_engine_try(engine))
@@ -80,8 +82,13 @@ static unsigned int visit(struct rvt_engine *engine)
 {
 	unsigned int work;
 
-	if (engine->task || !rvt_engine_try(engine))
+	if (engine->task)
 		return 0;
+	if (unlikely(!rvt_engine_try(engine))) {
+		if (engine->background)
+			rvt_background_make_way(engine->background);
+		return 0;
+	}
 	work = rvt_engine_poll(engine, rvt_engine_clock(engine));
 	if (engine->background) {
 		/* An unmodified program may not come back soon, so its ACKs leave now. */

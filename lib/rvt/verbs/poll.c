@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The consumer's side of a CQ. */
+#include "engine/background.h"
 #include "engine/progress.h"
 #include "rvt_driver.h"
 
@@ -83,6 +84,8 @@ int rvt_poll_cq(struct ibv_cq *completion_queue, int num_entries, struct ibv_wc 
 	count = take(cq, num_entries, wc);
 	if (unlikely(!count && rvt_load(&cq->overrun)))
 		return -rvt_refuse(EOVERFLOW, "the cq overran, and completions were lost");
+	if (count == 1 && wc->opcode == IBV_WC_RDMA_WRITE && cq->device->engine->background)
+		rvt_background_linger(cq->device->engine->background);
 	return count;
 }
 
