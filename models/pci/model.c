@@ -64,7 +64,7 @@ static int unknown_option(const struct rvt_model *model, const char *name, int l
 static int parse_options(struct rvt_model *model, const char *text, bool store)
 {
 	while (text && *text) {
-		int name_length = strcspn(text, "=,"), length = strcspn(text, ",");
+		int name_length = strcspn(text, "=:,+"), length = strcspn(text, ",+");
 		uint64_t *option = find_option(common_options, model, text, name_length), value = 1;
 
 		if (!option)
@@ -82,7 +82,7 @@ static int parse_options(struct rvt_model *model, const char *text, bool store)
 		}
 		if (store)
 			*option = value;
-		text += length + (text[length] == ',');
+		text += length + (text[length] != '\0');
 	}
 	return 0;
 }

@@ -154,8 +154,9 @@ bool rvt_model_loses(struct rvt_model *model);
 const struct rvt_model_type *rvt_model_find(const char *name);
 
 /**
- * Powers a model on. @p options is "name=value,..." and @p cable is for rvt_cable_plug(); either
- * may be NULL or empty. Returns NULL through rvt_fail().
+ * Powers a model on. @p options is "name=value,..." or, as a device spec must write it,
+ * "name:value+...". @p cable is for rvt_cable_plug(). Either may be NULL or empty.
+ * Returns NULL through rvt_fail().
  */
 struct rvt_model *rvt_model_create(const struct rvt_model_type *type, struct rvt_model_host *host,
 				   const char *options, const char *cable);

@@ -173,7 +173,6 @@ static void *translate(struct rvt_model_host *host, uint64_t iova, size_t *lengt
 static int hosted_open(struct rvt_pci_function *function, const struct rvt_pci_request *request)
 {
 	const struct rvt_model_type *type = rvt_model_find(request->driver);
-	const char *own = request->options->model + (request->options->model[0] == '[');
 	struct hosted *hosted = (struct hosted *)function;
 	char options[2 * RVT_OPTION_TEXT_MAX];
 	struct rvt_model *model;
@@ -181,8 +180,8 @@ static int hosted_open(struct rvt_pci_function *function, const struct rvt_pci_r
 	if (!type)
 		return errno;
 	snprintf(function->pci.name, sizeof(function->pci.name), "the %s model", type->name);
-	snprintf(options, sizeof(options), "seed=%" PRIu64 ",loss_ppm=%.0f,%.*s", request->seed,
-		 request->loss * 1e6, (int)strcspn(own, "]"), own);
+	snprintf(options, sizeof(options), "seed=%" PRIu64 ",loss_ppm=%.0f,%s", request->seed,
+		 request->loss * 1e6, request->options->model);
 	hosted->host.translate = translate;
 	model = rvt_model_create(type, &hosted->host, options, request->options->cable);
 	if (!model)
@@ -191,9 +190,6 @@ static int hosted_open(struct rvt_pci_function *function, const struct rvt_pci_r
 		function->pci.bar[bar].size = model->identity.bar_size[bar];
 	function->pci.run = run_if_free;
 
-	/* As the firmware of a host whose root port completes AtomicOps would. */
-	rvt_model_config_write(model, RVT_MODEL_EXPRESS_CAP + PCI_EXP_DEVCTL2, 2,
-			       PCI_EXP_DEVCTL2_ATOMIC_REQ);
 	rvt_hosted_lock();
 	hosted->model = model;
 	TAILQ_INSERT_TAIL(&all, hosted, link);

@@ -30,7 +30,7 @@ struct rvt_pci_options {
 	{.name = "cable", .type = RVT_OPTION_TEXT, RVT_PCI_FIELD(offset, cable), \
 	 .help = "a name or path that two models share, or tap:INTERFACE"}, \
 	{.name = "model", .type = RVT_OPTION_TEXT, RVT_PCI_FIELD(offset, model), \
-	 .help = "the model's own options, as [name=number,...]"}
+	 .help = "the model's own options, such as link:0+seed:7"}
 /* clang-format on */
 #define RVT_PCI_FIELD(base, field) .offset = ((base) + offsetof(struct rvt_pci_options, field))
 
