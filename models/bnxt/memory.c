@@ -106,7 +106,7 @@ void rvt_thor_check_kept(struct thor *card, const struct pages *pages)
 	uint64_t iova;
 
 	if (pages->root && rvt_thor_is_mapped(card, pages->root, 1) &&
-	    rvt_thor_locate(card, pages, 0, &iova))
+	    rvt_thor_locate(card, pages, pages->levels ? (1ull << pages->shift) - 1 : 0, &iova))
 		rvt_thor_is_mapped(card, iova, 1);
 }
 
@@ -128,13 +128,16 @@ static int check_entries(struct thor *card, const struct pages *pages, uint64_t 
 			 bool is_queue)
 {
 	uint64_t entry = 0, previous = PAGE_NEXT_TO_LAST;
+	uint64_t first_used = count > 1 ? (1ull << pages->shift) - 1 : 0;
 
 	for (uint64_t page = 0;; page++, previous = entry) {
 		if (!page_entry(card, pages, page, &entry))
 			return FW_INVALID;
 		if ((entry & ~(uint64_t)PAGE_FLAGS) % (1ull << pages->shift))
 			return rvt_thor_refuse(card, "page %" PRIu64 " is not aligned", page);
-		if (!rvt_thor_is_mapped(card, entry & ~(uint64_t)PAGE_FLAGS, 1))
+		/* A region may start anywhere in its first page, however large that is. */
+		if (!rvt_thor_is_mapped(
+			    card, (entry & ~(uint64_t)PAGE_FLAGS) + (page ? 0 : first_used), 1))
 			return FW_INVALID;
 		if (!is_queue && page + 1 == count)
 			return FW_OK;
