@@ -2,6 +2,7 @@
 subdir('bus/pci')
 subdir('common')
 subdir('net/hfi')
+subdir('net/bnxt')
 subdir('net/roce')
 subdir('net/shm')
 

@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The device: which chips it takes, opening and closing, and the engine's share of the work. */
+#include "drivers/net/bnxt/objects.h"
+
+#define BROADCOM 0x14e4
+#define DEFAULT_MTU 1024 /* the largest that a 1500-byte Ethernet carries */
+#define LINK_LOCAL "fe80::1/64"
+#define MAX_MTU 4096u
+#define HOUSEKEEPING_PERIOD MILLISECOND
+
+#define USE_ROCE ". The roce driver can use it as a plain Ethernet port"
+#define OLDER(device, name) \
+	{ \
+		BROADCOM, device, name, "and only the BCM575xx is supported" USE_ROCE \
+	}
+#define PARTITION(device, name) \
+	{ \
+		BROADCOM, device, name " partition", \
+			"and partitions are not supported: turn NPAR off" \
+	}
+#define VIRTUAL(device, family) \
+	{ \
+		BROADCOM, device, family " virtual function", \
+			"and only a physical function is supported" USE_ROCE \
+	}
+
+static const struct rvt_pci_id chips[] = {
+	{BROADCOM, 0x1750, "BCM57508", NULL},
+	{BROADCOM, 0x1751, "BCM57504", NULL},
+	{BROADCOM, 0x1752, "BCM57502", NULL},
+	PARTITION(0x1800, "BCM57502"),
+	PARTITION(0x1801, "BCM57504"),
+	PARTITION(0x1802, "BCM57508"),
+	PARTITION(0x1803, "BCM57502"),
+	PARTITION(0x1804, "BCM57504"),
+	PARTITION(0x1805, "BCM57508"),
+	VIRTUAL(0x1806, "BCM575xx"),
+	VIRTUAL(0x1807, "BCM575xx"),
+	VIRTUAL(0x1808, "BCM575xx"),
+	VIRTUAL(0x1809, "BCM575xx"),
+	VIRTUAL(0x1606, "BCM574xx"),
+	VIRTUAL(0x1609, "BCM574xx"),
+	VIRTUAL(0x16c1, "BCM574xx"),
+	VIRTUAL(0x16d3, "BCM574xx"),
+	VIRTUAL(0x16dc, "BCM574xx"),
+	OLDER(0x1614, "BCM57454"),
+	OLDER(0x16d0, "BCM57402"),
+	OLDER(0x16d1, "BCM57404"),
+	OLDER(0x16d2, "BCM57406"),
+	OLDER(0x16d5, "BCM57407"),
+	OLDER(0x16d6, "BCM57412"),
+	OLDER(0x16d7, "BCM57414"),
+	OLDER(0x16d8, "BCM57416"),
+	OLDER(0x16d9, "BCM57417"),
+	OLDER(0x16e2, "BCM57417"),
+	OLDER(0x16e3, "BCM57416"),
+	OLDER(0x16e9, "BCM57407"),
+	OLDER(0x16f0, "BCM58808"),
+	OLDER(0x16f1, "BCM57452"),
+	{0},
+};
+
+static const struct rvt_option options[] = {
+	RVT_PCI_OPTIONS(offsetof(struct bnxt, pci_options)),
+	RVT_IP_OPTIONS(offsetof(struct bnxt, ip_options)),
+	{0},
+};
+
+static int take_settings(struct rvt_device *device)
+{
+	const struct rvt_settings *settings = &device->settings;
+	uint32_t mtu = settings->mtu ? settings->mtu : DEFAULT_MTU;
+
+	if (settings->pcap[0])
+		return rvt_fail(EINVAL, "bnxt cannot take pcap=: only the card sees the packets");
+	if (device->engine_count != 1)
+		return rvt_fail(EINVAL, "bnxt has one engine, for its events: name one lcore");
+	device->port.attr.max_mtu = device->port.attr.active_mtu =
+		rvt_mtu_within(RTE_MIN(mtu, MAX_MTU));
+	return 0;
+}
+
+static int open_bus(struct bnxt *bnxt)
+{
+	const struct rvt_settings *settings = &bnxt->device->settings;
+
+	bnxt->pci = rvt_pci_open(&(struct rvt_pci_request){
+		.driver = "bnxt",
+		.ids = chips,
+		.options = &bnxt->pci_options,
+		.bars = 1u << REGISTER_BAR | 1u << DOORBELL_BAR,
+		.seed = settings->seed,
+		.loss = settings->loss,
+	});
+	if (!bnxt->pci)
+		return errno;
+	if (bnxt->pci->bar[REGISTER_BAR].size <= HEALTH_WINDOW ||
+	    bnxt->pci->bar[DOORBELL_BAR].size <= RING_DOORBELL)
+		return rvt_fail(ENODEV, "cannot open %s: its BARs are too small. See lspci -v",
+				bnxt->pci->name);
+	return 0;
+}
+
+/* Memory goes last: the card uses the backing store until it is stopped. */
+static void bnxt_close(struct rvt_device *device)
+{
+	struct bnxt *bnxt = device->priv;
+
+	rvt_bnxt_list_device(bnxt, false);
+	if (!bnxt->pci)
+		return;
+	rvt_bnxt_run_deferred(bnxt);
+	rvt_pci_set_master(bnxt->pci, false);
+	if (bnxt->lost) /* it still has what could not be given back */
+		rvt_pci_reset(bnxt->pci);
+	rvt_bnxt_roce_free(bnxt);
+	rvt_bnxt_l2_free(bnxt);
+	for (unsigned int i = 0; i < STORE_PARTS; i++) {
+		rvt_dma_free(bnxt->pci, &bnxt->store[i].table.memory);
+		rvt_dma_free(bnxt->pci, &bnxt->store[i].memory);
+	}
+	rvt_dma_free(bnxt->pci, &bnxt->hwrm.memory);
+	rvt_pci_close(bnxt->pci);
+}
+
+static int bnxt_open(struct rvt_device *device)
+{
+	static int (*const steps[])(struct bnxt *) = {
+		open_bus,	    rvt_bnxt_function_open, rvt_bnxt_l2_open,
+		rvt_bnxt_roce_open, rvt_bnxt_link_open,
+	};
+	struct bnxt *bnxt = device->priv;
+	int error = take_settings(device);
+
+	bnxt->device = device;
+	bnxt->link_local = !bnxt->ip_options.ip[0];
+	if (bnxt->link_local) /* the MAC address completes it */
+		memcpy(bnxt->ip_options.ip, LINK_LOCAL, sizeof(LINK_LOCAL));
+	if (!error)
+		error = rvt_ip_init(&bnxt->ip, &bnxt->ip_options);
+	for (size_t i = 0; i < RTE_DIM(steps) && !error; i++)
+		error = steps[i](bnxt);
+	if (error)
+		bnxt_close(device);
+	else
+		rvt_bnxt_list_device(bnxt, true);
+	return error;
+}
+
+static void count_packets(struct rvt_engine *engine, enum rvt_counter counter, uint64_t total,
+			  uint64_t *counted)
+{
+	rvt_count(engine, counter, total - *counted);
+	*counted = total;
+}
+
+static void keep_house(struct bnxt *bnxt, struct rvt_engine *engine)
+{
+	const volatile struct stats_block *stats = bnxt->roce_stats.addr;
+	struct rvt_ip_call call = rvt_bnxt_ip_call(bnxt);
+
+	count_packets(engine, RVT_TX_PACKETS, stats->tx_packets, &bnxt->tx_counted);
+	count_packets(engine, RVT_RX_PACKETS, stats->rx_packets, &bnxt->rx_counted);
+	rvt_bnxt_health_check(bnxt);
+	if (call.now >= bnxt->l2.next_tick && rvt_try_lock(&bnxt->l2.lock)) {
+		bnxt->l2.next_tick = call.now + RVT_IP_TICK_NS;
+		rvt_ip_tick(&bnxt->ip, &call);
+		rvt_unlock(&bnxt->l2.lock);
+	}
+}
+
+static unsigned int bnxt_poll(struct rvt_engine *engine)
+{
+	struct bnxt *bnxt = engine->device->priv;
+	unsigned int work = rvt_pci_sync(bnxt->pci);
+
+	if (unlikely(engine->now >= bnxt->next_housekeeping)) {
+		bnxt->next_housekeeping = engine->now + HOUSEKEEPING_PERIOD;
+		keep_house(bnxt, engine);
+	}
+	return work + rvt_bnxt_rcfw_poll(bnxt) + rvt_bnxt_l2_poll(bnxt);
+}
+
+const struct rvt_driver rvt_bnxt_driver = {
+	.name = "bnxt",
+	.options = options,
+	.priv_size = sizeof(struct bnxt),
+	.operations = rvt_bnxt_operations,
+	.open = bnxt_open,
+	.close = bnxt_close,
+	.poll = bnxt_poll,
+	.objects.alloc_pd = rvt_bnxt_alloc_pd,
+	.objects.dealloc_pd = rvt_bnxt_dealloc_pd,
+	.objects.reg_mr = rvt_bnxt_reg_mr,
+	.objects.dereg_mr = rvt_bnxt_dereg_mr,
+	.objects.create_cq = rvt_bnxt_create_cq,
+	.objects.resize_cq = rvt_bnxt_resize_cq,
+	.objects.destroy_cq = rvt_bnxt_destroy_cq,
+	.objects.create_qp = rvt_bnxt_create_qp,
+	.objects.modify_qp = rvt_bnxt_modify_qp,
+	.objects.destroy_qp = rvt_bnxt_destroy_qp,
+	.objects.create_srq = rvt_bnxt_create_srq,
+	.objects.modify_srq = rvt_bnxt_modify_srq,
+	.objects.destroy_srq = rvt_bnxt_destroy_srq,
+	.objects.check_address = rvt_ip_check_address,
+	.objects.create_ah = rvt_bnxt_create_ah,
+	.objects.destroy_ah = rvt_bnxt_destroy_ah,
+	.offload.post_send = rvt_bnxt_post_send,
+	.offload.post_recv = rvt_bnxt_post_recv,
+	.offload.post_srq_recv = rvt_bnxt_post_srq_recv,
+	.offload.poll_cq = rvt_bnxt_poll_cq,
+	.offload.arm_cq = rvt_bnxt_arm_cq,
+};

@@ -1,0 +1,260 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Taking the PCI function from its firmware, and giving back all that was taken. */
+#include "drivers/net/bnxt/bnxt.h"
+
+#define NQS 3		 /* for Ethernet, as the CREQ, and for RoCE; each counts as a vector */
+#define STATS_CONTEXTS 2 /* for Ethernet and for RoCE */
+#define STATS_PERIOD_MS 1000
+
+static const struct hwrm_resources wanted = {
+	.rss = 1, .completion_rings = 2, .tx_rings = 1, .rx_rings = 1, .vnics = 1};
+
+void rvt_bnxt_defer(struct bnxt *bnxt, struct command command, uint64_t word)
+{
+	bnxt->undo[bnxt->undo_count++] = (struct undo){command, word};
+}
+
+void rvt_bnxt_run_deferred(struct bnxt *bnxt)
+{
+	while (bnxt->undo_count && !bnxt->lost) {
+		const struct undo *undo = &bnxt->undo[--bnxt->undo_count];
+
+		if (undo->command.rcfw)
+			rvt_bnxt_rcfw_destroy(bnxt, undo->command, undo->word);
+		else if (rvt_bnxt_hwrm_word(bnxt, undo->command, undo->word, NULL, 0) &&
+			 undo->command.code != HWRM_FUNC_DRV_IF_CHANGE) /* which frees nothing */
+			rvt_bnxt_lose(bnxt, "%s failed", undo->command.name);
+	}
+}
+
+int rvt_bnxt_stats_open(struct bnxt *bnxt, struct rvt_dma *memory, uint8_t flags, uint16_t *id)
+{
+	struct hwrm_stats_alloc request = {
+		.period_ms = STATS_PERIOD_MS,
+		.flags = flags,
+		.size = bnxt->vnic.max_aggregations ? STATS_SIZE_WITH_AGGREGATION : STATS_SIZE};
+	struct hwrm_word_response response;
+	int error = rvt_dma_alloc(bnxt->pci, request.size, memory);
+
+	request.iova = memory->iova;
+	if (!error)
+		error = rvt_bnxt_hwrm(bnxt, HWRM(STAT_CTX_ALLOC), &request, sizeof(request),
+				      &response, sizeof(response));
+	if (error)
+		return error;
+	*id = response.word;
+	rvt_bnxt_defer(bnxt, HWRM(STAT_CTX_FREE), (uint32_t)response.word);
+	return 0;
+}
+
+int rvt_bnxt_ring_open(struct bnxt *bnxt, struct ring *ring, uint32_t entries, uint64_t path,
+		       struct hwrm_ring_alloc *request)
+{
+	struct hwrm_word_response response;
+	int error = rvt_bnxt_ring_alloc(bnxt->pci, ring, entries, SLOT_SIZE);
+
+	if (error)
+		return error;
+	request->base = ring->table.base;
+	request->level = ring->table.level;
+	request->page_shift = ring->table.level ? PAGE_SHIFT_4K : 0;
+	request->entries = entries;
+	error = rvt_bnxt_hwrm(bnxt, HWRM(RING_ALLOC), request, sizeof(*request), &response,
+			      sizeof(response));
+	if (error)
+		return error;
+	ring->id = (uint16_t)response.word;
+	ring->doorbell = path | DOORBELL_QUEUE(ring->id);
+	ring->doorbell_offset = RING_DOORBELL;
+	rvt_bnxt_defer(bnxt, HWRM(RING_FREE), RING_FREE_WORD(request->type, ring->id));
+	return 0;
+}
+
+/* The known drivers all ask for MSI-X mode, so this one does. It never arms the ring. */
+int rvt_bnxt_nq_open(struct bnxt *bnxt, struct ring *ring, uint32_t entries, uint64_t path,
+		     uint16_t vector)
+{
+	struct hwrm_ring_alloc request = {
+		.type = RING_NQ, .logical_id = vector, .interrupt_mode = RING_MODE_MSIX};
+	int error = rvt_bnxt_ring_open(bnxt, ring, entries, path, &request);
+
+	if (!error)
+		doorbell_ring(bnxt, ring, DOORBELL_NQ);
+	return error;
+}
+
+static int reset_function(struct bnxt *bnxt)
+{
+	return rvt_bnxt_hwrm_word(bnxt, HWRM(FUNC_RESET), 0, NULL, 0);
+}
+
+static int query_function(struct bnxt *bnxt)
+{
+	int error = rvt_bnxt_hwrm_word(bnxt, HWRM(FUNC_QCAPS), HWRM_NONE, &bnxt->function,
+				       sizeof(bnxt->function));
+
+	if (error)
+		return error;
+	if (!(bnxt->function.flags & FUNCTION_HAS_ROCE_V2))
+		return rvt_fail(ENODEV,
+				"cannot open %s: its firmware does not offer RoCE v2. Enable RDMA "
+				"in the card's settings, and reboot",
+				bnxt->pci->name);
+	memcpy(&bnxt->ip.mac, bnxt->function.mac, sizeof(bnxt->ip.mac));
+	if (bnxt->link_local)
+		bnxt->ip.address[0].gid.global.interface_id = rvt_ip_interface_id(&bnxt->ip.mac);
+	return 0;
+}
+
+static int choose_tx_queue(struct bnxt *bnxt)
+{
+	struct hwrm_port_queues queues;
+	int error =
+		rvt_bnxt_hwrm_word(bnxt, HWRM(QUEUE_QPORTCFG), (uint64_t)bnxt->function.port << 32,
+				   &queues, sizeof(queues));
+
+	if (error)
+		return error;
+	bnxt->port_queues = RTE_MIN(queues.count, MAX_PORT_QUEUES);
+	for (unsigned int i = 0; i < bnxt->port_queues; i++) {
+		bnxt->tx_queue = queues.queue[i].id;
+		if (queues.queue[i].profile != QUEUE_PROFILE_CNP)
+			return 0;
+	}
+	return rvt_fail(EIO, "cannot open %s: its port has no queue for Ethernet frames",
+			bnxt->pci->name);
+}
+
+static int check_resources(const struct bnxt *bnxt, const char *verb,
+			   const struct hwrm_resources *have, uint16_t stats, uint16_t vectors)
+{
+	const struct {
+		const char *name;
+		uint16_t have, need;
+	} rows[] = {
+		{"RSS contexts", have->rss, wanted.rss},
+		{"completion rings", have->completion_rings, wanted.completion_rings},
+		{"TX rings", have->tx_rings, wanted.tx_rings},
+		{"RX rings", have->rx_rings, wanted.rx_rings},
+		{"VNICs", have->vnics, wanted.vnics},
+		{"statistics contexts", stats, STATS_CONTEXTS},
+		{"MSI-X vectors", vectors, NQS},
+	};
+
+	for (size_t i = 0; i < RTE_DIM(rows); i++)
+		if (rows[i].have < rows[i].need)
+			return rvt_fail(ENOSPC,
+					"cannot open %s: its firmware %s %u %s, and %u are needed. "
+					"Give the card's other functions fewer",
+					bnxt->pci->name, verb, rows[i].have, rows[i].name,
+					rows[i].need);
+	return 0;
+}
+
+static int query_resources(struct bnxt *bnxt)
+{
+	struct hwrm_resource_caps caps;
+	int error =
+		rvt_bnxt_hwrm_word(bnxt, HWRM(FUNC_RESOURCE_QCAPS), HWRM_NONE, &caps, sizeof(caps));
+
+	if (error)
+		return error;
+	return check_resources(bnxt, "offers",
+			       &(struct hwrm_resources){caps.rss.max, caps.completion_rings.max,
+							caps.tx_rings.max, caps.rx_rings.max,
+							caps.filters.max, caps.vnics.max},
+			       caps.stats.max, caps.max_vectors);
+}
+
+static int query_grant(struct bnxt *bnxt, struct hwrm_function_state *state)
+{
+	return rvt_bnxt_hwrm_word(bnxt, HWRM(FUNC_QCFG), HWRM_NONE, state, sizeof(*state));
+}
+
+static int reserve_resources(struct bnxt *bnxt)
+{
+	struct hwrm_function_config request = {.function = HWRM_NONE,
+					       .enables = FUNCTION_SETS_RESOURCES,
+					       .wanted = wanted,
+					       .stats = STATS_CONTEXTS,
+					       .vectors = NQS};
+	struct hwrm_function_state state;
+	int error = rvt_bnxt_hwrm(bnxt, HWRM(FUNC_CFG), &request, sizeof(request), NULL, 0);
+
+	if (!error)
+		error = query_grant(bnxt, &state);
+	return error ? error
+		     : check_resources(bnxt, "grants", &state.granted, state.stats, state.vectors);
+}
+
+static int register_driver(struct bnxt *bnxt, bool *must_report_up)
+{
+	static const uint8_t events[] = {EVENT_LINK_STATUS,	  EVENT_LINK_SPEED,
+					 EVENT_LINK_SPEED_CONFIG, EVENT_PHY_CONFIG,
+					 EVENT_RESET_NOTIFY,	  EVENT_ECHO_REQUEST};
+	struct hwrm_driver request = {.flags = DRIVER_16_BIT_VERSION,
+				      .enables = DRIVER_SETS_OS_VERSION_EVENTS,
+				      .os = DRIVER_OS_OTHER,
+				      .short_version = {1, 10, 2},
+				      .version = {1, 10, 2}};
+	struct hwrm_word_response response;
+	int error;
+
+	for (size_t i = 0; i < RTE_DIM(events); i++)
+		request.events[events[i] / 32] |= 1u << events[i] % 32;
+	if (bnxt->health.period) { /* but never as the function that restarts the firmware */
+		request.flags |= DRIVER_KNOWS_RECOVERY;
+		request.events[0] |= 1u << EVENT_ERROR_RECOVERY;
+	}
+	error = rvt_bnxt_hwrm(bnxt, HWRM(FUNC_DRV_RGTR), &request, sizeof(request), &response,
+			      sizeof(response));
+	if (error)
+		return error;
+	rvt_bnxt_defer(bnxt, HWRM(FUNC_DRV_UNRGTR), 0);
+	*must_report_up = response.word & DRIVER_MUST_REPORT_UP;
+	return 0;
+}
+
+static int report_up(struct bnxt *bnxt)
+{
+	struct hwrm_word_response response;
+	int error = rvt_bnxt_hwrm_word(bnxt, HWRM(FUNC_DRV_IF_CHANGE), INTERFACE_UP, &response,
+				       sizeof(response));
+
+	if (error)
+		return error;
+	rvt_bnxt_defer(bnxt, HWRM(FUNC_DRV_IF_CHANGE), 0);
+	if (!(response.word & INTERFACE_RESOURCES_LOST))
+		return 0;
+	error = query_resources(bnxt);
+	return error ? error : reserve_resources(bnxt);
+}
+
+static int claim_function(struct bnxt *bnxt)
+{
+	struct hwrm_function_state state;
+	bool must_report_up = false;
+	int error = register_driver(bnxt, &must_report_up);
+
+	if (!error)
+		error = query_grant(bnxt, &state);
+	if (!error)
+		error = rvt_bnxt_hwrm_word(bnxt, HWRM(VNIC_QCAPS), 0, &bnxt->vnic,
+					   sizeof(bnxt->vnic));
+	if (!error)
+		error = reserve_resources(bnxt);
+	return !error && must_report_up ? report_up(bnxt) : error;
+}
+
+int rvt_bnxt_function_open(struct bnxt *bnxt)
+{
+	static int (*const steps[])(struct bnxt *) = {
+		rvt_bnxt_hwrm_open,  reset_function,  query_function,	    choose_tx_queue,
+		rvt_bnxt_store_open, query_resources, rvt_bnxt_health_open, claim_function,
+	};
+	int error = 0;
+
+	for (size_t i = 0; i < RTE_DIM(steps) && !error; i++)
+		error = steps[i](bnxt);
+	return error;
+}

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Protection domains and memory regions. */
+#include "drivers/net/bnxt/objects.h"
+
+#define PAGE_SHIFT_2M 21
+#define FENCE_BYTES 64
+
+struct bnxt_mr {
+	struct rvt_dma memory;
+	struct page_table table;
+	uint32_t key;
+};
+
+int rvt_bnxt_alloc_pd(struct rvt_pd *pd)
+{
+	struct bnxt_pd *card = calloc(1, sizeof(*card));
+	int error;
+
+	if (!card)
+		return rvt_fail(ENOMEM, "no memory for a protection domain");
+	error = rvt_bnxt_handle_add(&bnxt_of(pd->ibv.context)->pds, pd, &card->id);
+	if (error)
+		free(card);
+	else
+		pd->priv = card;
+	return error;
+}
+
+static int allocate_key(struct bnxt *bnxt, const struct bnxt_pd *pd, enum key_kind kind,
+			uint32_t *key)
+{
+	struct rcfw_allocate_key request = {.kind = kind, .pd = pd->id};
+
+	return rvt_bnxt_rcfw(bnxt, RCFW(ALLOCATE_MRW), &request, sizeof(request), key);
+}
+
+static void free_key(struct bnxt *bnxt, enum key_kind kind, uint32_t key)
+{
+	rvt_bnxt_rcfw_destroy(bnxt, RCFW(DEALLOCATE_KEY), DEALLOCATE_WORD(kind, key));
+}
+
+/* Leaves the new key in the request. */
+static int add_region(struct bnxt *bnxt, const struct bnxt_pd *pd, enum key_kind kind,
+		      struct rcfw_register *request)
+{
+	int error = allocate_key(bnxt, pd, kind, &request->key);
+
+	if (error)
+		return error;
+	request->table_page_shift = PAGE_SHIFT_4K;
+	error = rvt_bnxt_rcfw(bnxt, RCFW(REGISTER_MR), request, sizeof(*request), NULL);
+	if (error)
+		free_key(bnxt, kind, request->key);
+	return error;
+}
+
+int rvt_bnxt_make_fence(struct bnxt *bnxt, struct bnxt_pd *pd)
+{
+	struct rcfw_register request = {.page_shift_level = PAGE_SHIFT_4K << 2,
+					.access = REGION_LOCAL_WRITE | REGION_BIND,
+					.base = bnxt->fence_memory.iova,
+					.address = bnxt->fence_memory.iova,
+					.length = FENCE_BYTES};
+	int error;
+
+	if (pd->has_fence)
+		return 0;
+	error = add_region(bnxt, pd, KEY_PHYSICAL_REGION, &request);
+	if (error)
+		return error;
+	pd->fence_region = request.key;
+	error = allocate_key(bnxt, pd, KEY_WINDOW_1, &pd->fence_window);
+	if (error)
+		free_key(bnxt, KEY_PHYSICAL_REGION, pd->fence_region);
+	pd->has_fence = !error;
+	return error;
+}
+
+void rvt_bnxt_dealloc_pd(struct rvt_pd *pd)
+{
+	struct bnxt *bnxt = bnxt_of(pd->ibv.context);
+	struct bnxt_pd *card = pd->priv;
+
+	rvt_bnxt_reap_ahs(bnxt, card);
+	if (card->has_fence) {
+		free_key(bnxt, KEY_WINDOW_1, card->fence_window);
+		free_key(bnxt, KEY_PHYSICAL_REGION, card->fence_region);
+	}
+	handle_remove(&bnxt->pds, card->id);
+	free(card);
+}
+
+static uint8_t region_access(unsigned int access)
+{
+	return (access & IBV_ACCESS_LOCAL_WRITE ? REGION_LOCAL_WRITE : 0) |
+	       (access & IBV_ACCESS_REMOTE_READ ? REGION_REMOTE_READ : 0) |
+	       (access & IBV_ACCESS_REMOTE_WRITE ? REGION_REMOTE_WRITE : 0) |
+	       (access & IBV_ACCESS_REMOTE_ATOMIC ? REGION_REMOTE_ATOMIC : 0);
+}
+
+/* The card finds a byte's place in its page from the region's own address for it. */
+static int map_region(struct bnxt *bnxt, const struct rvt_mr *mr, struct bnxt_mr *card,
+		      unsigned int *shift)
+{
+	int error;
+
+	if ((mr->iova ^ (uintptr_t)mr->ibv.addr) % RVT_DMA_PAGE)
+		return rvt_fail(EINVAL,
+				"cannot register %p at %#llx: on this card both must have the same "
+				"offset in a 4 KiB page",
+				mr->ibv.addr, (unsigned long long)mr->iova);
+	error = rvt_dma_map(bnxt->pci, mr->ibv.addr, mr->ibv.length,
+			    mr->access & IBV_ACCESS_LOCAL_WRITE, &card->memory);
+	if (error)
+		return error;
+	/* Bus addresses are consecutive, so large pages work whatever the host's are. */
+	if (mr->ibv.length >= RVT_HUGEPAGE_SIZE &&
+	    (mr->iova ^ card->memory.iova) % RVT_HUGEPAGE_SIZE == 0)
+		*shift = PAGE_SHIFT_2M;
+	return rvt_bnxt_table_build(bnxt->pci, &card->table, &card->memory, *shift, 0);
+}
+
+static void free_region(struct bnxt *bnxt, struct bnxt_mr *card)
+{
+	rvt_dma_free(bnxt->pci, &card->table.memory);
+	rvt_dma_unmap(bnxt->pci, &card->memory);
+	free(card);
+}
+
+int rvt_bnxt_reg_mr(struct rvt_mr *mr)
+{
+	struct rcfw_register request = {
+		.access = region_access(mr->access), .address = mr->iova, .length = mr->ibv.length};
+	struct bnxt *bnxt = bnxt_of(mr->ibv.context);
+	struct bnxt_mr *card = calloc(1, sizeof(*card));
+	unsigned int shift = PAGE_SHIFT_4K;
+	int error;
+
+	if (!card)
+		return rvt_fail(ENOMEM, "no memory for a region");
+	error = mr->ibv.length ? map_region(bnxt, mr, card, &shift) : 0;
+	request.page_shift_level = shift << 2 | card->table.level;
+	request.base = mr->ibv.length ? card->table.base : bnxt->fence_memory.iova;
+	if (!error)
+		error = add_region(bnxt, bnxt_pd_of(mr->ibv.pd), KEY_REGION, &request);
+	if (error) {
+		free_region(bnxt, card);
+		return error;
+	}
+	mr->ibv.lkey = mr->ibv.rkey = card->key = request.key;
+	mr->priv = card;
+	return 0;
+}
+
+void rvt_bnxt_dereg_mr(struct rvt_mr *mr)
+{
+	struct bnxt *bnxt = bnxt_of(mr->ibv.context);
+	struct bnxt_mr *card = mr->priv;
+
+	free_key(bnxt, KEY_REGION, card->key);
+	free_region(bnxt, card);
+}

@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* From the library's requests to the card's: each list is written out, then rung once. */
+#include "drivers/net/bnxt/objects.h"
+
+#define RC (1u << IBV_QPT_RC)
+#define ANY (RC | 1u << IBV_QPT_UD | 1u << RVT_QPT_GSI)
+#define SENDS (RVT_OP_INLINE | RVT_OP_TAKES_RECV)
+#define ATOMIC (RVT_OP_FETCHES | RVT_OP_EIGHT_BYTES)
+
+const struct rvt_operation rvt_bnxt_operations[RVT_OPERATION_COUNT] = {
+	[IBV_WR_SEND] = {ANY, IBV_WC_SEND, SENDS},
+	[IBV_WR_SEND_WITH_IMM] = {ANY, IBV_WC_SEND, SENDS},
+	[IBV_WR_SEND_WITH_INV] = {RC, IBV_WC_SEND, SENDS},
+	[IBV_WR_RDMA_WRITE] = {RC, IBV_WC_RDMA_WRITE, RVT_OP_INLINE},
+	[IBV_WR_RDMA_WRITE_WITH_IMM] = {RC, IBV_WC_RDMA_WRITE, SENDS},
+	[IBV_WR_RDMA_READ] = {RC, IBV_WC_RDMA_READ, RVT_OP_FETCHES},
+	[IBV_WR_ATOMIC_CMP_AND_SWP] = {RC, IBV_WC_COMP_SWAP, ATOMIC},
+	[IBV_WR_ATOMIC_FETCH_AND_ADD] = {RC, IBV_WC_FETCH_ADD, ATOMIC},
+};
+
+static const uint8_t wqe_types[RVT_OPERATION_COUNT] = {
+	[IBV_WR_SEND] = WQE_SEND,
+	[IBV_WR_SEND_WITH_IMM] = WQE_SEND_IMMEDIATE,
+	[IBV_WR_SEND_WITH_INV] = WQE_SEND_INVALIDATE,
+	[IBV_WR_RDMA_WRITE] = WQE_WRITE,
+	[IBV_WR_RDMA_WRITE_WITH_IMM] = WQE_WRITE_IMMEDIATE,
+	[IBV_WR_RDMA_READ] = WQE_READ,
+	[IBV_WR_ATOMIC_CMP_AND_SWP] = WQE_COMPARE_SWAP,
+	[IBV_WR_ATOMIC_FETCH_AND_ADD] = WQE_FETCH_ADD,
+};
+
+static uint8_t wqe_flags(uint8_t flags)
+{
+	return (flags & IBV_SEND_SIGNALED ? WQE_SIGNAL : 0) |
+	       (flags & IBV_SEND_FENCE ? WQE_READ_FENCE : 0) |
+	       (flags & IBV_SEND_SOLICITED ? WQE_SOLICITED : 0) |
+	       (flags & IBV_SEND_INLINE ? WQE_IS_INLINE : 0);
+}
+
+static void fill_sges(struct wqe *wqe, const struct ibv_sge *sge, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		wqe->sge[i] = (struct wqe_sge){sge[i].addr, sge[i].lkey, sge[i].length};
+	wqe->header.slots = WQE_HEADER_SLOTS + count;
+}
+
+static void fill_operands(struct wqe_header *header, const struct rvt_qp *qp,
+			  const struct rvt_send_wqe *request)
+{
+	switch (header->type) {
+	case WQE_COMPARE_SWAP:
+		header->word = request->rkey;
+		header->atomic.address = request->remote.addr;
+		header->atomic.swap_add = request->remote.swap;
+		header->atomic.compare = request->remote.compare_add;
+		return;
+	case WQE_FETCH_ADD:
+		header->word = request->rkey;
+		header->atomic.address = request->remote.addr;
+		header->atomic.swap_add = request->remote.compare_add;
+		return;
+	case WQE_WRITE:
+	case WQE_WRITE_IMMEDIATE:
+	case WQE_READ:
+		header->rdma.address = request->remote.addr;
+		header->rdma.key = request->rkey;
+		break;
+	default:
+		if (rvt_qp_is_datagram(qp)) {
+			header->send.qkey = request->ud.qkey;
+			header->send.qp = request->ud.qpn & RVT_QPN_MASK;
+			header->send.ah = rvt_wqe_address(request)->id;
+		}
+	}
+	header->send.length = request->length;
+	if (header->type == WQE_SEND_IMMEDIATE || header->type == WQE_WRITE_IMMEDIATE)
+		header->word = be32toh(request->imm_data);
+	else if (header->type == WQE_SEND_INVALIDATE)
+		header->word = request->invalidate_rkey;
+}
+
+/* Gives the entry at the cursor its PSNs, and moves on. */
+static void finish_entry(struct bnxt_qp *card, uint8_t type, uint32_t packets)
+{
+	uint32_t index = card->sq.cursor++ & card->sq.mask, start = card->psn;
+
+	if (!card->psn_entry)
+		return;
+	card->psn = (start + packets) & PSN_MASK;
+	card->psn_entry[index] =
+		(struct psn_entry){.type_start = (uint32_t)type << 24 | start,
+				   .next = card->psn,
+				   .first_slot = index * (sizeof(struct wqe) / SLOT_SIZE)};
+}
+
+static void fill_send(struct bnxt_qp *card, const struct rvt_send_wqe *request)
+{
+	struct wqe *wqe = RING_ENTRY(struct wqe, &card->sq, card->sq.cursor);
+	uint32_t length = request->length;
+
+	wqe->header = (struct wqe_header){.type = wqe_types[request->opcode],
+					  .flags = wqe_flags(request->flags),
+					  .atomic = {0}};
+	fill_operands(&wqe->header, card->qp, request);
+	if (request->flags & IBV_SEND_INLINE) {
+		memcpy(wqe->data, request->sge, length);
+		wqe->header.slots = WQE_HEADER_SLOTS + (length + SLOT_SIZE - 1) / SLOT_SIZE;
+	} else {
+		fill_sges(wqe, request->sge, request->num_sge);
+		if (request->operation & RVT_OP_EIGHT_BYTES && wqe->sge[0].length > length)
+			wqe->sge[0].length = length;
+	}
+	finish_entry(card, wqe->header.type, length ? ((length - 1) >> card->mtu_shift) + 1 : 1);
+}
+
+static void ring_sends(struct bnxt_qp *card)
+{
+	rvt_release(&card->sends_posted, card->sq.cursor);
+	doorbell_ring(card->bnxt, &card->sq, DOORBELL_SQ);
+}
+
+void rvt_bnxt_post_send(struct rvt_qp *qp, uint32_t first, uint32_t end)
+{
+	struct bnxt_qp *card = qp->priv;
+
+	for (uint32_t index = first; index != end; index++)
+		fill_send(card, rvt_send_slot(qp, index));
+	ring_sends(card);
+	if (card->psn_entry)
+		return;
+	card->datagrams += end - first;
+	if (unlikely(card->datagrams >= DATAGRAMS_PER_MODIFY) &&
+	    rvt_bnxt_post_state(card, IBV_QPS_RTS))
+		card->datagrams = 0;
+}
+
+/* It binds an empty window, which grants nothing, and only once all before it have finished. */
+uint32_t rvt_bnxt_post_phantom(struct bnxt_qp *card)
+{
+	struct bnxt_pd *pd = bnxt_pd_of(card->qp->pd);
+	uint32_t index = card->sq.cursor;
+
+	RING_ENTRY(struct wqe, &card->sq, index)->header = (struct wqe_header){
+		.type = WQE_BIND,
+		.flags = WQE_SIGNAL | WQE_FULL_FENCE,
+		.slots = REGION_REMOTE_READ,
+		.bind = {.region_key = pd->fence_region,
+			 .window_key = (pd->fence_window & ~0xffu) |
+				       (uint8_t)(pd->fence_window + ++pd->binds),
+			 .address = card->bnxt->fence_memory.iova}};
+	finish_entry(card, WQE_BIND, 0);
+	ring_sends(card);
+	return index;
+}
+
+void rvt_bnxt_fill_receive(struct ring *ring, uint32_t tag, const struct ibv_sge *sge,
+			   unsigned int count)
+{
+	static const struct ibv_sge empty; /* the card needs at least one */
+	struct wqe *wqe = RING_ENTRY(struct wqe, ring, ring->cursor++);
+
+	wqe->header = (struct wqe_header){.type = WQE_RECEIVE, .atomic = {0}};
+	wqe->header.tag = tag;
+	fill_sges(wqe, count ? sge : &empty, count ? count : 1);
+}
+
+void rvt_bnxt_post_recv(struct rvt_qp *qp, uint32_t first, uint32_t end)
+{
+	struct bnxt_qp *card = qp->priv;
+
+	for (uint32_t index = first; index != end; index++) {
+		const struct rvt_recv_wqe *request = rvt_queue_entry(&qp->rq, index);
+
+		rvt_bnxt_fill_receive(&card->rq, card->rq.cursor & card->rq.mask, request->sge,
+				      request->num_sge);
+	}
+	rvt_release(&card->receives_posted, card->rq.cursor);
+	doorbell_ring(card->bnxt, &card->rq, DOORBELL_RQ);
+}
