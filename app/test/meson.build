@@ -9,6 +9,8 @@ test_env = {'RVT_BUILD': meson.project_build_root()}
 script_test = {'env': test_env, 'timeout': 600}
 
 subdir('self')
+subdir('cm')
+subdir('programs')
 subdir('info')
 subdir('perf')
 subdir('fixture')

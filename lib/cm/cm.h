@@ -123,8 +123,7 @@ struct rvt_cm_terms {
 	uint32_t local_qpn, remote_qpn;
 	uint32_t send_psn, recv_psn;
 	uint8_t responder_resources, initiator_depth;
-	uint8_t retry_count, rnr_retry_count, ack_timeout;
-	bool peer_retries_rnr_for_ever;
+	uint8_t retry_count, rnr_retry_count, rnr_timer, ack_timeout;
 	bool peer_is_rvt;
 };
 

@@ -6,6 +6,11 @@
 #define PERMISSIVE_LID 0xffff
 #define ACK_DELAY 15
 
+/* Codes for the delay after an RNR NAK. */
+#define RNR_655_MS 0
+#define RNR_640_US 12
+#define RNR_10_MS 20
+
 static const struct rdma_conn_param default_param = {
 	.responder_resources = RDMA_MAX_RESP_RES,
 	.initiator_depth = RDMA_MAX_INIT_DEPTH,
@@ -40,6 +45,17 @@ static int check_param(const struct rvt_cm_id *id, enum rvt_cm_attribute attribu
 	return check_data(attribute, param->private_data, param->private_data_len);
 }
 
+/*
+ * Returns how often the peer is to retry when we have no receive posted. A few retries must last as
+ * long as under Linux. A program that asks for none, as fio does, counts on being faster than the
+ * wire: it gets 60 ms in which to win its CPU back.
+ */
+static uint8_t settle_rnr(struct rvt_cm_terms *terms, uint8_t wanted)
+{
+	terms->rnr_timer = !wanted ? RNR_10_MS : wanted < MAX_RETRY_COUNT ? RNR_655_MS : RNR_640_US;
+	return wanted ? MIN(wanted, MAX_RETRY_COUNT) : MAX_RETRY_COUNT - 1;
+}
+
 /* Settles this end's terms, where the program does not leave them to us, and states them. */
 static struct rvt_cm_message state_terms(struct rvt_cm_id *id, enum rvt_cm_attribute attribute,
 					 const struct rdma_conn_param *param)
@@ -53,14 +69,13 @@ static struct rvt_cm_message state_terms(struct rvt_cm_id *id, enum rvt_cm_attri
 	if (param->initiator_depth != RDMA_MAX_INIT_DEPTH)
 		terms->initiator_depth = param->initiator_depth;
 	terms->local_qpn = qp ? qp->qp_num : param->qp_num & RVT_MULTICAST_QPN;
-	terms->peer_retries_rnr_for_ever = param->rnr_retry_count >= MAX_RETRY_COUNT;
 
 	message.qpn = terms->local_qpn;
 	message.qkey = RDMA_UDP_QKEY;
 	message.psn = terms->recv_psn;
 	message.responder_resources = terms->responder_resources;
 	message.initiator_depth = terms->initiator_depth;
-	message.rnr_retry_count = MIN(param->rnr_retry_count, MAX_RETRY_COUNT);
+	message.rnr_retry_count = settle_rnr(terms, param->rnr_retry_count);
 	message.flow_control = !!param->flow_control;
 	message.srq = qp ? !!qp->srq : !!param->srq;
 	message.ack_delay = ACK_DELAY;

@@ -2,10 +2,6 @@
 /* The QP of an ID, the queues that come with it, and its moves from state to state. */
 #include "cm.h"
 
-/* Codes for the RNR delay. A peer with few retries needs them to last, as they do under Linux. */
-#define RNR_655_MS 0
-#define RNR_640_US 12
-
 static int init_attr(const struct rvt_cm_id *id, struct ibv_qp_attr *attr)
 {
 	int mask = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT;
@@ -35,7 +31,7 @@ static int rtr_attr(const struct rvt_cm_id *id, struct ibv_qp_attr *attr)
 	if (id->rdma.qp_type != IBV_QPT_RC)
 		return mask;
 	attr->max_dest_rd_atomic = id->terms.responder_resources;
-	attr->min_rnr_timer = id->terms.peer_retries_rnr_for_ever ? RNR_640_US : RNR_655_MS;
+	attr->min_rnr_timer = id->terms.rnr_timer;
 	return mask | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 }
 

@@ -56,7 +56,11 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 	struct ibv_context *context = rvt_preload_device(rvt_preload_index(device->name));
 
 	context = context ? rvt_share_device(context) : NULL;
-	rvt_preload_count_contexts(context ? 1 : 0);
+	if (!context)
+		return NULL;
+	/* Programs duplicate this to import the device, and should get as far as that refusal. */
+	context->cmd_fd = context->async_fd;
+	rvt_preload_count_contexts(1);
 	return context;
 }
 

@@ -1,5 +1,6 @@
 # Each target's sources, by name. With -Dfuzz=true libFuzzer drives them: see devtools/fuzz.
 fuzz_targets = {
+	'cm': files('cm.c') + link_sources,
 	'receive': files('receive.c') + link_sources,
 	'spec': files('spec.c'),
 }

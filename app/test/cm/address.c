@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "fixture.h"
+
+#include <poll.h>
+
+SUITE("cm/address");
+
+static int try_bind(const char *ip, enum rdma_port_space space, int option)
+{
+	struct rdma_cm_id *id = new_id(&server, space);
+
+	if (option)
+		DONE(rvt_cm_set_option(id, RDMA_OPTION_ID, option, &(int){1}, sizeof(int)));
+	return rvt_cm_bind_addr(id, address(ip, SERVER_PORT));
+}
+
+TEST(port_has_one_owner_in_each_space_and_family)
+{
+	struct rdma_cm_id *first;
+
+	hosts_open(NULL, NULL);
+	first = listen_at(SERVER_IP, RDMA_PS_TCP);
+	EXPECT_EQ(try_bind(SERVER_IP, RDMA_PS_TCP, 0), EADDRINUSE);
+	EXPECT_EQ(try_bind("0.0.0.0", RDMA_PS_TCP, RDMA_OPTION_ID_REUSEADDR), EADDRINUSE);
+	EXPECT_EQ(try_bind("::", RDMA_PS_TCP, 0), EADDRINUSE);
+	EXPECT_EQ(try_bind("::", RDMA_PS_TCP, RDMA_OPTION_ID_AFONLY), 0);
+	EXPECT_EQ(try_bind(SERVER_IP, RDMA_PS_UDP, 0), 0);
+	DONE(rvt_cm_destroy_id(first));
+	EXPECT_EQ(try_bind(SERVER_IP, RDMA_PS_TCP, RDMA_OPTION_ID_REUSEADDR), 0);
+	EXPECT_EQ(try_bind(SERVER_IP, RDMA_PS_TCP, RDMA_OPTION_ID_REUSEADDR), 0);
+}
+
+TEST(only_a_device_address_gives_the_id_a_device)
+{
+	struct rdma_cm_id *id;
+
+	hosts_open(NULL, NULL);
+	id = new_id(&server, RDMA_PS_TCP);
+	EXPECT_REFUSED(rvt_cm_bind_addr(id, address("10.0.0.9", 0)), EADDRNOTAVAIL, "10.0.0.9");
+	EXPECT_EQ(rvt_cm_bind_addr(id, &(struct sockaddr){AF_UNIX}), EAFNOSUPPORT);
+	DONE(rvt_cm_bind_addr(id, address("127.0.0.1", 0)));
+	EXPECT(!id->verbs && rvt_cm_get_src_port(id));
+	EXPECT_REFUSED(
+		rvt_cm_create_qp(id, NULL, &(struct ibv_qp_init_attr){.qp_type = IBV_QPT_RC}),
+		EINVAL, "has a device");
+	id = listen_at(SERVER_IP, RDMA_PS_TCP);
+	EXPECT(id->verbs == server.context && id->pd);
+}
+
+TEST(loopback_reaches_a_listener_on_a_device_that_has_another_address)
+{
+	struct rdma_cm_id *listener;
+
+	hosts_open(NULL, NULL);
+	listener = new_id(&client, RDMA_PS_TCP);
+	DONE(rvt_cm_bind_addr(listener, address("127.0.0.1", SERVER_PORT)));
+	DONE(rvt_cm_listen(listener, 0));
+	DONE(rvt_cm_connect(route_to("127.0.0.1", RDMA_PS_TCP), NULL));
+	EXPECT(expect_cm_event(&client, RDMA_CM_EVENT_CONNECT_REQUEST).rdma.listen_id == listener);
+}
+
+TEST(listener_hears_only_its_own_address)
+{
+	hosts_open(NULL, NULL);
+	listen_at("fd00::2", RDMA_PS_TCP);
+	DONE(rvt_cm_connect(route_to(SERVER_IP, RDMA_PS_TCP), NULL));
+	EXPECT_EQ(expect_cm_event(&client, RDMA_CM_EVENT_REJECTED).rdma.status, 8);
+}
+
+TEST(options_reach_both_qps)
+{
+	struct rdma_cm_id *id, *passive;
+
+	hosts_open(NULL, NULL);
+	listen_at(SERVER_IP, RDMA_PS_TCP);
+	id = new_id(&client, RDMA_PS_TCP);
+	DONE(rvt_cm_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &(uint8_t){104}, 1));
+	DONE(rvt_cm_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &(uint8_t){12}, 1));
+	EXPECT_EQ(rvt_cm_set_option(id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, "", 1), EOPNOTSUPP);
+	DONE(rvt_cm_resolve_addr(id, NULL, address(SERVER_IP, SERVER_PORT)));
+	DONE(rvt_cm_resolve_route(id));
+	add_qp(&client, id);
+	DONE(rvt_cm_connect(id, NULL));
+	passive = accept_next();
+	EXPECT_EQ(attributes_of(passive).ah_attr.grh.traffic_class, 104);
+	EXPECT_EQ(attributes_of(passive).timeout, 12);
+}
+
+static bool is_readable(const struct rdma_event_channel *channel)
+{
+	return poll(&(struct pollfd){.fd = channel->fd, .events = POLLIN}, 1, 0);
+}
+
+TEST(queued_events_move_and_die_with_their_id)
+{
+	struct rdma_event_channel *other;
+	struct rdma_cm_id *id;
+
+	hosts_open(NULL, NULL);
+	other = MADE(rvt_cm_create_event_channel(client.cm));
+	id = new_id(&client, RDMA_PS_TCP);
+	DONE(rvt_cm_resolve_addr(id, NULL, address(SERVER_IP, SERVER_PORT)));
+	EXPECT(is_readable(client.channel));
+	DONE(rvt_cm_migrate_id(id, other));
+	EXPECT(!is_readable(client.channel) && is_readable(other));
+	EXPECT_EQ(rvt_cm_destroy_event_channel(other), EBUSY);
+	DONE(rvt_cm_destroy_id(id));
+	EXPECT(!is_readable(other));
+	DONE(rvt_cm_destroy_event_channel(other));
+}
+
+TEST(port_without_ip_addresses_is_refused)
+{
+	struct ibv_context *context = bench_open("lids=1");
+
+	EXPECT_NOT_MADE(rvt_cm_open(&context, 1), EOPNOTSUPP, "no IP addresses");
+}

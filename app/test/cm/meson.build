@@ -1,0 +1,5 @@
+test_sources += files('address.c', 'connect.c', 'datagram.c', 'fixture.c', 'threads.c', 'wire.c')
+test_runs += [
+	{'args': ['cm/address', 'cm/connect', 'cm/datagram', 'cm/wire']},
+	{'args': ['cm/threads'], 'suite': 'threads'},
+]

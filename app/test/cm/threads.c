@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The manager's own thread, and IDs that wait for their events. */
+#include "fixture.h"
+
+SUITE("cm/threads");
+
+#define CALLERS 4
+#define CALLS 25
+
+static const struct ibv_qp_init_attr qp_attr = {.cap = {2, 2, 1, 1, 0}, .sq_sig_all = 1};
+
+static struct rvt_cm *open_manager(void)
+{
+	struct ibv_context *context = bench_open("progress=auto");
+
+	return MADE(rvt_cm_open(&context, 1));
+}
+
+static int create_ep(struct rvt_cm *cm, int flags, struct rdma_cm_id **id)
+{
+	struct rdma_addrinfo *info, hints = {.ai_flags = flags, .ai_port_space = RDMA_PS_TCP};
+	struct ibv_qp_init_attr attr = qp_attr;
+	int error = rvt_cm_getaddrinfo(SERVER_IP, "7174", &hints, &info);
+
+	if (error)
+		return error;
+	error = rvt_cm_create_ep(cm, id, info, NULL, &attr);
+	rvt_cm_freeaddrinfo(info);
+	return error;
+}
+
+/* Returns how many of its calls were answered with the byte that they asked with. */
+static void *call(void *cm)
+{
+	uintptr_t answered = 0;
+	struct rdma_cm_id *id;
+
+	for (uint8_t i = 1; i <= CALLS && !create_ep(cm, 0, &id); i++) {
+		if (!rvt_cm_connect(id, &(struct rdma_conn_param){&i, 1}))
+			answered += *(const uint8_t *)id->event->param.conn.private_data == i;
+		rvt_cm_destroy_ep(id);
+	}
+	return (void *)answered;
+}
+
+TEST(endpoints_connect_from_several_threads_at_once)
+{
+	struct rvt_cm *calling = (bench_use_real_time(), open_manager()), *serving = open_manager();
+	struct rdma_cm_id *listener, *id;
+	pthread_t callers[CALLERS];
+	void *answered;
+
+	DONE(create_ep(serving, RAI_PASSIVE, &listener));
+	DONE(rvt_cm_listen(listener, 0));
+	for (int i = 0; i < CALLERS; i++)
+		DONE(pthread_create(&callers[i], NULL, call, calling));
+	for (int i = 0; i < CALLERS * CALLS; i++) {
+		DONE(rvt_cm_get_request(listener, &id));
+		EXPECT(id->qp && id->send_cq && id->recv_cq_channel);
+		DONE(rvt_cm_accept(
+			id, &(struct rdma_conn_param){id->event->param.conn.private_data, 1}));
+		DONE(rvt_cm_disconnect(id));
+		rvt_cm_destroy_ep(id);
+	}
+	for (int i = 0; i < CALLERS; i++) {
+		DONE(pthread_join(callers[i], &answered));
+		EXPECT_EQ((uintptr_t)answered, CALLS);
+	}
+
+	rvt_cm_destroy_ep(listener);
+	DONE(create_ep(calling, 0, &id));
+	EXPECT_REFUSED(rvt_cm_connect(id, NULL), ECONNREFUSED, "reason 8");
+	rvt_cm_destroy_ep(id);
+	DONE(rvt_cm_close(calling));
+	DONE(rvt_cm_close(serving));
+}

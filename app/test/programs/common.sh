@@ -1,0 +1,99 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-3-Clause
+#
+# For the tests that run other people's programs under rvt-run. They run as a user without root,
+# in a network namespace of their own where the host allows one.
+
+# shellcheck source=../lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+
+if [[ -n ${RVT_TEST_NAMESPACE:-} ]] || unshare --net true 2>/dev/null ||
+	unshare --net --map-root-user true 2>/dev/null; then
+	private_network
+fi
+
+# The root of a user namespace has no privileges to give up, and no other user to become.
+"${as_user[@]}" true 2>/dev/null || as_user=()
+
+# A copy, since that user may be unable to reach the build directory.
+kit=$tmp
+(cd "$build" && cp --parents app/run/rvt-run lib/preload/librvt-preload.so "$kit")
+find "$build/app/test/programs" -maxdepth 1 -type f -name "rvt-*" -exec cp {} "$kit" \;
+chmod -R a+rX "$kit"
+cd "$kit" || exit
+unset RVT_DEV
+export ASAN_OPTIONS=detect_leaks=0:${ASAN_OPTIONS:-} # the programs' own leaks are theirs
+
+host=127.0.0.1
+server_side=("${as_user[@]}" "$kit/app/run/rvt-run")
+client_side=("${server_side[@]}")
+in_server_network=()
+
+# run PROGRAM...: as the client, or by itself.
+run() {
+	timeout --kill-after 5 "${patience:-200}" "${client_side[@]}" --counters "$tmp/client.json" "$@"
+}
+
+# serve PROGRAM...: starts the server. Its process ID is in $server_pid.
+serve() {
+	defer cat "$tmp/server.log"
+	start env RVT_LOG=debug timeout --kill-after 5 "${patience:-200}" \
+		"${server_side[@]}" --counters "$tmp/server.json" "$@" >"$tmp/server.log" 2>&1
+	server_pid=$pid
+}
+
+server_listens() {
+	kill -0 "$server_pid" || fail "the server has ended"
+	grep -q 'rvt: listening on port' "$tmp/server.log" ||
+		[[ -n ${tcp_port:-} && $("${in_server_network[@]}" ss -Htln "sport = $tcp_port") ]]
+}
+
+# expect_status STATUS TEXT COMMAND...
+expect_status() {
+	local output status=0
+	output=$("${@:3}" 2>&1) || status=$?
+	expect_text "$output" "$2"
+	expect_equal "$status" "$1"
+}
+
+# expect_traffic SIDE...: rvt carried more there than a connection's own messages.
+expect_traffic() {
+	local side
+	for side; do
+		jq -es 'map(.tx_packets + .rx_packets) | add >= 20' "$tmp/$side.json" >/dev/null ||
+			fail "the $side did not use rvt: $(<"$tmp/$side.json")"
+	done
+}
+
+# pair SERVER... -- CLIENT...: both must succeed. Set tcp_port if the server first listens on TCP.
+pair() {
+	local server=()
+	need_command "$1"
+	while [[ $1 != -- ]]; do
+		server+=("$1")
+		shift
+	done
+	serve "${server[@]}"
+	wait_until server_listens
+	run "${@:2}"
+	wait "$server_pid"
+}
+
+# both COMMAND...: a pair whose client is the same command, with the server's address after it.
+both() {
+	pair "$@" -- "$@" "$host"
+	expect_traffic server client
+}
+
+pingpong() {
+	tcp_port=18515 both "ibv_$1_pingpong" -g 0 -n 50 -c "${@:2}"
+}
+
+perftest() {
+	tcp_port=18515 both "ib_$1" -F -n 50 "${@:2}"
+}
+
+rping_both() {
+	pair rping -s -a "$host" -C 10 -V "$@" -- rping -c -a "$host" -C 10 -V "$@"
+	expect_traffic server client
+}

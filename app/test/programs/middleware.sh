@@ -1,0 +1,49 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+# UCX, libfabric and Open MPI. Each has other transports, so the counters are the proof.
+# shellcheck source=common.sh
+. "$(dirname "$0")/common.sh"
+
+export UCX_TLS=rc_verbs,ud_verbs,self
+
+ucx() {
+	tcp_port=13337 pair ucx_perftest -- ucx_perftest "$host" -n 30 -w 5 "$@"
+	expect_traffic server client
+}
+
+ucx_over_the_cm() {
+	need_command io_demo
+	export UCX_SOCKADDR_TLS_PRIORITY=rdmacm
+	serve io_demo -p 1337
+	wait_until server_listens
+	run io_demo -p 1337 -i 30 "$host"
+	expect_traffic client
+}
+
+fabric() {
+	tcp_port=47592 both fi_pingpong -p "$1" -e "$2" -I 30 -S 512 -c
+}
+
+# mpi OPTION...: four ranks, which check what their collectives give.
+mpi() {
+	need_command mpirun
+	[[ -x $kit/rvt-collectives ]] || skip "Open MPI's headers were missing at build time"
+	FI_UNIVERSE_SIZE=16 TMPDIR=$tmp timeout --kill-after 5 "${patience:-200}" "${as_user[@]}" mpirun -np 4 \
+		--allow-run-as-root --oversubscribe --mca mpi_yield_when_idle 1 \
+		--mca oob_tcp_if_include lo "$@" \
+		"$kit/app/run/rvt-run" --counters "$tmp/ranks.json" "$kit/rvt-collectives"
+	jq -es 'length == 4 and all(.tx_bytes > 1048576 and .rx_bytes > 1048576)' "$tmp/ranks.json"
+}
+
+mpi_over_ucx() {
+	mpi --mca pml ucx
+}
+
+mpi_over_libfabric() {
+	mpi --mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include verbs
+}
+
+run_cases 'ucx -d rvt0:1 -x '{'rc_verbs -t put_lat','ud_verbs -t am_lat'} \
+	'ucx -t '{tag_lat,'tag_bw -s 1048576',ucp_put_lat,ucp_get,'ucp_fadd -s 8'} \
+	ucx_over_the_cm 'fabric verbs msg' 'fabric verbs dgram' 'fabric verbs;ofi_rxm rdm' \
+	mpi_over_ucx mpi_over_libfabric

@@ -1,0 +1,30 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+# qperf and fio, which both fork and then open the device.
+# shellcheck source=common.sh
+. "$(dirname "$0")/common.sh"
+
+# It exits with 0 even when a test has failed or has measured nothing.
+qperf_tests() {
+	local output
+	need_command qperf
+	serve qperf
+	tcp_port=19765 wait_until server_listens
+	output=$(run qperf -t 1 -cm1 -uu "$host" "$@" quit)
+	echo "$output"
+	expect_equal "$(grep -cE '(latency|msg_rate) += +[1-9]' <<<"$output")" $#
+	wait "$server_pid"
+	expect_traffic server client
+}
+
+# fio asks for no RNR retries, and expects the receiver's queue to be the deeper one.
+fio_verb() {
+	local job=(fio --name=rvt --ioengine=rdma --port=8998 --bs=64k --size=4m "${@:2}")
+	pair "${job[@]}" --rw=read --iodepth=64 -- \
+		"${job[@]}" --rw=write --iodepth=4 --hostname="$host" --verb="$1"
+	jq -es 'map(.tx_bytes + .rx_bytes) | add >= 4194304' "$tmp/client.json"
+	expect_traffic server
+}
+
+run_cases 'qperf_tests rc_lat rc_rdma_write_poll_lat rc_rdma_read_lat rc_compare_swap_mr' \
+	'fio_verb write' 'fio_verb read --thread' 'fio_verb send'
