@@ -133,7 +133,7 @@ static int open_device(struct rvt_device *device)
 	struct shm_device *shm = device->priv;
 
 	if (device->engine_count != 1)
-		return rvt_fail(EINVAL,
+		return rvt_fail(EOPNOTSUPP,
 				"cannot open shm with %u engines: it has one. Open the "
 				"device once for each core instead",
 				device->engine_count);

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What rvtd carries, and for whom. */
+#include "daemon.h"
+
+#include <endian.h>
+#include <signal.h>
+
+SUITE("rvtd/traffic");
+
+#define LARGE 200000
+
+TEST(clients_share_the_address_on_a_dedicated_lcore)
+{
+	struct daemon *daemon = daemon_start("lcore", getegid());
+	struct end remote = remote_open(daemon, IBV_QPT_RC);
+
+	for (int i = 0; i < 2; i++) {
+		struct end client = client_open(daemon, IBV_QPT_RC), far = end_sibling(&remote);
+		union ibv_gid address = gid_of(DAEMON_IP);
+
+		ends_join(&client, &far);
+		EXPECT(rvt_gid_equal(&far.attr.ah_attr.grh.dgid, &address));
+		restore(&far);
+		post_write(&client, &far, LARGE);
+		expect_completion(&client, IBV_WC_SUCCESS);
+		EXPECT(arrived(&client, &far, LARGE));
+		restore(&far);
+		post_read(&client, &far, LARGE);
+		expect_completion(&client, IBV_WC_SUCCESS);
+		EXPECT(arrived(&far, &client, LARGE));
+		post_fetch_add(&far, &client, 7);
+		expect_completion(&far, IBV_WC_SUCCESS);
+		EXPECT_EQ(counter_of(&client), 7);
+	}
+}
+
+TEST(local_traffic_does_not_pass_through_it)
+{
+	struct daemon *daemon = daemon_start("auto", getegid());
+	struct end remote = remote_open(daemon, IBV_QPT_RC);
+	struct end a = client_open(daemon, IBV_QPT_RC), b = client_open(daemon, IBV_QPT_RC);
+
+	REQUIRE(!kill(daemon->process.pid, SIGSTOP));
+	ends_join(&a, &b);
+	expect_working(&a, &b);
+	expect_working(&b, &a);
+	EXPECT_EQ(counted(remote.context, "rx_packets"), 0);
+
+	a.attr.ah_attr = address_of(remote.context);
+	a.attr.ah_attr.grh.sgid_index = shm_of(a.context)->uplink.port.gid_count;
+	EXPECT_NOT_MADE(rvt_create_ah(a.pd, &a.attr.ah_attr), ENETUNREACH, "Use GID 0");
+}
+
+static uint32_t word_at(const struct rvt_mad *mad, size_t offset)
+{
+	uint32_t word;
+
+	memcpy(&word, mad->data + offset, sizeof(word));
+	return be32toh(word);
+}
+
+TEST(cm_messages_from_the_wire_find_their_process_or_are_refused)
+{
+	struct daemon *daemon = daemon_start("auto", getegid());
+	struct end remote = remote_open(daemon, RVT_QPT_GSI);
+	struct end server = client_open(daemon, RVT_QPT_GSI),
+		   other = client_open(daemon, RVT_QPT_GSI);
+	uint64_t service = unique_service();
+	struct rvt_mad mad;
+
+	aim_at(&remote, DAEMON_IP);
+	aim_at(&server, REMOTE_IP);
+	DONE(rvt_claim_service(server.context, service));
+	send_cm(&remote, RVT_CM_REQ, 77, 0, service);
+	expect_cm(&server, RVT_CM_REQ);
+	send_cm(&server, RVT_CM_REP, comm_id_of(&server), 77, 0);
+	expect_cm(&remote, RVT_CM_REP);
+	send_cm(&remote, RVT_CM_RTU, 77, comm_id_of(&server), 0);
+	expect_cm(&server, RVT_CM_RTU);
+
+	send_cm(&remote, RVT_CM_REQ, 78, 0, service + 1);
+	mad = expect_cm(&remote, RVT_CM_REJ);
+	EXPECT_EQ(word_at(&mad, 4), 78);
+	EXPECT_EQ(word_at(&mad, 8), 8);
+	send_cm(&remote, RVT_CM_SIDR_REQ, 79, 0, service + 1);
+	mad = expect_cm(&remote, RVT_CM_SIDR_REP);
+	EXPECT_EQ(word_at(&mad, 0), 79);
+	EXPECT_EQ(mad.data[4], 1);
+	send_cm(&remote, RVT_CM_DREQ, 80, 5, 0);
+	mad = expect_cm(&remote, RVT_CM_DREP);
+	EXPECT_EQ(word_at(&mad, 4), 80);
+	expect_silence(&other);
+}
+
+TEST(multicast_crosses_in_both_directions_and_arrives_once)
+{
+	struct daemon *daemon = daemon_start("auto", getegid());
+	struct end all[] = {remote_open(daemon, IBV_QPT_UD), client_open(daemon, IBV_QPT_UD),
+			    client_open(daemon, IBV_QPT_UD)};
+
+	for (size_t i = 0; i < RTE_DIM(all); i++) {
+		aim_at(&all[i], "239.9.8.7");
+		DONE(rvt_attach_mcast(all[i].qp, &all[i].attr.ah_attr.grh.dgid, 0));
+		post_receives(&all[i], 8);
+	}
+	for (size_t from = 0; from < RTE_DIM(all); from++) {
+		send_datagram(&all[from], RVT_MULTICAST_QPN, 8);
+		for (size_t to = 0; to < RTE_DIM(all); to++)
+			EXPECT_EQ(expect_receive(&all[to], IBV_WC_SUCCESS).src_qp,
+				  all[from].qp->qp_num);
+	}
+	for (size_t i = 0; i < RTE_DIM(all); i++)
+		expect_silence(&all[i]);
+}
