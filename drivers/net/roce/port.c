@@ -198,7 +198,7 @@ static int configure(struct rvt_ethdev *ethdev)
 	if (result)
 		return rvt_ethdev_fail(ethdev, result, "query");
 
-	bool enough = engines <= RTE_MIN(info.max_rx_queues, info.max_tx_queues);
+	bool enough = engines <= info.max_rx_queues && engines <= info.max_tx_queues;
 
 	ethdev->queue_count = enough && !ethdev->kind->one_queue ? engines : 1;
 	conf.rx_adv_conf.rss_conf.rss_hf =
