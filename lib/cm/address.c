@@ -329,7 +329,7 @@ static int resolve_address(struct rvt_cm_id *id, const struct sockaddr *source,
 			   const struct sockaddr *destination)
 {
 	RVT_CM_LOCKED(id->cm);
-	struct sockaddr_storage any = {0};
+	struct sockaddr_in6 any = {0};
 	int error = check_family(destination);
 	union ibv_gid ip;
 
@@ -337,7 +337,7 @@ static int resolve_address(struct rvt_cm_id *id, const struct sockaddr *source,
 		return error;
 	if (id->state > RVT_CM_BOUND)
 		return rvt_cm_wrong_state(id, "resolve an address");
-	any.ss_family = destination->sa_family;
+	any.sin6_family = destination->sa_family;
 	if (id->state == RVT_CM_BOUND)
 		source = &id->rdma.route.addr.src_addr;
 	else if (!source || !source->sa_family)

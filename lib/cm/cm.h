@@ -116,7 +116,15 @@ struct rvt_cm_group {
 	bool send_only, attached;
 };
 
-TAILQ_HEAD(rvt_cm_timers, rvt_cm_id); /* by deadline */
+/** A list for each, by deadline. Its delays are alike, so a new timer goes in near the end. */
+enum rvt_cm_timer_kind {
+	RVT_CM_TIMER_RESEND,
+	RVT_CM_TIMER_PROBE,
+	RVT_CM_TIMER_TIME_WAIT,
+	RVT_CM_TIMER_KINDS,
+};
+
+TAILQ_HEAD(rvt_cm_timers, rvt_cm_id);
 
 /** What both QPs need to know, seen from this end. */
 struct rvt_cm_terms {
@@ -124,7 +132,7 @@ struct rvt_cm_terms {
 	uint32_t send_psn, recv_psn;
 	uint8_t responder_resources, initiator_depth;
 	uint8_t retry_count, rnr_retry_count, rnr_timer, ack_timeout;
-	bool peer_is_rvt;
+	bool peer_is_rvt, peer_negotiates;
 };
 
 struct rvt_cm_id {
@@ -177,11 +185,12 @@ struct rvt_cm {
 	uint64_t sleeps_until;
 
 	unsigned int users; /* channels, which every ID has */
+	unsigned int id_count;
 	uint32_t next_id;
 	uint16_t next_port;
 	LIST_HEAD(rvt_cm_ids, rvt_cm_id) ids;
 	struct rvt_cm_ids index[RVT_CM_INDEXES][RVT_CM_BUCKETS];
-	struct rvt_cm_timers resends, time_waits;
+	struct rvt_cm_timers timers[RVT_CM_TIMER_KINDS];
 	TAILQ_HEAD(, rvt_cm_early_request) early;
 	unsigned int early_count;
 
@@ -230,7 +239,7 @@ void rvt_cm_unlock(struct rvt_cm_guard *guard);
 #define RVT_CM_LOCKED(cm) \
 	__attribute__((cleanup(rvt_cm_unlock), unused)) struct rvt_cm_guard guard = rvt_cm_lock(cm)
 
-void rvt_cm_start_timer(struct rvt_cm_id *id, struct rvt_cm_timers *timers, uint64_t delay);
+void rvt_cm_start_timer(struct rvt_cm_id *id, enum rvt_cm_timer_kind kind, uint64_t delay);
 void rvt_cm_stop_timer(struct rvt_cm_id *id);
 
 /* port.c */

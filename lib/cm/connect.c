@@ -80,9 +80,9 @@ static struct rvt_cm_message state_terms(struct rvt_cm_id *id, enum rvt_cm_attri
 	message.srq = qp ? !!qp->srq : !!param->srq;
 	message.ack_delay = ACK_DELAY;
 
-	/* The mark promises that our QP will understand rvt's extensions, so it must be ours. */
-	if (qp && (!id->passive || terms->peer_is_rvt))
-		message.vendor_id = RVT_CM_VENDOR_ID;
+	if (!id->passive || terms->peer_is_rvt)
+		message.vendor_id = (id->passive ? RVT_CM_REP_MARK : RVT_CM_REQ_MARK) |
+				    (qp ? 0 : RVT_CM_MARK_PLAIN_QP);
 	if (param->private_data)
 		memcpy(message.data, param->private_data, param->private_data_len);
 	return message;

@@ -173,15 +173,18 @@ int rvt_cm_set_channel(struct rvt_cm_id *id, struct rvt_cm_channel *channel)
 void rvt_cm_leave_channel(struct rvt_cm_id *id)
 {
 	struct rvt_cm_channel *channel = rvt_cm_channel_of(id->rdma.channel);
-	struct rvt_cm_event *event;
+	TAILQ_HEAD(, rvt_cm_event) dropped = TAILQ_HEAD_INITIALIZER(dropped);
+	struct rvt_cm_event *event, *next;
 
 	while ((event = find_event(channel, id))) {
-		struct rvt_cm_id *subject = rvt_cm_id_of(event->rdma.id);
-
 		dequeue(channel, event);
-		free(event); /* NOLINT(clang-analyzer-unix.Malloc): it has left the queue */
-		if (subject != id)
-			rvt_cm_abandon(subject);
+		TAILQ_INSERT_TAIL(&dropped, event, link);
+	}
+	for (event = TAILQ_FIRST(&dropped); event; event = next) {
+		next = TAILQ_NEXT(event, link);
+		if (event->rdma.id != &id->rdma)
+			rvt_cm_abandon(rvt_cm_id_of(event->rdma.id));
+		free(event);
 	}
 	release_channel(id);
 }

@@ -5,6 +5,10 @@
 /* Doubled at each resend, up to the response time-out. Peers know duplicates, so haste is safe. */
 #define FIRST_INTERVAL (16 * RVT_CM_MS)
 
+/* Each connection is probed once a second, or more rarely to keep to 100 probes a second in all. */
+#define PROBE_INTERVAL (1000 * RVT_CM_MS)
+#define PROBE_SPACING (10 * RVT_CM_MS)
+
 void rvt_cm_begin_transaction(struct rvt_cm_id *id, enum rvt_cm_attribute attribute)
 {
 	id->transaction = (uint64_t)attribute << 32 | id->local_id;
@@ -44,7 +48,7 @@ void rvt_cm_send_and_await(struct rvt_cm_id *id, const struct rvt_cm_message *me
 	id->give_up = id->started + RVT_CM_PATIENCE;
 	id->extended = false;
 	id->interval = FIRST_INTERVAL;
-	rvt_cm_start_timer(id, &id->cm->resends, id->interval);
+	rvt_cm_start_timer(id, RVT_CM_TIMER_RESEND, id->interval);
 	rvt_cm_send(id, message);
 }
 
@@ -60,13 +64,35 @@ void rvt_cm_answer(const struct rvt_cm_arrival *arrival, struct rvt_cm_message *
 	rvt_cm_port_send(arrival->port, &arrival->from, &mad);
 }
 
+static void schedule_probe(struct rvt_cm_id *id)
+{
+	rvt_cm_start_timer(id, RVT_CM_TIMER_PROBE,
+			   MAX(PROBE_INTERVAL, id->cm->id_count * PROBE_SPACING));
+}
+
+/*
+ * No kernel disconnects for a process that is killed. So rvt sends its like an MRA now and then: a
+ * live ID ignores it, and whoever gets it in place of a dead one rejects it. Silence means nothing,
+ * which leaves a stopped process its connections.
+ */
+static void probe(struct rvt_cm_id *id)
+{
+	struct rvt_cm_message mra = rvt_cm_message_for(id, RVT_CM_MRA);
+
+	mra.subject = RVT_CM_ABOUT_OTHER;
+	rvt_cm_send(id, &mra);
+	schedule_probe(id);
+}
+
 void rvt_cm_enter(struct rvt_cm_id *id, enum rvt_cm_state state)
 {
 	id->state = state;
 	id->was_connected |= state == RVT_CM_ESTABLISHED;
 	rvt_cm_stop_timer(id);
 	if (state == RVT_CM_TIME_WAIT)
-		rvt_cm_start_timer(id, &id->cm->time_waits, RVT_CM_TIME_WAIT_NS);
+		rvt_cm_start_timer(id, RVT_CM_TIMER_TIME_WAIT, RVT_CM_TIME_WAIT_NS);
+	else if (state == RVT_CM_ESTABLISHED && id->terms.peer_is_rvt)
+		schedule_probe(id);
 }
 
 void rvt_cm_send_rejection(struct rvt_cm_id *id, enum rvt_cm_reject_reason reason, const void *data,
@@ -146,11 +172,13 @@ void rvt_cm_expire(struct rvt_cm_id *id)
 			rvt_cm_free_id(id);
 		else if (id->was_connected)
 			rvt_cm_raise(id, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0, NULL);
+	} else if (id->state == RVT_CM_ESTABLISHED) {
+		probe(id);
 	} else if (id->deadline >= id->give_up) {
 		time_out(id);
 	} else {
 		id->interval = MIN(2 * id->interval, RVT_CM_TIME(RVT_CM_RESPONSE_TIMEOUT));
-		rvt_cm_start_timer(id, &id->cm->resends, id->interval);
+		rvt_cm_start_timer(id, RVT_CM_TIMER_RESEND, id->interval);
 		rvt_cm_resend(id);
 	}
 }

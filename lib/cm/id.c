@@ -84,6 +84,7 @@ struct rvt_cm_id *rvt_cm_new_id(struct rvt_cm *cm, struct rvt_cm_channel *channe
 		return NULL;
 	}
 	LIST_INSERT_HEAD(&cm->ids, id, all);
+	cm->id_count++;
 	return id;
 }
 
@@ -118,6 +119,7 @@ void rvt_cm_free_id(struct rvt_cm_id *id)
 	for (unsigned int index = 0; index < RVT_CM_INDEXES; index++)
 		rvt_cm_unindex(id, index);
 	LIST_REMOVE(id, all);
+	id->cm->id_count--;
 	free(id);
 }
 

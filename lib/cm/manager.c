@@ -41,9 +41,10 @@ void rvt_cm_stop_timer(struct rvt_cm_id *id)
 	id->timers = NULL;
 }
 
-void rvt_cm_start_timer(struct rvt_cm_id *id, struct rvt_cm_timers *timers, uint64_t delay)
+void rvt_cm_start_timer(struct rvt_cm_id *id, enum rvt_cm_timer_kind kind, uint64_t delay)
 {
 	struct rvt_cm *cm = id->cm;
+	struct rvt_cm_timers *timers = &cm->timers[kind];
 	struct rvt_cm_id *earlier;
 
 	rvt_cm_stop_timer(id);
@@ -82,15 +83,14 @@ static uint64_t run_once(struct rvt_cm *cm)
 		if (taken == BURST)
 			next = now;
 	}
-	while (first_deadline(&cm->resends) <= now)
-		rvt_cm_expire(TAILQ_FIRST(&cm->resends));
-	while (first_deadline(&cm->time_waits) <= now)
-		rvt_cm_expire(TAILQ_FIRST(&cm->time_waits));
+	for (unsigned int kind = 0; kind < RVT_CM_TIMER_KINDS; kind++) {
+		/* A timer that expires starts only one of its own kind or a later one. */
+		while (first_deadline(&cm->timers[kind]) <= now)
+			rvt_cm_expire(TAILQ_FIRST(&cm->timers[kind]));
+		next = MIN(next, first_deadline(&cm->timers[kind]));
+	}
 	rvt_cm_review_early_requests(cm);
-
-	if (!TAILQ_EMPTY(&cm->early))
-		next = MIN(next, TAILQ_FIRST(&cm->early)->deadline);
-	return MIN(next, MIN(first_deadline(&cm->resends), first_deadline(&cm->time_waits)));
+	return TAILQ_EMPTY(&cm->early) ? next : MIN(next, TAILQ_FIRST(&cm->early)->deadline);
 }
 
 void rvt_cm_progress(struct rvt_cm *cm)
@@ -204,8 +204,8 @@ struct rvt_cm *rvt_cm_open(struct ibv_context *const *contexts, unsigned int cou
 	/* Not from zero, or peers would take a restarted program's requests for duplicates. */
 	cm->next_id = arc4random();
 	cm->next_port = arc4random();
-	TAILQ_INIT(&cm->resends);
-	TAILQ_INIT(&cm->time_waits);
+	for (unsigned int kind = 0; kind < RVT_CM_TIMER_KINDS; kind++)
+		TAILQ_INIT(&cm->timers[kind]);
 	TAILQ_INIT(&cm->early);
 
 	while (!error && cm->port_count < count) {

@@ -10,8 +10,15 @@
 
 #define RVT_CM_DATA_MAX 224
 
-/** "rvt", as a locally administered company ID. Others ignore a vendor that is not their own. */
-#define RVT_CM_VENDOR_ID 0x727674
+/*
+ * How rvt knows itself: "rvt" and "RVT" as the vendor ID, which are locally administered company
+ * IDs. They differ because librdmacm copies the vendor of a REQ into its REP.
+ */
+#define RVT_CM_REQ_MARK 0x727674
+#define RVT_CM_REP_MARK 0x525654
+
+/** In a mark: the program moves the QP itself, so that it will not negotiate extensions. */
+#define RVT_CM_MARK_PLAIN_QP 1
 
 /** What an MRA or a REJ answers. */
 enum rvt_cm_subject {
@@ -55,6 +62,12 @@ struct rvt_cm_message {
 	union ibv_gid source_ip, destination_ip;
 	uint8_t data[RVT_CM_DATA_MAX];
 };
+
+static inline bool rvt_cm_is_marked(const struct rvt_cm_message *message)
+{
+	return (message->vendor_id & ~(uint64_t)RVT_CM_MARK_PLAIN_QP) ==
+	       (message->attribute == RVT_CM_REQ ? RVT_CM_REQ_MARK : RVT_CM_REP_MARK);
+}
 
 /** How many bytes of private data a message has for the program. */
 unsigned int rvt_cm_data_size(enum rvt_cm_attribute attribute);

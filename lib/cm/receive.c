@@ -37,6 +37,13 @@ static bool listener_may_yet_come(const struct rvt_cm_id *id)
 	return id->deadline - id->interval < id->started + RVT_CM_GRACE;
 }
 
+static void finish_disconnection(struct rvt_cm_id *id, const struct rvt_cm_arrival *arrival)
+{
+	(void)arrival;
+	rvt_cm_enter(id, RVT_CM_TIME_WAIT);
+	rvt_cm_raise(id, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
+}
+
 static void take_rejection(struct rvt_cm_id *id, const struct rvt_cm_arrival *arrival)
 {
 	const struct rvt_cm_message *rej = &arrival->message;
@@ -48,6 +55,9 @@ static void take_rejection(struct rvt_cm_id *id, const struct rvt_cm_arrival *ar
 			return;
 	} else if (rej->subject == RVT_CM_ABOUT_REQ && !id->passive) {
 		return; /* of an early try; a later one was accepted */
+	} else if (id->state == RVT_CM_ESTABLISHED && rej->reason == RVT_CM_REJECT_UNKNOWN_ID) {
+		finish_disconnection(id, arrival);
+		return;
 	}
 	rvt_cm_enter(id, RVT_CM_TIME_WAIT);
 	rvt_cm_raise(id, RDMA_CM_EVENT_REJECTED, rej->reason, rej);
@@ -87,13 +97,6 @@ static void take_disconnection(struct rvt_cm_id *id, const struct rvt_cm_arrival
 	rvt_cm_enter(id, RVT_CM_DREQ_RECEIVED);
 	if (crossed)
 		rvt_cm_hang_up(id);
-	rvt_cm_raise(id, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
-}
-
-static void finish_disconnection(struct rvt_cm_id *id, const struct rvt_cm_arrival *arrival)
-{
-	(void)arrival;
-	rvt_cm_enter(id, RVT_CM_TIME_WAIT);
 	rvt_cm_raise(id, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
 }
 
@@ -156,15 +159,18 @@ static struct rvt_cm_id *find_receiver(struct rvt_cm *cm, const struct rvt_cm_ar
 /* Spares the sender its time-out, when the connection that it speaks of is gone. */
 static void answer_stray(struct rvt_cm *cm, const struct rvt_cm_arrival *arrival)
 {
-	struct rvt_cm_id *id = rvt_cm_find_local_id(cm, arrival->message.receiver_id);
+	const struct rvt_cm_message *stray = &arrival->message;
+	struct rvt_cm_id *id = rvt_cm_find_local_id(cm, stray->receiver_id);
+	struct rvt_cm_message rej = {.attribute = RVT_CM_REJ, .reason = RVT_CM_REJECT_UNKNOWN_ID};
 
-	if (arrival->message.attribute == RVT_CM_DREQ) {
+	if (stray->attribute == RVT_CM_DREQ) {
 		rvt_cm_answer(arrival, &(struct rvt_cm_message){.attribute = RVT_CM_DREP});
-	} else if (arrival->message.attribute == RVT_CM_REP && !(id && id->was_connected)) {
-		rvt_cm_answer(arrival,
-			      &(struct rvt_cm_message){.attribute = RVT_CM_REJ,
-						       .subject = RVT_CM_ABOUT_REP,
-						       .reason = RVT_CM_REJECT_UNKNOWN_ID});
+	} else if (stray->attribute == RVT_CM_REP && !(id && id->was_connected)) {
+		rej.subject = RVT_CM_ABOUT_REP;
+		rvt_cm_answer(arrival, &rej);
+	} else if (stray->attribute == RVT_CM_MRA && stray->subject == RVT_CM_ABOUT_OTHER) {
+		rej.subject = RVT_CM_ABOUT_OTHER;
+		rvt_cm_answer(arrival, &rej);
 	}
 }
 

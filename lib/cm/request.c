@@ -47,7 +47,8 @@ void rvt_cm_learn_terms(struct rvt_cm_id *id, const struct rvt_cm_message *messa
 	terms->initiator_depth =
 		MIN((int)message->responder_resources, device->max_qp_init_rd_atom);
 	terms->rnr_retry_count = message->rnr_retry_count;
-	terms->peer_is_rvt = message->vendor_id == RVT_CM_VENDOR_ID;
+	terms->peer_is_rvt = rvt_cm_is_marked(message);
+	terms->peer_negotiates = terms->peer_is_rvt && !(message->vendor_id & RVT_CM_MARK_PLAIN_QP);
 	end_stale_connections(id);
 	rvt_cm_index(id, RVT_CM_BY_REMOTE_QPN, terms->remote_qpn);
 }
@@ -177,7 +178,7 @@ static bool sender_will_retry(struct rvt_cm *cm, const struct rvt_cm_arrival *re
 	struct rvt_cm_id *own = rvt_cm_find_local_id(cm, request->message.sender_id);
 
 	/* On a shared address, a request that no process has claimed comes back to its sender. */
-	return request->message.vendor_id == RVT_CM_VENDOR_ID ||
+	return rvt_cm_is_marked(&request->message) ||
 	       (own && own->transaction == request->message.transaction);
 }
 

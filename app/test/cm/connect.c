@@ -290,6 +290,22 @@ TEST(destroyed_id_keeps_disconnecting_until_it_is_heard)
 	expect_cm_event(&server, RDMA_CM_EVENT_DISCONNECTED);
 }
 
+TEST(silent_peer_stays_connected_and_a_vanished_one_does_not)
+{
+	struct connection connection = (start_listening(), connect_to(SERVER_IP));
+
+	link_partition(bench_link(), 1, true);
+	hosts_run_for(60 * LINK_SECOND);
+	link_partition(bench_link(), 1, false);
+	hosts_run_for(5 * LINK_SECOND);
+	expect_no_event(&client);
+	expect_no_event(&server);
+
+	traffic[RVT_CM_DREQ].to_drop = UINT_MAX;
+	rvt_cm_destroy_ep(connection.passive);
+	EXPECT_EQ(expect_cm_event(&client, RDMA_CM_EVENT_DISCONNECTED).rdma.status, 0);
+}
+
 TEST(disconnection_with_a_wrong_id_or_qp_is_ignored)
 {
 	struct connection connection = (start_listening(), connect_to(SERVER_IP));

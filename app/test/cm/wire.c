@@ -146,8 +146,28 @@ TEST(two_ends_of_rvt_know_each_other_by_the_vendor_id)
 	hosts_open(NULL, NULL);
 	listen_at(SERVER_IP, RDMA_PS_TCP);
 	connection = connect_to(SERVER_IP);
-	EXPECT_EQ(traffic[RVT_CM_REQ].last.vendor_id, RVT_CM_VENDOR_ID);
-	EXPECT_EQ(traffic[RVT_CM_REP].last.vendor_id, RVT_CM_VENDOR_ID);
-	EXPECT(rvt_cm_id_of(connection.active)->terms.peer_is_rvt);
-	EXPECT(rvt_cm_id_of(connection.passive)->terms.peer_is_rvt);
+	EXPECT_EQ(traffic[RVT_CM_REQ].last.vendor_id, RVT_CM_REQ_MARK);
+	EXPECT_EQ(traffic[RVT_CM_REP].last.vendor_id, RVT_CM_REP_MARK);
+	EXPECT(rvt_cm_id_of(connection.active)->terms.peer_negotiates);
+	EXPECT(rvt_cm_id_of(connection.passive)->terms.peer_negotiates);
+}
+
+TEST(linux_server_that_echoes_the_vendor_id_is_not_taken_for_rvt)
+{
+	struct rvt_cm_message rep = message_of(linux_rep);
+	struct rdma_cm_id *id;
+
+	hosts_open(NULL, NULL);
+	traffic[RVT_CM_REQ].to_drop = 1;
+	id = route_to(SERVER_IP, RDMA_PS_TCP);
+	DONE(rvt_cm_connect(id, NULL));
+	rep.receiver_id = traffic[RVT_CM_REQ].last.sender_id;
+	rep.vendor_id = traffic[RVT_CM_REQ].last.vendor_id;
+	inject(&server, &rep);
+	expect_cm_event(&client, RDMA_CM_EVENT_ESTABLISHED);
+	EXPECT_EQ(attributes_of(id).sq_psn, rep.psn);
+	hosts_run_for(5 * LINK_SECOND);
+	EXPECT(!rvt_cm_id_of(id)->terms.peer_negotiates);
+	EXPECT_EQ(traffic[RVT_CM_MRA].sent, 0);
+	EXPECT_EQ(counted(client.context, "tx_packets"), 2);
 }

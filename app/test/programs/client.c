@@ -112,8 +112,8 @@ static void interrupt_the_waits(void)
 	      errno == EINTR);
 }
 
-/* The child accepts and exits with no word to its peer, as the kernel lets programs do. */
-static void exit_while_connected(void)
+/* The child accepts and ends with no word to its peer, as the kernel lets programs do. */
+static void end_while_connected(int signal_number)
 {
 	struct sockaddr_in at = {AF_INET, htobe16(7000), {htobe32(INADDR_LOOPBACK)}, {0}};
 	struct rdma_cm_id *id, *accepted;
@@ -127,6 +127,7 @@ static void exit_while_connected(void)
 		CHECK(!rdma_bind_addr(id, (struct sockaddr *)&at) && !rdma_listen(id, 1));
 		CHECK(write(ready[1], "", 1) == 1 && !rdma_get_request(id, &accepted));
 		CHECK(!rdma_accept(accepted, &(struct rdma_conn_param){.qp_num = 3}));
+		raise(signal_number);
 		exit(0);
 	}
 	CHECK(read(ready[0], &byte, 1) == 1 && !rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP));
@@ -135,6 +136,16 @@ static void exit_while_connected(void)
 	CHECK(!rdma_connect(id, &(struct rdma_conn_param){.qp_num = 2}) && !rdma_establish(id));
 	CHECK(!rdma_get_cm_event(id->channel, &event));
 	CHECK(event->event == RDMA_CM_EVENT_DISCONNECTED);
+}
+
+static void exit_while_connected(void)
+{
+	end_while_connected(0);
+}
+
+static void die_while_connected(void)
+{
+	end_while_connected(SIGKILL);
 }
 
 int main(int argc, char **argv)
@@ -146,6 +157,7 @@ int main(int argc, char **argv)
 		{"dlopen", load_verbs_by_name},	    {"runpath", load_by_runpath},
 		{"fork", fork_and_open_again},	    {"unsupported", ask_for_what_is_not_offered},
 		{"interrupt", interrupt_the_waits}, {"exit", exit_while_connected},
+		{"kill", die_while_connected},
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(cases) / sizeof(cases[0]); i++) {

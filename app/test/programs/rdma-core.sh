@@ -25,7 +25,7 @@ pingpong_without_a_gid_is_told_why() {
 
 rping_over_ipv6() {
 	[[ $(ip -6 address show dev lo) == *::1/* ]] || skip "loopback has no IPv6 address"
-	host=::1 rping_both
+	host=::1 rping_both -S 1000
 }
 
 rping_with_no_server_is_rejected() {

@@ -74,6 +74,6 @@ it_works_where_it_is_installed() {
 	"$(find "$tmp/root" -name rvt-run)" "$kit/rvt-client" dlopen
 }
 
-run_cases every_call_is_taken_with_its_version 'client '{dlopen,fork,unsupported,interrupt,exit} \
+run_cases every_call_is_taken_with_its_version 'client '{dlopen,fork,unsupported,interrupt,exit,kill} \
 	dlopen_keeps_the_callers_runpath it_becomes_the_program other_preloads_are_kept \
 	mistakes_are_named several_devices_are_listed it_works_where_it_is_installed
