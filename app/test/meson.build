@@ -26,6 +26,7 @@ subdir('threads')
 subdir('transport')
 subdir('verbs')
 subdir('models/bnxt')
+subdir('drivers/hfi')
 subdir('models/hfi')
 
 rvt_test = executable('rvt-test', test_sources,

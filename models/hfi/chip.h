@@ -179,7 +179,9 @@ struct options {
 		sweeps;
 	uint64_t duplicate_ppm, reorder_ppm, fecn_ppm, corrupt_ppm;
 	uint64_t unplugged, stalled, hang, overheat;
-	uint64_t freeze, halt_pio, halt_sdma, fail_training; /* these act once, and clear */
+	uint64_t spoil, spoil_bits;
+	uint64_t freeze, halt_pio, halt_sdma, lose_lane,
+		fail_training; /* these act once, and clear */
 };
 
 struct security {
@@ -382,6 +384,7 @@ read_hook rvt_hfim_core_read;
 void rvt_hfim_dc_reset(struct chip *chip);
 unsigned int rvt_hfim_link_step(struct chip *chip);
 void rvt_hfim_link_lost(struct chip *chip);
+void rvt_hfim_lose_lane(struct chip *chip);
 void rvt_hfim_send_idle(struct chip *chip, uint8_t message);
 
 /* pio.c */

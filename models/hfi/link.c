@@ -19,6 +19,7 @@ enum message {
 	VERIFY_CAP_FRAME = 1 << 6,
 	LINK_UP_ACHIEVED = 1 << 7,
 	LINK_GOING_DOWN = 1 << 8,
+	WIDTH_DOWNGRADED = 1 << 9,
 	POLLING_FAILED = 1 << (16 + 5),
 	HANDSHAKE_TIMEOUT = 1 << (16 + 12),
 };
@@ -103,6 +104,12 @@ void rvt_hfim_link_lost(struct chip *chip)
 	chip->core.ram[DOWN_REASON] = 0xa;
 	if (state == LINK_UP || state == VERIFY_CAP || state == CONFIG_LINK)
 		fail(chip, state == LINK_UP ? LINK_GOING_DOWN : POLLING_FAILED);
+}
+
+void rvt_hfim_lose_lane(struct chip *chip)
+{
+	chip->core.ram[LOCAL_LNI] &= chip->core.ram[LOCAL_LNI] - 1;
+	tell_host(chip, WIDTH_DOWNGRADED);
 }
 
 static void exchange_capabilities(struct rvt_model *model)

@@ -31,6 +31,10 @@ static const struct rvt_model_option options[] = {
 	OPTION(freeze, 0, "a parity error freezes the chip, once"),
 	OPTION(halt_pio, 0, "each enabled send context halts, once"),
 	OPTION(halt_sdma, 0, "each running SDMA engine halts, once"),
+	OPTION(lose_lane, 0, "the link loses a receive lane, once"),
+	OPTION(spoil, 0,
+	       "to make a broken driver of a good one: its writes to this offset are lost"),
+	OPTION(spoil_bits, 0, "or, if this is set, arrive with these bits inverted"),
 	OPTION(fail_training, 0, "this many attempts to train the link fail"),
 	{0},
 };
@@ -170,7 +174,9 @@ static void options_changed(struct rvt_model *model)
 	for (unsigned int i = 0; faults->halt_sdma && i < ENGINES; i++)
 		if (CSR(chip, COPY(SDMA_ENGINE, i)) & 1)
 			rvt_hfim_sdma_halt(chip, i, BIT(13));
-	faults->freeze = faults->halt_pio = faults->halt_sdma = 0;
+	if (faults->lose_lane)
+		rvt_hfim_lose_lane(chip);
+	faults->freeze = faults->halt_pio = faults->halt_sdma = faults->lose_lane = 0;
 }
 
 static unsigned int step(struct rvt_model *model, uint64_t now __rte_unused)

@@ -249,6 +249,11 @@ void rvt_hfim_write(struct rvt_model *model, unsigned int bar __rte_unused, uint
 	const struct row *row;
 	uint64_t old;
 
+	if (offset && offset == chip->options.spoil) {
+		if (!chip->options.spoil_bits)
+			return;
+		value ^= chip->options.spoil_bits;
+	}
 	if (offset >= PIO_WINDOW) {
 		if (RULE(chip, size == 8, "a %u-byte PIO store", size))
 			rvt_hfim_pio_write(chip, offset - PIO_WINDOW, value);

@@ -1,0 +1,10 @@
+test_sources += files('agent.c', 'bring_up.c', 'data_path.c', 'faults.c')
+test_runs += {'args': ['drivers/hfi']}
+
+executable('hfi-peer', 'peer.c',
+	c_args: '-Wno-missing-field-initializers',
+	dependencies: dependency('libibverbs'))
+
+test('drivers/hfi/perf', find_program('perf.sh'), kwargs: script_test)
+test('drivers/hfi/vfio', find_program('vfio.sh'), kwargs: script_test, suite: 'guests')
+test('drivers/hfi/linux', find_program('linux_peer.sh'), env: test_env, timeout: 1200, suite: 'linux')
