@@ -166,6 +166,11 @@ static bool check_addresses(struct chip *chip, const uint8_t *data)
 	       get_be(data + 108, 4) == MANAGER_LID && data[128] == 0x76;
 }
 
+static bool check_violations(struct chip *chip, const uint8_t *data)
+{
+	return check_addresses(chip, data) && get_be(data + 30, 2);
+}
+
 /* What was set has reached the chip, and not only the driver's copy. */
 static bool check_registers(struct chip *chip, const uint8_t *data)
 {
@@ -190,6 +195,7 @@ static const struct step script[] = {
 	{"the LID", PORT_INFO, ONE | START_OF_CONFIGURATION, PORT_INFO_SIZE, SET, fill_port_info,
 	 check_addresses, .expect = INIT},
 	{"a wrong M_Key", PORT_INFO, ONE, PORT_INFO_SIZE, SET | WRONG_KEY},
+	{"the count of wrong M_Keys", PORT_INFO, ONE, PORT_INFO_SIZE, 0, NULL, check_violations},
 	{"P_Keys without 0x7fff", PKEY_TABLE, ONE, 64, SET, fill_pkeys_wrongly, NULL,
 	 INVALID_FIELD},
 	{"P_Keys", PKEY_TABLE, ONE, 64, SET | ECHOED, fill_pkeys},

@@ -41,6 +41,15 @@ static const struct rvt_option options[] = {
 	{0},
 };
 
+static struct rvt_operation operations[RVT_OPERATION_COUNT];
+
+/* The chip splits a packet by its opcode, and the atomic write is younger than the chip. */
+RTE_INIT(choose_operations)
+{
+	memcpy(operations, rvt_transport_operations, sizeof(operations));
+	operations[IBV_WR_ATOMIC_WRITE].qp_types = 0;
+}
+
 static unsigned int hfi_poll(struct rvt_engine *engine)
 {
 	struct hfi *hfi = engine->priv;
@@ -254,7 +263,7 @@ const struct rvt_driver rvt_hfi_driver = {
 	.name = "hfi",
 	.options = options,
 	.priv_size = sizeof(struct hfi),
-	.operations = rvt_transport_operations,
+	.operations = operations,
 	.open = hfi_open,
 	.open_engine = hfi_open_engine,
 	.close = hfi_close,

@@ -8,3 +8,8 @@ executable('hfi-peer', 'peer.c',
 test('drivers/hfi/perf', find_program('perf.sh'), kwargs: script_test)
 test('drivers/hfi/vfio', find_program('vfio.sh'), kwargs: script_test, suite: 'guests')
 test('drivers/hfi/linux', find_program('linux_peer.sh'), env: test_env, timeout: 1200, suite: 'linux')
+
+foreach keys : ['', ',pio_limit=8192', ',pio_limit=0', ',header=16B,pio_limit=8192',
+	',header=16B,pio_limit=0']
+	test_runs += {'args': ['--dev', 'hfi,pci=model' + keys, 'conformance']}
+endforeach

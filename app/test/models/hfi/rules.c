@@ -19,12 +19,12 @@ static const struct mistake in_bring_up[] = {
 	{RCV_ARRAY + 8 * 5000, 0, "still undefined"},
 	{RCV_FLOW_TABLE + 77 * HFI_USER_STRIDE, 0, "still undefined"},
 	{RCV_HDR_TAIL_ADDR + HFI_UNIT_STRIDE, HFI_BIT(40), "DMA"},
-	{ASIC_SCRATCH, HFI_LOCK_EPROM, "without its lock"},
+	{RCV_QP_MAP + 8, 0, "still undefined"},
 	{ASIC_EEP_COMMAND, 0, "without the lock or a read command"},
 	{ASIC_THERM_POLL, 1, "without thermal protection"},
 	{DC8051_RAM_SETUP, 0, "in the wrong mode"},
 	{MISC_FW_CTRL, 0, "before it is declared loaded"},
-	{DC8051_COMMAND, HFI_BIT(20), "the link is started"},
+	{DC8051_COMMAND, HFI_BIT(40), "without the right tuning"},
 	{LCB_SKIP_STALL, 0, "before the LCB is set up"},
 	{SEND_CM_LOCAL_AU_TABLE, 0, "local credit table"},
 	{SEND_CM_REMOTE_AU_TABLE + 8, 0, "without the neighbour's vCU"},
@@ -123,9 +123,10 @@ TEST(stray_accesses_are_caught)
 		{SEND_CTRL, 4, 0, "4-byte access"},
 		{CCE_STATUS, 8, 0, "read-only bits"},
 		{LCB_RUN, 8, 0, "while the 8051 owns the LCB"},
-		{ASIC_SCRATCH, 8, 1, "without the ASIC mutex"},
+
 		{ASIC_SBUS_REQUEST, 8, 0, "SBus is used without its lock"},
 		{ASIC_QSFP_OE(0), 8, 1, "I2C is used without its lock"},
+		{ASIC_SCRATCH, 8, 1, "without the ASIC mutex"},
 		{DC8051_COMMAND, 8, 0x301, "not written twice"},
 		{DCC_PORT_CONFIG, 8, HFI_BIT(48) * IBV_PORT_INIT, "without the fabric manager"},
 		{SEND_ARBITRATION(0), 8, 1, "on a live link"},
@@ -139,6 +140,7 @@ TEST(stray_accesses_are_caught)
 	card_open(ON_MODEL ",model=[quiet]");
 	await_sweep(0, 1);
 	for (size_t i = 0; i < RTE_DIM(writes); i++) {
+		test_context("%s", writes[i].violation);
 		first_model()->violations = 0;
 		rvt_model_write(first_model(), 0, writes[i].offset, writes[i].size,
 				writes[i].value);
