@@ -12,6 +12,8 @@
 #include "drivers/net/roce/port_kind.h"
 
 #include <poll.h>
+#include <rte_alarm.h>
+#include <semaphore.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -19,6 +21,7 @@
 #define RECONNECT_MS 50
 #define LINGER_MS 1000
 #define HANDSHAKE_MS 10000
+#define HANG_UP_TURNS 4
 
 /* From the memif protocol. */
 enum {
@@ -183,15 +186,28 @@ static void linger(struct rvt_ethdev *ethdev)
 	}
 }
 
-/* DPDK closes its end once it has let go of the rings. */
+static void post(void *semaphore)
+{
+	sem_post(semaphore);
+}
+
+/*
+ * Returns once DPDK has let go of the rings. Its closing the socket would not show that if a child
+ * process had inherited it. But the thread that reads the socket, a message each turn, also runs
+ * alarms: so a few of those, one after another, come after the last message.
+ */
 static void hang_up(int inner)
 {
-	uint8_t bytes[MESSAGE_SIZE];
+	sem_t rung;
 
+	sem_init(&rung, false, 0);
 	shutdown(inner, SHUT_WR);
-	while (poll(&(struct pollfd){inner, POLLIN, 0}, 1, HANDSHAKE_MS) > 0 &&
-	       recv(inner, bytes, sizeof(bytes), 0) > 0)
-		;
+	for (int turn = 0; turn < HANG_UP_TURNS; turn++)
+		if (rte_eal_alarm_set(1, post, &rung))
+			usleep(10000);
+		else
+			sem_wait(&rung);
+	sem_destroy(&rung);
 	close(inner);
 }
 

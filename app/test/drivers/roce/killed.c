@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A peer that is killed, again and again. The peers are forked before the EAL starts here. */
+#include "wire.h"
+
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+SUITE("drivers/roce/killed");
+
+#define VICTIMS 20
+#define SIZE (4 << 20)
+
+/* What an end tells its peer. */
+struct card {
+	atomic_bool filled;
+	struct ibv_ah_attr address;
+	uint32_t qpn, rkey;
+	uint64_t buffer;
+};
+
+struct meeting {
+	sem_t turn;
+	struct card survivor, victim;
+	pid_t pid;
+};
+
+static void meet(struct end *end, struct card *own, struct card *peer)
+{
+	own->address = address_of(end->context);
+	own->qpn = end->qp->qp_num;
+	own->rkey = end->mr->rkey;
+	own->buffer = (uintptr_t)end->buffer;
+	own->filled = true;
+	WAIT_UNTIL(peer->filled);
+	end->attr.ah_attr = peer->address;
+	end->attr.dest_qp_num = peer->qpn;
+	end->attr.timeout = 16;
+	end_move(end, IBV_QPS_RTS);
+}
+
+static void write_to(struct end *end, const struct card *peer, uint32_t length)
+{
+	struct ibv_send_wr *wr = request(end, end, IBV_WR_RDMA_WRITE, length);
+
+	wr->wr.rdma.remote_addr = peer->buffer;
+	wr->wr.rdma.rkey = peer->rkey;
+	post(end, wr);
+}
+
+static _Noreturn void be_victim(struct meeting *meeting, const char *keys)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	sem_wait(&meeting->turn);
+
+	struct end end = end_create(bench_open(keys), &(struct setup){.size = SIZE});
+
+	meet(&end, &meeting->victim, &meeting->survivor);
+	for (;;) {
+		write_to(&end, &meeting->survivor, SIZE);
+		expect_completion(&end, IBV_WC_SUCCESS);
+	}
+}
+
+static void end_victim(void *arg)
+{
+	struct meeting *meeting = arg;
+
+	if (meeting->pid && !kill(meeting->pid, SIGKILL))
+		waitpid(meeting->pid, NULL, 0);
+	meeting->pid = 0;
+}
+
+TEST(twenty_clients_are_killed_in_mid_transfer)
+{
+	struct meeting *meetings = mmap(NULL, VICTIMS * sizeof(*meetings), PROT_READ | PROT_WRITE,
+					MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	const char *wire = new_wire();
+
+	REQUIRE(meetings != MAP_FAILED);
+	for (int i = 0; i < VICTIMS; i++) {
+		REQUIRE(!sem_init(&meetings[i].turn, true, 0));
+
+		pid_t pid = fork();
+
+		if (!pid)
+			be_victim(&meetings[i], text_of("%s,ip=10.0.0.%d", wire, 100 + i));
+		REQUIRE(pid > 0);
+		meetings[i].pid = pid;
+		test_defer(end_victim, &meetings[i]);
+	}
+
+	struct ibv_context *context = bench_open(wire);
+	struct end *ends = test_alloc(VICTIMS * sizeof(*ends));
+
+	for (int i = 0; i < VICTIMS; i++) {
+		struct meeting *meeting = &meetings[i];
+
+		test_context("client %d", i);
+		ends[i] = end_create(context, &(struct setup){.size = SIZE});
+		sem_post(&meeting->turn);
+		meet(&ends[i], &meeting->survivor, &meeting->victim);
+		write_to(&ends[i], &meeting->victim, 8);
+		expect_completion(&ends[i], IBV_WC_SUCCESS);
+		write_to(&ends[i], &meeting->victim, SIZE);
+		end_victim(meeting);
+		await_port(context, IBV_PORT_DOWN);
+	}
+	for (int i = 0; i < VICTIMS; i++)
+		expect_completion(&ends[i], IBV_WC_RETRY_EXC_ERR);
+	EXPECT_EQ(buffers_astray(context), 0);
+}

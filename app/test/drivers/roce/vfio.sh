@@ -1,0 +1,101 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+# rvt on an emulated NIC behind vfio-pci and an IOMMU. Its peer is soft-RoCE on the same guest's
+# other NIC, across the bridge.
+# shellcheck source=app/test/drivers/roce/lab.sh
+. "$(dirname "$0")/lab.sh"
+
+readonly NIC=0000:00:10.0 OURS=198.51.100.3
+readonly GROUPED=0000:01:01.0 GROUPED_TOO=0000:01:02.0 # behind a bridge, so in one IOMMU group
+
+bind_to() {
+	guest "cd /sys/bus/pci; echo $1 >devices/$2/driver_override; echo $2 >drivers_probe"
+}
+
+hugepages() {
+	guest "echo $1 >/proc/sys/vm/nr_hugepages"
+}
+
+free_hugepages() {
+	guest "cat /sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages"
+}
+
+# on_rvt PORT KEYS PROGRAM...
+on_rvt() {
+	guest "${prefix:-} timeout 600 rvt-run --dev roce,port=$1,ip=$OURS/24,$2" \
+		--counters /run/counters "${@:3}" '2>&1'
+}
+
+check_counters() {
+	guest "cat /run/counters; rm /run/counters" | expect_clean_traffic
+}
+
+pingpong() {
+	local common=(ibv_rc_pingpong -n 30 -c -s 20000 -m "$1" -p $((20000 + BASHPID % 10000)))
+	start on_rvt $NIC "mtu=$1,$2" "${common[@]}" -g 0 >"$tmp/rvt.log"
+	defer cat "$tmp/rvt.log"
+	patience=600 wait_until guest "ss -Hltn sport ${common[-1]} | grep -q ."
+	free_hugepages >"$tmp/free"
+	guest "grep -l rvt-lcore /proc/[0-9]*/task/*/comm | sed s/comm/status/ |
+		xargs -r grep -h Cpus_allowed_list" >"$tmp/lcores" || true
+	guest timeout 600 "${common[@]}" -g "$(gid_index $GUEST)" localhost | tee "$tmp/linux.log"
+	wait "$pid"
+	! grep 'invalid data' "$tmp"/{rvt,linux}.log || fail "the data differs"
+	check_counters
+}
+
+jumbo_frames_pass_on_hugepages_and_a_dedicated_lcore() {
+	hugepages 128
+	defer hugepages 0
+	pingpong 4096 progress=lcore,lcores=1
+	(($(<"$tmp/free") < 128 - 8)) || fail "the port's buffers are not on hugepages"
+	expect_equal "$(<"$tmp/lcores")" $'Cpus_allowed_list:\t1'
+}
+
+rping_checks_reads_and_writes_on_a_dedicated_lcore() {
+	hugepages 128
+	defer hugepages 0
+	start guest timeout 600 rping -s -a $GUEST -C 10 -S 9000 -V
+	wait_until guest "rdma resource show cm_id | grep -q LISTEN"
+	on_rvt $NIC progress=lcore,lcores=1 rping -c -a $GUEST -C 10 -S 9000 -V
+	wait "$pid"
+	check_counters
+}
+
+it_works_without_hugepages_and_with_an_engine_for_each_queue() {
+	pingpong 1024 engines=2
+}
+
+a_low_memlock_limit_is_named() {
+	prefix='ulimit -l 1024; setpriv --bounding-set=-ipc_lock' \
+		expect_error 'ulimit -l' on_rvt $NIC mtu=1024 ibv_devinfo
+}
+
+a_wrong_driver_and_then_a_group_that_is_not_viable_are_named() {
+	bind_to vfio-pci $GROUPED
+	guest modprobe e1000
+	expect_error 'bound to e1000, not vfio-pci' on_rvt $GROUPED_TOO mtu=1024 ibv_devinfo
+	expect_error 'group is not viable' on_rvt $GROUPED mtu=1024 ibv_devinfo
+}
+
+# Loading all of DPDK's drivers takes half a minute under emulation.
+hide_other_drivers() {
+	local drivers
+	drivers=$(echo "$(pkg-config --variable=libdir libdpdk)"/dpdk/pmds-*)
+	guest "mkdir /run/pmds && cp -a $drivers/librte_{bus_pci,bus_vdev,mempool_ring,net_e1000}.so* \
+		/run/pmds && mount --bind /run/pmds $drivers"
+}
+
+ip tuntap add tap1 mode tap || skip "cannot make a tap device"
+boot --iommu --cpus 2 --qemu '-netdev tap,id=nic,ifname=tap1,script=no,downscript=no' \
+	--qemu '-device e1000e,netdev=nic,addr=10,romfile= -device pcie-pci-bridge,id=bridge,addr=12' \
+	--qemu '-device e1000,bus=bridge,addr=1,romfile= -device e1000,bus=bridge,addr=2,romfile='
+ip link set tap1 mtu 9000 master br0 up
+if ! bind_to vfio-pci $NIC || ! hide_other_drivers; then
+	fail "cannot prepare the guest"
+fi
+run_cases jumbo_frames_pass_on_hugepages_and_a_dedicated_lcore \
+	rping_checks_reads_and_writes_on_a_dedicated_lcore \
+	it_works_without_hugepages_and_with_an_engine_for_each_queue \
+	a_low_memlock_limit_is_named \
+	a_wrong_driver_and_then_a_group_that_is_not_viable_are_named

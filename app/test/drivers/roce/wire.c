@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "wire.h"
+
+#include <unistd.h>
+
+#define TEXT_MAX 1024
+
+char *text_of(const char *format, ...)
+{
+	char *text = test_alloc(TEXT_MAX);
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, TEXT_MAX, format, args);
+	va_end(args);
+	return text;
+}
+
+const char *new_wire(void)
+{
+	static unsigned int count;
+
+	bench_use_driver("roce");
+	return text_of("memif=@rvt-test-%d-%u", getpid(), count++);
+}
+
+struct pair pair_on_wire(const char *a_keys, const char *b_keys, struct setup setup)
+{
+	const char *wire = new_wire();
+
+	setup.keys = text_of("%s,%s", wire, a_keys);
+	setup.b_keys = text_of("%s,%s", wire, b_keys);
+	return pair_create_with(&setup);
+}
+
+void await_port(struct ibv_context *context, enum ibv_port_state state)
+{
+	struct ibv_port_attr port;
+
+	WAIT_UNTIL(!rvt_query_port(context, 1, &port) && port.state == state);
+}
+
+unsigned int buffers_astray(struct ibv_context *context)
+{
+	const struct roce *roce = roce_of(context);
+	unsigned int count = rte_mempool_in_use_count(roce->ethdev->pool);
+
+	for (unsigned int i = 0; i < RVT_MAX_ENGINES; i++)
+		count -= roce->lane[i].spare_count;
+	return count;
+}
