@@ -17,11 +17,12 @@ tshark_dissects_every_frame() {
 	mergecap -a -w "$tmp/all.pcap" "$captures"/*.pcap
 
 	# These guess at the payload, and call an empty one malformed: Linux's too.
-	tshark -r "$tmp/all.pcap" -o ip.check_checksum:TRUE --disable-protocol rpcordma \
+	tshark -r "$tmp/all.pcap" -o ip.check_checksum:TRUE -o arp.detect_duplicate_ips:FALSE \
+		--disable-protocol rpcordma \
 		--disable-heuristic mellanox_eoib --disable-heuristic eth_over_ib -T fields \
 		-e frame.protocols -e infiniband.bth.opcode -e _ws.expert.message -e _ws.malformed \
 		>"$tmp/fields"
-	expect_equal "$(cut -f 2 "$tmp/fields" | sort -nu | xargs)" \
+	expect_equal "$(cut -f 2 "$tmp/fields" | grep . | sort -nu | xargs)" \
 		"0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 20 100"
 	for protocol in arp igmp icmpv6 hopopts:icmpv6 ip:udp:infiniband vlan:ethertype:ipv6:udp:infiniband; do
 		grep -q "$protocol" "$tmp/fields" || fail "no frame has $protocol"

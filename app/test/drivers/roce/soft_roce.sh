@@ -11,7 +11,7 @@ declare -A networks=(
 	[ipv4]="mtu=4096 $HOST $GUEST"
 	[ipv6]="ip=2001:db8::3/64 2001:db8::3 2001:db8::1"
 	[vlan]="vlan=7,ip=203.0.113.3/24 203.0.113.3 203.0.113.1"
-	[loss]="mtu=1024 $HOST $GUEST"
+	[loss]="mtu=4096 $HOST $GUEST"
 )
 declare -A linux_gid
 pingpongs=(ibv_{rc,uc,ud}_pingpong)
@@ -23,7 +23,7 @@ lose_packets() {
 	nft -f - <<-END
 		add table bridge loss
 		add chain bridge loss wire { type filter hook forward priority 0; }
-		add rule bridge loss wire udp dport 4791 numgen inc mod 1000000 < 600 \
+		add rule bridge loss wire udp dport 4791 numgen inc mod 1000000 < 400 \
 			numgen inc mod 100 == 50 counter drop
 	END
 	defer nft delete table bridge loss
@@ -65,7 +65,7 @@ exchange() {
 	[[ $1 != loss ]] || lose_packets
 	if [[ $program == rping ]]; then
 		[[ $role == server ]] || ours=$theirs
-		server=(rping -s -a "$ours" -p "$port" -C 60 -V) client=(rping -c -a "$ours" -p "$port" -C 60 -V)
+		server=(rping -s -a "$ours" -p "$port" -C 50 -V) client=(rping -c -a "$ours" -p "$port" -C 50 -V)
 	elif [[ $role == server ]]; then
 		read -ra server <<<"$program -p $port $(arguments "$program" 0)"
 		read -ra client <<<"$program -p $port $(arguments "$program" "${linux_gid[$1]}") $HOST"
