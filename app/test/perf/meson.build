@@ -6,3 +6,4 @@ marked_traffic = executable('marked-traffic', 'marked_traffic.c', dependencies: 
 foreach name : ['endings', 'system-calls', 'traffic', 'two-hosts', 'usage']
 	test('perf ' + name, find_program(name + '.sh'), is_parallel: false, kwargs: script_test)
 endforeach
+test('devtools', find_program('devtools.sh'), kwargs: script_test)

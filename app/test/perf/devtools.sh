@@ -1,0 +1,63 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+# The scripts in devtools count honestly, install only what is missing, and name mistakes.
+# shellcheck source=app/test/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+need_command jq
+
+the_summary_counts_cases_and_hidden_failures() {
+	jq -rsf "$top/devtools/test-summary.jq" >"$tmp/out" <<-'EOF'
+		{"name": "cases", "result": "OK", "stdout": "ok - a\nok 2 - b # SKIP no card\nok - c\n"}
+		{"name": "plain", "result": "OK", "stdout": ""}
+		{"name": "absent", "result": "SKIP", "stdout": "skipped: needs root\n"}
+		{"name": "crash", "result": "FAIL", "stdout": "ok - d\n", "stderr": "boom\n"}
+		{"name": "slow", "result": "TIMEOUT"}
+		{"name": "two", "result": "FAIL", "stdout": "not ok - e\nnot ok - f\n"}
+	EOF
+	expect_equal "$(tail -n 1 "$tmp/out")" "4 passed, 4 failed, 2 skipped"
+	grep -x 'skipped cases (b): no card' "$tmp/out"
+	grep -x 'skipped absent: needs root' "$tmp/out"
+	grep -x boom "$tmp/out"
+}
+
+# Runs install_packages on a list, with an apt-get that records its arguments and then fails.
+install_from() {
+	mkdir -p "$tmp/devtools/packages" "$tmp/bin"
+	printf '%s\n' "$@" >"$tmp/devtools/packages/list.txt"
+	cp "$top/devtools/common.sh" "$tmp/devtools"
+	printf '#!/bin/sh\necho "$*" >>%s/calls\nexit 1\n' "$tmp" | tee "$tmp/bin/sudo" >"$tmp/bin/apt-get"
+	chmod +x "$tmp"/bin/*
+	PATH=$tmp/bin:$PATH bash -c ". $tmp/devtools/common.sh; install_packages list"
+}
+
+only_missing_packages_are_installed() {
+	need_command dpkg-query
+	install_from "# a comment" "" "bash # another" dpkg
+	[[ ! -e $tmp/calls ]]
+	expect_error "As root, run: apt-get install rvt-absent" install_from bash rvt-absent
+	grep -e '--no-install-recommends rvt-absent$' "$tmp/calls"
+}
+
+mistakes_are_named() {
+	expect_error "devtools/run perf" "$top/devtools/run" frob
+	expect_error "no row 'frob'" "$top/devtools/bench" frob
+	grep -q Hugepagesize /proc/meminfo || skip "this kernel has no hugepages"
+	expect_error "'lots' is not a size" "$top/devtools/hugepages" reserve lots
+	expect_error "no NUMA node '9999'" "$top/devtools/hugepages" reserve 2M 9999
+}
+
+# Rounds pair up only where both runs had the same placement, and every placement must pass.
+the_benchmark_judges_each_placement() {
+	jq -L "$top/devtools" -es 'include "bench"; paired("case"; at_least(1)) |
+		.measured.near == {median: 3, q1: 2.5, q3: 3.5, slices: 2} and
+		.measured.far.median == 0.5 and .measured.all.slices == 4 and .met == false' <<-EOF
+			[{"all": 2, "near": 2}, {"all": 1, "near": 1}]
+			[{"all": 4, "near": 4}, {"all": 1, "near": 1}]
+			[{"all": 9, "near": 9}, {"all": 1, "far": 1}]
+			[{"all": 1, "far": 1}, {"all": 2, "far": 2}]
+		EOF
+}
+
+run_cases the_summary_counts_cases_and_hidden_failures only_missing_packages_are_installed \
+	mistakes_are_named the_benchmark_judges_each_placement
