@@ -175,5 +175,4 @@ const struct shm_hub_ops rvtd_hub_ops = {
 	.message = take_message,
 	.hung_up = hung_up,
 	.tick = tick,
-	.receive = rvtd_from_client,
 };

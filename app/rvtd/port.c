@@ -38,7 +38,7 @@ static int open_engine(struct rvt_engine *engine)
 
 	if (error)
 		return error;
-	error = rvt_shm_hub_open(&rvtd.hub, engine, &rvtd_hub_ops);
+	error = rvt_shm_hub_open(&rvtd.hub, engine, &rvtd_hub_ops, rvtd_from_client);
 	if (error)
 		return rvt_fail(error, "cannot serve clients: %s", strerror(error));
 	rvtd.wire_fd = -1;

@@ -7,7 +7,7 @@
 #define RVTD_H
 
 #include "app/rvtd/config.h"
-#include "drivers/net/shm/hub.h"
+#include "drivers/net/shm/put.h"
 #include "drivers/net/shm/steer.h"
 #include "rvt_driver.h"
 
@@ -76,8 +76,7 @@ bool rvtd_is_client(const struct rvtd *rvtd, const struct ucred *process);
 
 /* switch.c */
 
-bool rvtd_from_client(struct rvt_engine *engine, struct shm_channel *client,
-		      const struct rvt_rx_packet *packet);
+bool rvtd_from_client(struct rvt_engine *engine, const struct rvt_rx_packet *packet);
 void rvtd_from_wire(struct rvtd *rvtd, const struct rvt_rx_packet *packet);
 
 /* refusal.c */

@@ -220,9 +220,9 @@ static bool speaks_for_itself(const struct rvtd *rvtd, const struct shm_channel 
 	       owns(rvtd, client, parcel->header.src_qpn / SHM_BLOCK_SIZE);
 }
 
-bool rvtd_from_client(struct rvt_engine *engine __rte_unused, struct shm_channel *client,
-		      const struct rvt_rx_packet *packet)
+bool rvtd_from_client(struct rvt_engine *engine __rte_unused, const struct rvt_rx_packet *packet)
 {
+	struct shm_channel *client = container_of(packet, struct shm_channel, packet);
 	struct rvtd *rvtd = rvtd_of(client->hub);
 	struct parcel parcel;
 

@@ -27,13 +27,19 @@ struct shm_channel {
 	union shm_cursors consumed;
 	uint64_t heard_at;
 	struct shm_hub *hub;
+	uint32_t last_poll;	     /* hub->polls when it last had a packet */
 	struct rvt_rx_packet packet; /* its origin lasts from one packet to the next */
 
 	/* Sending. */
 	struct shm_ring *tx;
 	uint32_t generation; /* changes when the peer goes, for those who remember the channel */
+	uint32_t epoch;	     /* changes then too, and with each new address */
 	bool unflushed, watched;
+	uint8_t distance; /* how many of the latest reads of the peer's cursors were slow */
 	union shm_cursors produced, freed;
+	uint64_t held; /* a control word that is yet to be stored, or 0 */
+	uint32_t held_slot;
+	struct shm_slot staged;	    /* its packet */
 	struct shm_address address; /* the last that was sent */
 	struct shm_channel *next_unflushed, *next_watched;
 	uint32_t flushed;	/* the slot after the last burst */
@@ -51,9 +57,8 @@ struct shm_channel {
 	void *owner;  /* likewise */
 };
 
-/** Takes a packet. Returns false to be offered it again on a later poll. */
-typedef bool (*shm_receiver)(struct rvt_engine *engine, struct shm_channel *channel,
-			     const struct rvt_rx_packet *packet);
+/** Takes a channel's packet. Returns false to be offered it again on a later poll. */
+typedef bool (*shm_receiver)(struct rvt_engine *engine, const struct rvt_rx_packet *packet);
 
 /** Makes the rings, as the caller. Gives their descriptor or a negative errno. */
 int rvt_shm_create_rings(struct shm_channel *channel);
@@ -61,21 +66,8 @@ int rvt_shm_create_rings(struct shm_channel *channel);
 /** Maps the rings that a caller sent, if they are safe to touch. Gives 0 or an errno. */
 int rvt_shm_adopt_rings(struct shm_channel *channel, int fd);
 
-/** Whether a packet of @p length, and an address before it, can be put now. */
-bool rvt_shm_has_room(struct shm_channel *channel, uint32_t length);
-
-/** Adds a packet to an open channel's burst. False if there is no room. */
-bool rvt_shm_put(struct shm_channel *channel, const struct shm_address *address,
-		 const struct rvt_tx_packet *packet);
-
-/** Reads how far the peer has come into channel->freed. */
-void rvt_shm_look_back(struct shm_channel *channel);
-
-/** For how many nanoseconds the peer has been seen to leave packets waiting and take none. */
-uint64_t rvt_shm_stall_time(struct shm_channel *channel);
-
-/** Takes up to SHM_BURST slots, of which the first is full. Returns how many. */
-unsigned int rvt_shm_receive(struct shm_channel *channel, shm_receiver receiver);
+/** Takes up to @p most slots. Returns how many. */
+unsigned int rvt_shm_receive(struct shm_channel *channel, unsigned int most);
 
 static inline bool shm_has_packet(const struct shm_channel *channel)
 {
@@ -83,6 +75,15 @@ static inline bool shm_has_packet(const struct shm_channel *channel)
 	union shm_control control = {rvt_load(&channel->rx->slot[position % SHM_SLOTS].control)};
 
 	return control.stamp == shm_stamp(position);
+}
+
+/** How many packets are known to be there, without looking beyond the first. */
+static inline unsigned int shm_run_length(const struct shm_channel *channel)
+{
+	union shm_control control = {
+		rvt_load(&channel->rx->slot[channel->consumed.slot % SHM_SLOTS].control)};
+
+	return control.kind == SHM_SLOT_INLINE && control.run ? RTE_MIN(control.run, SHM_BURST) : 1;
 }
 
 #endif

@@ -100,22 +100,14 @@ static void tick(struct shm_hub *hub)
 	rvt_shm_uplink_retry(shm_of_hub(hub));
 }
 
-static __rte_noinline void record(struct rvt_capture *capture, const struct rvt_rx_packet *packet)
+static bool record_and_receive(struct rvt_engine *engine, const struct rvt_rx_packet *packet)
 {
-	uint32_t header_length =
-		rvt_opcodes[*(const volatile uint8_t *)packet->header].header_length;
-
-	if (header_length && header_length <= packet->length)
-		rvt_capture_received(capture, packet, header_length);
-}
-
-static bool receive(struct rvt_engine *engine, struct shm_channel *channel __rte_unused,
-		    const struct rvt_rx_packet *packet)
-{
+	const volatile uint8_t *opcode = packet->header;
+	uint32_t header_length = rvt_opcodes[*opcode].header_length;
 	struct shm_device *shm = engine->priv;
 
-	if (unlikely(shm->capture))
-		record(shm->capture, packet);
+	if (header_length && header_length <= packet->length)
+		rvt_capture_received(shm->capture, packet, header_length);
 	return rvt_receive_packet(engine, packet);
 }
 
@@ -125,7 +117,6 @@ static const struct shm_hub_ops hub_ops = {
 	.hung_up = hung_up,
 	.mourn = mourn,
 	.tick = tick,
-	.receive = receive,
 };
 
 static int open_device(struct rvt_device *device)
@@ -147,7 +138,8 @@ static int open_engine(struct rvt_engine *engine)
 {
 	struct rvt_device *device = engine->device;
 	struct shm_device *shm = device->priv;
-	int error = rvt_shm_hub_open(&shm->hub, engine, &hub_ops);
+	int error = rvt_shm_hub_open(&shm->hub, engine, &hub_ops,
+				     shm->capture ? record_and_receive : rvt_receive_packet);
 
 	if (error)
 		return rvt_fail(error, "cannot open shm: %s", strerror(error));

@@ -54,6 +54,7 @@ static void disinherit(struct shm_hub *hub)
 			close_once(&channel->fd);
 		channel->state = SHM_FREE;
 		channel->generation++;
+		channel->epoch++;
 	}
 	close_once(&hub->epoll_fd);
 	close_once(&hub->kick_fd);
@@ -76,7 +77,8 @@ static void watch_for_forks(void)
 	pthread_atfork(lock_hubs, unlock_hubs, disinherit_hubs);
 }
 
-int rvt_shm_hub_open(struct shm_hub *hub, struct rvt_engine *engine, const struct shm_hub_ops *ops)
+int rvt_shm_hub_open(struct shm_hub *hub, struct rvt_engine *engine, const struct shm_hub_ops *ops,
+		     shm_receiver receiver)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct epoll_event kicks = {.events = EPOLLIN | EPOLLET};
@@ -85,6 +87,7 @@ int rvt_shm_hub_open(struct shm_hub *hub, struct rvt_engine *engine, const struc
 	*hub = (struct shm_hub){
 		.engine = engine,
 		.ops = ops,
+		.receiver = receiver,
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 		.kick_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.channel = rvt_map_sparse(CHANNELS_SIZE),
@@ -158,6 +161,7 @@ static int add_socket(struct shm_hub *hub, int fd, enum shm_channel_state state,
 		.fd = fd,
 		.state = state,
 		.generation = channel->generation + 1,
+		.epoch = channel->epoch + 1,
 	};
 	if (channel == hub->channel + hub->channels_used)
 		hub->channels_used++;
@@ -211,6 +215,7 @@ void rvt_shm_hang_up(struct shm_channel *channel)
 	epoll_ctl(hub->epoll_fd, EPOLL_CTL_DEL, channel->fd, NULL);
 	close_once(&channel->fd);
 	channel->generation++;
+	channel->epoch++;
 	if (channel->state != SHM_OPEN) {
 		channel->state = SHM_FREE;
 		return;
@@ -234,9 +239,7 @@ void rvt_shm_hub_reap(struct shm_hub *hub)
 		    rvt_clock() - channel->hung_up_at < MOURNING)
 			continue;
 		/* An engine that was away for all that time still reads what was sent. */
-		for (int bursts = SHM_SLOTS / SHM_BURST; bursts && shm_has_packet(channel);
-		     bursts--)
-			rvt_shm_receive(channel, hub->ops->receive);
+		rvt_shm_receive(channel, SHM_SLOTS);
 		if (died && hub->ops->mourn)
 			hub->ops->mourn(channel);
 		rvt_shm_stop_polling(channel);

@@ -30,13 +30,14 @@ struct shm_hub_ops {
 
 	/** About once a millisecond while the engine runs. */
 	void (*tick)(struct shm_hub *hub);
-
-	shm_receiver receive;
 };
 
 struct shm_hub {
 	struct rvt_engine *engine;
 	const struct shm_hub_ops *ops;
+	shm_receiver receiver;
+	uint32_t polls;
+	uint64_t polled_at;
 
 	struct shm_channel **polled; /* the open and draining channels, hot ones first */
 	unsigned int polled_count, hot_count;
@@ -59,7 +60,8 @@ struct shm_hub {
 
 /* hub.c: sockets coming and going. Those that return int give 0 or an errno, and log nothing. */
 
-int rvt_shm_hub_open(struct shm_hub *hub, struct rvt_engine *engine, const struct shm_hub_ops *ops);
+int rvt_shm_hub_open(struct shm_hub *hub, struct rvt_engine *engine, const struct shm_hub_ops *ops,
+		     shm_receiver receiver);
 void rvt_shm_hub_close(struct shm_hub *hub);
 
 /** Takes a name, and answers those who call it. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Which of a hub's channels a poll looks at, and when a peer is woken. */
-#include "drivers/net/shm/hub.h"
+#include "drivers/net/shm/put.h"
 
 #include <rte_atomic.h>
 
@@ -8,6 +8,9 @@
  */
 #define SWEEP_LEAST 2
 #define SWEEP_STEP 64
+
+/** Polls that follow each other this closely come from a program that waits for a packet. */
+#define WAITING 2000
 
 #define TICK SHM_MILLISECOND
 #define BRISK_TICK (SHM_MILLISECOND / 32)
@@ -135,11 +138,16 @@ void rvt_shm_hub_flush(struct shm_hub *hub)
 	if (!channel)
 		return;
 	hub->unflushed = NULL;
-	/* Either a peer on its way to sleep sees the packets, or this sees its wish to be woken. */
-	rte_smp_mb();
 	for (; channel; channel = channel->next_unflushed) {
-		uint32_t wish = rvt_load(&channel->tx->wake);
+		uint32_t wish;
 
+		shm_release_held(channel);
+		wish = rvt_load(&channel->tx->wake);
+		/* Either a peer on its way to sleep sees the packets, or this sees its wish. */
+		if (unlikely(wish == SHM_WAKE_DONE)) {
+			rte_smp_mb();
+			wish = rvt_load(&channel->tx->wake);
+		}
 		if (unlikely(wish == SHM_WAKE_AT_ONCE))
 			wake(channel);
 		else if (wish != SHM_WAKE_NEVER && !channel->watched)
@@ -193,18 +201,33 @@ static void sweep(struct shm_hub *hub, uint64_t now)
 	hub->swept_at = now;
 }
 
+/*
+ * A packet that ends a wait is handed over at once: looking for another would cost it a second
+ * cache miss. If the next poll finds more, there is a stream, and it is taken in bursts.
+ */
+static inline unsigned int receive(struct shm_hub *hub, struct shm_channel *channel, bool waited)
+{
+	bool streaming = channel->last_poll == hub->polls - 1;
+
+	channel->last_poll = hub->polls;
+	return rvt_shm_receive(channel, waited && !streaming ? shm_run_length(channel) : SHM_BURST);
+}
+
 unsigned int rvt_shm_hub_poll(struct shm_hub *hub)
 {
 	uint64_t now = hub->engine->now;
+	bool waited = now - hub->polled_at < WAITING;
 	unsigned int work = 0;
 
+	hub->polled_at = now;
+	hub->polls++;
 	if (unlikely(now >= hub->next_chore))
 		do_chores(hub, now);
 	if (hub->hot_count < hub->polled_count)
 		sweep(hub, now);
 	for (unsigned int i = 0; i < hub->hot_count; i++)
 		if (shm_has_packet(hub->polled[i]))
-			work += rvt_shm_receive(hub->polled[i], hub->ops->receive);
+			work += receive(hub, hub->polled[i], waited);
 	return work;
 }
 
@@ -221,7 +244,8 @@ static void end_watches(struct shm_hub *hub)
 
 uint64_t rvt_shm_hub_prepare_sleep(struct shm_hub *hub, bool attended)
 {
-	uint64_t longest;
+	/* A sender that counts on the program takes no fence, so its packet may show late. */
+	uint64_t longest = hub->wake == SHM_WAKE_IF_LATE ? TICK : UINT64_MAX;
 
 	hub->wake = attended ? SHM_WAKE_IF_LATE : SHM_WAKE_AT_ONCE;
 	rvt_shm_hub_answer(hub);
@@ -232,7 +256,8 @@ uint64_t rvt_shm_hub_prepare_sleep(struct shm_hub *hub, bool attended)
 		if (rvt_load(&hub->polled[i]->rx->wake) != hub->wake)
 			rvt_store(&hub->polled[i]->rx->wake, hub->wake);
 	rte_smp_mb();
-	longest = hub->watched ? MOMENT : hub->draining ? 100 * SHM_MILLISECOND : UINT64_MAX;
+	if (hub->watched || hub->draining)
+		longest = RTE_MIN(longest, hub->watched ? MOMENT : 100 * SHM_MILLISECOND);
 	for (unsigned int i = 0; i < hub->polled_count; i++) {
 		if (shm_has_packet(hub->polled[i])) {
 			heat(hub->polled[i]);

@@ -27,11 +27,15 @@ enum shm_slot_kind {
 	SHM_SLOT_ADDRESS, /* no packet: the address of those that follow */
 };
 
+/** The fields, lowest first. */
 union shm_control {
 	uint64_t word;
 	struct {
 		uint16_t stamp; /* shm_stamp() of the slot's position */
-		uint16_t line;	/* where the data begins: a cursor that runs free */
+		union {
+			uint16_t line; /* where the data begins: a cursor that runs free */
+			uint16_t run;  /* if there is none: how many slots were filled together */
+		};
 		uint32_t length : 24;
 		uint32_t span : 6;
 		uint32_t kind : 2;
@@ -83,6 +87,24 @@ struct shm_rings {
 static inline uint16_t shm_stamp(uint32_t position)
 {
 	return position | 1;
+}
+
+/** A control word without its stamp. */
+static inline uint64_t shm_control(enum shm_slot_kind kind, uint32_t length, uint8_t span,
+				   uint16_t line)
+{
+	return (uint64_t)kind << 62 | (uint64_t)span << 56 | (uint64_t)length << 32 |
+	       (uint32_t)line << 16;
+}
+
+/* The compiler's own would fetch the line only to read, unless built for a newer processor. */
+static inline void shm_prefetch_to_write(const void *line)
+{
+#ifdef __x86_64__
+	__asm__("prefetchw %0" : : "m"(*(const char *)line));
+#else
+	__builtin_prefetch(line, 1);
+#endif
 }
 
 static inline uint32_t shm_lines(uint32_t length)

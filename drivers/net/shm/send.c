@@ -79,6 +79,7 @@ static int resolve(struct shm_device *shm, struct rvt_path *path)
 		return error;
 	link->channel = channel;
 	link->generation = channel->generation;
+	link->epoch = channel->epoch - 1;
 	link->position = channel->freed.slot;
 	return 0;
 }
@@ -135,8 +136,10 @@ static inline enum rvt_send_result put(struct shm_device *shm, struct shm_channe
 	bool taken = rvt_shm_put(channel, &link->address, packet);
 
 	link->position = channel->produced.slot;
-	if (likely(taken))
+	if (likely(taken)) {
+		link->epoch = channel->epoch - !!shm->capture; /* the short way records nothing */
 		return RVT_SEND_DONE;
+	}
 	if (rvt_shm_out_of_patience(channel, rvt_qp_is_datagram(packet->qp)))
 		return drop(shm, RVT_DROP_OVERFLOW);
 	return RVT_SEND_BUSY;
@@ -195,8 +198,8 @@ static enum rvt_send_result send_mad(struct shm_device *shm, const struct rvt_tx
 	return put(shm, channel, packet);
 }
 
-static __rte_noinline enum rvt_send_result send_unrouted(struct shm_device *shm,
-							 const struct rvt_tx_packet *packet)
+static enum rvt_send_result send_unrouted(struct shm_device *shm,
+					  const struct rvt_tx_packet *packet)
 {
 	int error;
 
@@ -215,16 +218,27 @@ static inline bool is_routed(const struct shm_link *link)
 	return link->channel && link->channel->generation == link->generation;
 }
 
-enum rvt_send_result rvt_shm_send(struct rvt_engine *engine, const struct rvt_tx_packet *packet)
+static __rte_noinline enum rvt_send_result send_any(struct shm_device *shm,
+						    const struct rvt_tx_packet *packet)
 {
 	struct shm_link *link = shm_link_of(packet->path);
-	struct shm_device *shm = engine->priv;
 	enum rvt_send_result result = likely(is_routed(link)) ? put(shm, link->channel, packet)
 							      : send_unrouted(shm, packet);
 
 	if (unlikely(shm->capture) && result == RVT_SEND_DONE)
 		rvt_capture_sent(shm->capture, &link->address.sgid, packet);
 	return result;
+}
+
+enum rvt_send_result rvt_shm_send(struct rvt_engine *engine, const struct rvt_tx_packet *packet)
+{
+	struct shm_link *link = shm_link_of(packet->path);
+	struct shm_channel *channel = link->channel;
+
+	if (unlikely(!channel || channel->epoch != link->epoch) || !shm_put_small(channel, packet))
+		return send_any(engine->priv, packet);
+	link->position = channel->produced.slot;
+	return RVT_SEND_DONE;
 }
 
 bool rvt_shm_in_transit(struct rvt_engine *engine __rte_unused, const struct rvt_path *path)

@@ -4,7 +4,7 @@
 #define RVT_SHM_SHM_H
 
 #include "drivers/common/roce/capture.h"
-#include "drivers/net/shm/hub.h"
+#include "drivers/net/shm/put.h"
 #include "drivers/net/shm/steer.h"
 #include "rvt_driver.h"
 
@@ -21,6 +21,7 @@ struct shm_link {
 	struct shm_address address;
 	struct shm_channel *channel; /* or NULL; of use only while its generation is this one */
 	uint32_t generation;
+	uint32_t epoch;	   /* while the channel's is this, it is open and has this address */
 	uint32_t position; /* of the slot after the newest packet */
 	bool remote;	   /* the address is not this host's */
 };

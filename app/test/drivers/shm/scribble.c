@@ -72,6 +72,7 @@ static void mutate(struct shm_channel *channel, uint64_t *random)
 	}
 	/* Such a slot can turn into an address, or put the data cursors out of step. */
 	memset(&channel->address, 0, sizeof(channel->address));
+	channel->epoch++;
 }
 
 static void mend_cursors(struct shm_channel *channel)

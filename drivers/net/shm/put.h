@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The producer's side of an open channel. */
+#ifndef RVT_SHM_PUT_H
+#define RVT_SHM_PUT_H
+
+#include "drivers/net/shm/hub.h"
+#include "util/copy.h"
+
+/** Within a burst, the slot this far ahead is fetched early. */
+#define SHM_PUT_AHEAD 12
+
+/** Whether a packet of @p length, and an address before it, can be put now. */
+bool rvt_shm_has_room(struct shm_channel *channel, uint32_t length);
+
+/** Adds a packet to the burst. False if there is no room. */
+bool rvt_shm_put(struct shm_channel *channel, const struct shm_address *address,
+		 const struct rvt_tx_packet *packet);
+
+/** Reads how far the peer has come into channel->freed. */
+void rvt_shm_look_back(struct shm_channel *channel);
+
+/** For how many nanoseconds the peer has been seen to leave packets waiting and take none. */
+uint64_t rvt_shm_stall_time(struct shm_channel *channel);
+
+static inline bool shm_has_slots(const struct shm_channel *channel)
+{
+	return channel->produced.slot - channel->freed.slot <= SHM_SLOTS - 2;
+}
+
+static inline struct shm_slot *shm_next_slot(const struct shm_channel *channel, uint32_t ahead)
+{
+	return &channel->tx->slot[(channel->produced.slot + ahead) % SHM_SLOTS];
+}
+
+static inline void shm_begin_burst(struct shm_channel *channel)
+{
+	if (channel->unflushed)
+		return;
+	channel->unflushed = true;
+	channel->next_unflushed = channel->hub->unflushed;
+	channel->hub->unflushed = channel;
+}
+
+static inline void shm_publish(struct shm_channel *channel, struct shm_slot *slot, uint64_t control)
+{
+	rvt_release(&slot->control, control | shm_stamp(channel->produced.slot++));
+}
+
+/**
+ * The first of a run of small packets is held back until the run ends. Otherwise the peer would
+ * follow close behind, and pull each line away while it is being written.
+ */
+static inline void shm_release_held(struct shm_channel *channel)
+{
+	struct shm_slot *slot = &channel->tx->slot[channel->held_slot % SHM_SLOTS];
+	uint16_t run = channel->produced.slot - channel->held_slot;
+
+	if (!channel->held)
+		return;
+	memcpy(slot->bytes, channel->staged.bytes, sizeof(slot->bytes));
+	rvt_release(&slot->control,
+		    channel->held | shm_control(0, 0, 0, run) | shm_stamp(channel->held_slot));
+	channel->held = 0;
+}
+
+/* Word by word, as it was just written: a wider load would wait for those stores to retire. */
+static inline void shm_copy_header(struct shm_slot *slot, const struct rvt_tx_packet *packet)
+{
+	const volatile uint32_t __attribute__((may_alias)) *from = (const void *)packet->header;
+	uint32_t __attribute__((may_alias)) *to = (void *)slot->bytes;
+	size_t words = packet->header_length / sizeof(*from);
+
+	to[0] = from[0];
+	to[1] = from[1];
+	to[2] = from[2];
+	for (size_t i = RVT_BTH_SIZE / sizeof(*from); i < words; i++)
+		to[i] = from[i];
+}
+
+/* A lone packet fetches nothing: the peer is about to look at the slot after it. */
+static inline void shm_fetch_ahead(const struct shm_channel *channel)
+{
+	if (channel->produced.slot - channel->held_slot == 1)
+		for (uint32_t ahead = 1; ahead < SHM_PUT_AHEAD; ahead++)
+			shm_prefetch_to_write(shm_next_slot(channel, ahead));
+	shm_prefetch_to_write(shm_next_slot(channel, SHM_PUT_AHEAD));
+}
+
+/** The common case of rvt_shm_put(), for the address that was sent last. False if it is not. */
+static inline bool shm_put_small(struct shm_channel *channel, const struct rvt_tx_packet *packet)
+{
+	uint32_t payload = packet->payload_length;
+	uint32_t length = packet->header_length + RTE_ALIGN_CEIL(payload, 4);
+	uint64_t control = shm_control(SHM_SLOT_INLINE, length, packet->span, 0);
+	struct shm_slot *slot;
+
+	if (payload > 32 || length > SHM_INLINE || unlikely(packet->piece_count > 1) ||
+	    unlikely(!shm_has_slots(channel)))
+		return false;
+	slot = channel->held ? shm_next_slot(channel, 0) : &channel->staged;
+	if (payload)
+		rvt_copy(slot->bytes + packet->header_length, packet->piece[0].addr, payload);
+	shm_copy_header(slot, packet);
+	if (channel->held) {
+		shm_fetch_ahead(channel);
+		shm_publish(channel, slot, control);
+	} else {
+		shm_begin_burst(channel);
+		channel->held = control;
+		channel->held_slot = channel->produced.slot++;
+	}
+	return true;
+}
+
+#endif
