@@ -236,6 +236,7 @@ static int check_family(const struct sockaddr *address)
 
 int rvt_cm_bind_addr(struct rdma_cm_id *rdma, const struct sockaddr *address)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	RVT_CM_LOCKED(id->cm);
 
@@ -252,6 +253,7 @@ void rvt_cm_unbind(struct rvt_cm_id *id)
 
 int rvt_cm_listen(struct rdma_cm_id *rdma, int backlog)
 {
+	RVT_REQUIRE(rdma);
 	static const struct sockaddr_in any = {.sin_family = AF_INET};
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	RVT_CM_LOCKED(id->cm);
@@ -359,6 +361,7 @@ static int resolve_address(struct rvt_cm_id *id, const struct sockaddr *source,
 int rvt_cm_resolve_addr(struct rdma_cm_id *rdma, const struct sockaddr *source,
 			const struct sockaddr *destination)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 
 	return rvt_cm_complete(id, resolve_address(id, source, destination));
@@ -410,6 +413,7 @@ static int resolve_route(struct rvt_cm_id *id)
 
 int rvt_cm_resolve_route(struct rdma_cm_id *rdma)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 
 	return rvt_cm_complete(id, resolve_route(id));

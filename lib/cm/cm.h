@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/queue.h>
+#include <unistd.h>
 
 #define RVT_CM_PORT_NUM 1
 #define RVT_CM_HOP_LIMIT 64
@@ -179,6 +180,8 @@ struct rvt_cm {
 	pthread_cond_t acknowledged;
 	uint64_t (*clock)(void); /* nanoseconds; a simulation replaces it */
 
+	pid_t pid;
+	bool warned_of_mtu;
 	bool threaded, stopping;
 	pthread_t thread;
 	int wake_fd;
@@ -206,6 +209,12 @@ static inline struct rvt_cm_id *rvt_cm_id_of(struct rdma_cm_id *id)
 static inline struct rvt_cm_channel *rvt_cm_channel_of(struct rdma_event_channel *channel)
 {
 	return (struct rvt_cm_channel *)channel;
+}
+
+/** A forked child that cleans up must neither take the mutex nor disconnect its parent. */
+static inline bool rvt_cm_is_inherited(const struct rvt_cm *cm)
+{
+	return cm->pid != getpid();
 }
 
 static inline bool rvt_cm_is_datagram(const struct rvt_cm_id *id)

@@ -136,6 +136,7 @@ static int send_request(struct rvt_cm_id *id, const struct rdma_conn_param *para
 
 int rvt_cm_connect(struct rdma_cm_id *rdma, const struct rdma_conn_param *param)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 
 	return rvt_cm_complete(id, send_request(id, param ?: &default_param));
@@ -157,6 +158,7 @@ int rvt_cm_confirm(struct rvt_cm_id *id)
 
 int rvt_cm_establish(struct rdma_cm_id *rdma)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	RVT_CM_LOCKED(id->cm);
 
@@ -192,6 +194,7 @@ static int send_reply(struct rvt_cm_id *id, const struct rdma_conn_param *param)
 
 int rvt_cm_accept(struct rdma_cm_id *rdma, const struct rdma_conn_param *param)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	int error = send_reply(id, param ?: &default_param);
 
@@ -201,6 +204,7 @@ int rvt_cm_accept(struct rdma_cm_id *rdma, const struct rdma_conn_param *param)
 int rvt_cm_reject(struct rdma_cm_id *rdma, enum rvt_cm_reject_reason reason, const void *data,
 		  uint8_t length)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	RVT_CM_LOCKED(id->cm);
 	int error = check_data(rvt_cm_is_datagram(id) ? RVT_CM_SIDR_REP : RVT_CM_REJ, data, length);
@@ -215,6 +219,7 @@ int rvt_cm_reject(struct rdma_cm_id *rdma, enum rvt_cm_reject_reason reason, con
 
 int rvt_cm_notify(struct rdma_cm_id *rdma, enum ibv_event_type event)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	RVT_CM_LOCKED(id->cm);
 
@@ -243,6 +248,7 @@ static int disconnect(struct rvt_cm_id *id, bool *event_follows)
 
 int rvt_cm_disconnect(struct rdma_cm_id *rdma)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	bool event_follows = false;
 	int error = disconnect(id, &event_follows);

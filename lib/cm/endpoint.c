@@ -49,6 +49,7 @@ static int look_up(const char *node, const char *service, struct rdma_addrinfo *
 int rvt_cm_getaddrinfo(const char *node, const char *service, const struct rdma_addrinfo *hints,
 		       struct rdma_addrinfo **result)
 {
+	RVT_REQUIRE_OR(EAI_SYSTEM, result);
 	static const struct rdma_addrinfo no_hints;
 	struct rdma_addrinfo *info;
 	int error = 0;
@@ -121,11 +122,10 @@ int rvt_cm_create_ep(struct rvt_cm *cm, struct rdma_cm_id **result,
 		     const struct rdma_addrinfo *info, struct ibv_pd *pd,
 		     struct ibv_qp_init_attr *attr)
 {
+	RVT_REQUIRE(cm, result, info);
 	struct rdma_cm_id *id;
 	int error;
 
-	if (!result || !info)
-		return rvt_fail(EINVAL, "cannot create an endpoint: give an address and a place");
 	error = rvt_cm_create_id(cm, NULL, &id, NULL, info->ai_port_space);
 	if (error)
 		return error;
@@ -142,6 +142,7 @@ int rvt_cm_create_ep(struct rvt_cm *cm, struct rdma_cm_id **result,
 
 void rvt_cm_destroy_ep(struct rdma_cm_id *id)
 {
+	RVT_REQUIRE_OR(, id);
 	rvt_cm_destroy_qp(id);
 	rvt_cm_destroy_srq(id);
 	rvt_cm_destroy_id(id);
@@ -149,6 +150,7 @@ void rvt_cm_destroy_ep(struct rdma_cm_id *id)
 
 int rvt_cm_get_request(struct rdma_cm_id *rdma, struct rdma_cm_id **result)
 {
+	RVT_REQUIRE(rdma, result);
 	struct rvt_cm_id *listener = rvt_cm_id_of(rdma);
 	struct ibv_qp_init_attr attr = listener->qp_template;
 	struct rdma_cm_event *event;

@@ -41,6 +41,7 @@ void rvt_cm_free_channel(struct rvt_cm_channel *channel)
 
 struct rdma_event_channel *rvt_cm_create_event_channel(struct rvt_cm *cm)
 {
+	RVT_REQUIRE_OR(NULL, cm);
 	RVT_CM_LOCKED(cm);
 
 	return (struct rdma_event_channel *)rvt_cm_new_channel(cm);
@@ -48,9 +49,12 @@ struct rdma_event_channel *rvt_cm_create_event_channel(struct rvt_cm *cm)
 
 int rvt_cm_destroy_event_channel(struct rdma_event_channel *rdma)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_channel *channel = rvt_cm_channel_of(rdma);
-	RVT_CM_LOCKED(channel->cm);
 
+	if (rvt_cm_is_inherited(channel->cm))
+		return 0;
+	RVT_CM_LOCKED(channel->cm);
 	if (channel->ids)
 		return rvt_refuse(EBUSY, "cannot destroy an event channel: destroy its IDs first");
 	rvt_cm_free_channel(channel);
@@ -289,11 +293,10 @@ static struct rvt_cm_event *take_or_become_waiter(struct rvt_cm_channel *channel
 
 int rvt_cm_get_event(struct rdma_event_channel *rdma, struct rdma_cm_event **result)
 {
+	RVT_REQUIRE(rdma, result);
 	struct rvt_cm_channel *channel = rvt_cm_channel_of(rdma);
 	struct rvt_cm_event *event;
 
-	if (!channel || !result)
-		return rvt_fail(EINVAL, "cannot get an event: give a channel and a place for it");
 	while (!(event = take_or_become_waiter(channel))) {
 		int error = await_as_waiter(channel);
 
@@ -306,12 +309,10 @@ int rvt_cm_get_event(struct rdma_event_channel *rdma, struct rdma_cm_event **res
 
 int rvt_cm_ack_event(struct rdma_cm_event *rdma)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_event *event = (struct rvt_cm_event *)rdma;
-
-	if (!event)
-		return rvt_refuse(EINVAL, "cannot acknowledge a null event");
-
 	RVT_CM_LOCKED(event->owner->cm);
+
 	if (!--event->owner->unacknowledged)
 		pthread_cond_broadcast(&event->owner->cm->acknowledged);
 	free(event);

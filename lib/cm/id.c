@@ -91,15 +91,15 @@ struct rvt_cm_id *rvt_cm_new_id(struct rvt_cm *cm, struct rvt_cm_channel *channe
 int rvt_cm_create_id(struct rvt_cm *cm, struct rdma_event_channel *channel,
 		     struct rdma_cm_id **result, void *context, enum rdma_port_space space)
 {
+	RVT_REQUIRE(cm, result);
 	RVT_CM_LOCKED(cm);
 	struct rvt_cm_id *id;
 
 	if (space != RDMA_PS_TCP && space != RDMA_PS_UDP && space != RDMA_PS_IB &&
 	    space != RDMA_PS_IPOIB)
 		return rvt_fail(EINVAL, "cannot create an ID: %#x is not a port space", space);
-	if (!result || (channel && rvt_cm_channel_of(channel)->cm != cm))
-		return rvt_fail(EINVAL, "cannot create an ID: give a place for it, "
-					"and a channel of the same manager or none");
+	if (channel && rvt_cm_channel_of(channel)->cm != cm)
+		return rvt_fail(EINVAL, "cannot create an ID: its channel is of another manager");
 	id = rvt_cm_new_id(cm, rvt_cm_channel_of(channel), context, space);
 	if (!id)
 		return errno;
@@ -141,8 +141,11 @@ static void await_acknowledgements(struct rvt_cm_id *id)
 
 int rvt_cm_destroy_id(struct rdma_cm_id *rdma)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 
+	if (rvt_cm_is_inherited(id->cm))
+		return 0;
 	rvt_cm_release_event(rdma);
 	RVT_CM_LOCKED(id->cm);
 	await_acknowledgements(id);
@@ -152,6 +155,7 @@ int rvt_cm_destroy_id(struct rdma_cm_id *rdma)
 
 int rvt_cm_migrate_id(struct rdma_cm_id *rdma, struct rdma_event_channel *channel)
 {
+	RVT_REQUIRE(rdma);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	int error;
 
@@ -188,12 +192,11 @@ static int set_byte(uint8_t *byte, uint8_t max, const void *value, size_t length
 int rvt_cm_set_option(struct rdma_cm_id *rdma, int level, int name, const void *value,
 		      size_t length)
 {
+	RVT_REQUIRE(rdma, value);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	RVT_CM_LOCKED(id->cm);
 	int error;
 
-	if (!value)
-		return rvt_fail(EINVAL, "cannot set the option: give a value");
 	switch (level == RDMA_OPTION_ID ? name : -1) {
 	case RDMA_OPTION_ID_TOS:
 		return set_byte(&id->traffic_class, UINT8_MAX, value, length);
@@ -212,10 +215,12 @@ int rvt_cm_set_option(struct rdma_cm_id *rdma, int level, int name, const void *
 
 __be16 rvt_cm_get_src_port(const struct rdma_cm_id *id)
 {
+	RVT_REQUIRE_OR(0, id);
 	return htons(rvt_port_of(&id->route.addr.src_addr));
 }
 
 __be16 rvt_cm_get_dst_port(const struct rdma_cm_id *id)
 {
+	RVT_REQUIRE_OR(0, id);
 	return htons(rvt_port_of(&id->route.addr.dst_addr));
 }

@@ -95,6 +95,7 @@ static uint64_t run_once(struct rvt_cm *cm)
 
 void rvt_cm_progress(struct rvt_cm *cm)
 {
+	RVT_REQUIRE_OR(, cm);
 	RVT_CM_LOCKED(cm);
 
 	for (unsigned int i = 0; i < cm->port_count; i++)
@@ -200,6 +201,7 @@ struct rvt_cm *rvt_cm_open(struct ibv_context *const *contexts, unsigned int cou
 	pthread_mutex_init(&cm->mutex, NULL);
 	pthread_cond_init(&cm->acknowledged, NULL);
 	cm->clock = monotonic_clock;
+	cm->pid = getpid();
 	cm->wake_fd = -1;
 	/* Not from zero, or peers would take a restarted program's requests for duplicates. */
 	cm->next_id = arc4random();
@@ -234,8 +236,12 @@ static int begin_to_stop(struct rvt_cm *cm)
 
 int rvt_cm_close(struct rvt_cm *cm)
 {
-	int error = begin_to_stop(cm);
+	RVT_REQUIRE(cm);
+	int error;
 
+	if (rvt_cm_is_inherited(cm))
+		return 0;
+	error = begin_to_stop(cm);
 	if (error)
 		return error;
 	if (cm->threaded) {
@@ -248,13 +254,14 @@ int rvt_cm_close(struct rvt_cm *cm)
 
 void rvt_cm_disconnect_all(struct rvt_cm *cm)
 {
+	RVT_REQUIRE_OR(, cm);
 	struct timespec limit;
 	struct rvt_cm_id *id;
 
 	/* A signal handler that calls exit() may have interrupted the holder of the mutex. */
 	clock_gettime(CLOCK_REALTIME, &limit);
 	limit.tv_sec++;
-	if (pthread_mutex_timedlock(&cm->mutex, &limit))
+	if (rvt_cm_is_inherited(cm) || pthread_mutex_timedlock(&cm->mutex, &limit))
 		return;
 	LIST_FOREACH(id, &cm->ids, all)
 		rvt_cm_hang_up(id);

@@ -72,7 +72,8 @@ static int join(struct rvt_cm_id *id, const union ibv_gid *gid, bool send_only, 
 int rvt_cm_join_multicast(struct rdma_cm_id *rdma, const struct sockaddr *address,
 			  enum rdma_cm_mc_join_flags how, void *context)
 {
-	union ibv_gid gid = address ? rvt_ip_of(address) : (union ibv_gid){0};
+	RVT_REQUIRE(rdma, address);
+	union ibv_gid gid = rvt_ip_of(address);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 
 	if (!rvt_ip_is_multicast(&gid) || how >= RDMA_MC_JOIN_FLAG_RESERVED)
@@ -84,7 +85,8 @@ int rvt_cm_join_multicast(struct rdma_cm_id *rdma, const struct sockaddr *addres
 
 int rvt_cm_leave_multicast(struct rdma_cm_id *rdma, const struct sockaddr *address)
 {
-	union ibv_gid gid = address ? rvt_ip_of(address) : (union ibv_gid){0};
+	RVT_REQUIRE(rdma, address);
+	union ibv_gid gid = rvt_ip_of(address);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	RVT_CM_LOCKED(id->cm);
 	struct rvt_cm_group *group = find_group(id, &gid);

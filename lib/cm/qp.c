@@ -59,6 +59,7 @@ static int (*const fill_attr[])(const struct rvt_cm_id *id, struct ibv_qp_attr *
 
 int rvt_cm_init_qp_attr(struct rdma_cm_id *rdma, struct ibv_qp_attr *attr, int *mask)
 {
+	RVT_REQUIRE(rdma, attr, mask);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	enum ibv_qp_state state = attr->qp_state;
 	RVT_CM_LOCKED(id->cm);
@@ -168,6 +169,7 @@ static int create_qp(struct rvt_cm_id *id, struct ibv_qp_init_attr_ex *attr)
 
 int rvt_cm_create_qp_ex(struct rdma_cm_id *rdma, struct ibv_qp_init_attr_ex *wanted)
 {
+	RVT_REQUIRE(rdma, wanted);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	struct ibv_qp_init_attr_ex attr = *wanted;
 	RVT_CM_LOCKED(id->cm);
@@ -192,6 +194,7 @@ int rvt_cm_create_qp_ex(struct rdma_cm_id *rdma, struct ibv_qp_init_attr_ex *wan
 
 int rvt_cm_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
+	RVT_REQUIRE(id, attr);
 	struct ibv_qp_init_attr_ex extended = {.comp_mask = IBV_QP_INIT_ATTR_PD, .pd = pd};
 	int error;
 
@@ -214,8 +217,12 @@ static struct ibv_qp *take_qp(struct rvt_cm_id *id)
 /* Outside the mutex, since it waits for the program to acknowledge the QP's events. */
 void rvt_cm_destroy_qp(struct rdma_cm_id *id)
 {
-	struct ibv_qp *qp = take_qp(rvt_cm_id_of(id));
+	RVT_REQUIRE_OR(, id);
+	struct ibv_qp *qp;
 
+	if (rvt_cm_is_inherited(rvt_cm_id_of(id)->cm))
+		return;
+	qp = take_qp(rvt_cm_id_of(id));
 	if (qp)
 		rvt_destroy_qp(qp);
 	destroy_cqs(id);
@@ -223,6 +230,7 @@ void rvt_cm_destroy_qp(struct rdma_cm_id *id)
 
 int rvt_cm_create_srq(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 {
+	RVT_REQUIRE(id, attr);
 	int error = check_pd(rvt_cm_id_of(id), pd ?: id->pd, "an SRQ");
 
 	if (error)
@@ -235,7 +243,8 @@ int rvt_cm_create_srq(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_srq_i
 
 void rvt_cm_destroy_srq(struct rdma_cm_id *id)
 {
-	if (id->srq)
+	RVT_REQUIRE_OR(, id);
+	if (id->srq && !rvt_cm_is_inherited(rvt_cm_id_of(id)->cm))
 		rvt_destroy_srq(id->srq);
 	id->srq = NULL;
 }

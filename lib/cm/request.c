@@ -72,11 +72,27 @@ static void refuse(const struct rvt_cm_arrival *request, enum rvt_cm_reject_reas
 	if (request->message.attribute == RVT_CM_SIDR_REQ) {
 		answer.attribute = RVT_CM_SIDR_REP;
 		answer.reason = RVT_CM_SIDR_NO_LISTENER;
-	} else if (reason == RVT_CM_REJECT_MTU) {
-		answer.info = (uint64_t)rvt_cm_port_mtu(request->port) << 60;
-		answer.info_length = 1;
 	}
 	rvt_cm_answer(request, &answer);
+}
+
+static void refuse_mtu(struct rvt_cm *cm, const struct rvt_cm_arrival *request)
+{
+	uint64_t mtu = rvt_cm_port_mtu(request->port);
+	struct rvt_cm_message rej = {.attribute = RVT_CM_REJ,
+				     .reason = RVT_CM_REJECT_MTU,
+				     .info = mtu << 60,
+				     .info_length = 1};
+
+	if (!rvt_cm_is_marked(&request->message) && !cm->warned_of_mtu) {
+		rvt_log(RVT_LOG_WARNING,
+			"%s rejected a client that wants a path MTU of %u, above its own %u. Raise "
+			"mtu=, or lower the MTU of the client's interface",
+			request->port->context->device->name, 128u << request->message.mtu,
+			128u << mtu);
+		cm->warned_of_mtu = true;
+	}
+	rvt_cm_answer(request, &rej);
 }
 
 static void answer_duplicate(struct rvt_cm_id *id, const struct rvt_cm_arrival *request)
@@ -163,7 +179,7 @@ static bool deliver(struct rvt_cm *cm, const struct rvt_cm_arrival *request)
 		refuse(request, RVT_CM_REJECT_TRANSPORT);
 	else if (message->attribute == RVT_CM_REQ &&
 		 (message->mtu < IBV_MTU_256 || message->mtu > rvt_cm_port_mtu(request->port)))
-		refuse(request, RVT_CM_REJECT_MTU);
+		refuse_mtu(cm, request);
 	else
 		offer(id, request);
 	return true;

@@ -115,3 +115,16 @@ TEST(port_without_ip_addresses_is_refused)
 
 	EXPECT_NOT_MADE(rvt_cm_open(&context, 1), EOPNOTSUPP, "no IP addresses");
 }
+
+TEST(null_arguments_are_named)
+{
+	struct rdma_cm_id *id;
+
+	hosts_open(NULL, NULL);
+	id = new_id(&client, RDMA_PS_TCP);
+	EXPECT_REFUSED(rvt_cm_connect(NULL, NULL), EINVAL, "is NULL");
+	EXPECT_REFUSED(rvt_cm_create_qp(id, NULL, NULL), EINVAL, "attr is NULL");
+	EXPECT_REFUSED(rvt_cm_get_event(client.channel, NULL), EINVAL, "is NULL");
+	EXPECT_REFUSED(rvt_cm_resolve_addr(id, NULL, NULL), EINVAL, "IPv4 or IPv6");
+	EXPECT_NOT_MADE(rvt_cm_open(NULL, 0), ENODEV, "needs a device");
+}

@@ -171,3 +171,15 @@ TEST(linux_server_that_echoes_the_vendor_id_is_not_taken_for_rvt)
 	EXPECT_EQ(traffic[RVT_CM_MRA].sent, 0);
 	EXPECT_EQ(counted(client.context, "tx_packets"), 2);
 }
+
+TEST(linux_client_with_a_larger_mtu_is_rejected_with_a_warning)
+{
+	struct rvt_cm_message req = message_of(linux_req);
+
+	hosts_open(NULL, "mtu=512");
+	listen_at("0.0.0.0", RDMA_PS_TCP);
+	inject(&client, &req);
+	expect_no_event(&server);
+	EXPECT_EQ(traffic[RVT_CM_REJ].last.reason, 26);
+	EXPECT_TEXT(test_log(), "path MTU of 1024, above its own 512");
+}

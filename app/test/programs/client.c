@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <err.h>
 #include <errno.h>
+#include <poll.h>
 #include <rdma/rdma_cma.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -62,17 +63,23 @@ static void fork_and_open_again(void)
 {
 	struct ibv_context *context = open_first();
 	struct ibv_pd *pd = ibv_alloc_pd(context);
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	struct sockaddr_in to = {.sin_family = AF_INET, .sin_addr = {htobe32(INADDR_LOOPBACK)}};
+	struct rdma_cm_id *id;
 	int status;
 
-	resolve_loopback();
+	CHECK(!rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
+	CHECK(!rdma_resolve_addr(id, NULL, (struct sockaddr *)&to, 1000));
 	if (!fork()) {
 		CHECK(!ibv_alloc_pd(context) && errno == EIO);
 		CHECK(!ibv_dealloc_pd(pd) && !ibv_close_device(context));
+		CHECK(!rdma_destroy_id(id));
 		CHECK(ibv_alloc_pd(open_first()));
 		resolve_loopback();
 		exit(0);
 	}
 	CHECK(wait(&status) > 0 && !status);
+	CHECK(poll(&(struct pollfd){.fd = channel->fd, .events = POLLIN}, 1, 0) == 1);
 	resolve_loopback();
 	CHECK(!ibv_dealloc_pd(pd) && !ibv_close_device(context));
 }

@@ -10,6 +10,10 @@
 if [[ -n ${RVT_TEST_NAMESPACE:-} ]] || unshare --net true 2>/dev/null ||
 	unshare --net --map-root-user true 2>/dev/null; then
 	private_network
+else
+	# The scripts use the same ports, and so take turns.
+	exec {turn}<"$top/app/test/programs/common.sh"
+	flock "$turn"
 fi
 
 # The root of a user namespace has no privileges to give up, and no other user to become.

@@ -7,9 +7,9 @@ if mpi.found()
 	executable('rvt-collectives', 'collectives.c', dependencies: mpi)
 endif
 
-# Most of these programs spin at both ends, and so want two CPUs.
+# The programs of some spin at both ends, and so want the CPUs to themselves.
 foreach name : ['run', 'rdma-core', 'perftest', 'qperf-fio', 'middleware', 'ethernet', 'pyverbs']
 	test('programs/' + name, find_program(name + '.sh'),
-		is_parallel: name in ['run', 'pyverbs'],
+		is_parallel: name not in ['perftest', 'middleware', 'ethernet'],
 		kwargs: script_test)
 endforeach
