@@ -66,6 +66,8 @@ enum {
 	LCB_FIFO_RESET = LCB + 0x8,
 	LCB_SKIP_STALL = LCB + 0x40,
 	LCB_CRC_MODE = LCB + 0x58,
+	LCB_ALLOW_LINK_UP = LCB + 0x128,
+	LCB_TRANSFER_ACTIVE = LCB + 0x468,
 	CORE = DC + 0x2000, /* the 8051 */
 	RAM_SETUP = CORE,
 	RAM_CTRL = CORE + 0x8,
@@ -176,7 +178,8 @@ struct packet {
 
 struct options {
 	uint64_t lid, cold, eprom, module, revision, polling_ms, handshake_ms, silent_manager,
-		sweeps;
+		sweeps, tidy;
+	uint64_t paged, pcie_speed, lagging_head, sticky_state, bad_sequence;
 	uint64_t duplicate_ppm, reorder_ppm, fecn_ppm, corrupt_ppm;
 	uint64_t unplugged, stalled, hang, overheat;
 	uint64_t spoil, spoil_bits;
@@ -379,7 +382,7 @@ void rvt_hfim_module_plug(struct chip *chip, bool present);
 /* link.c */
 write_hook rvt_hfim_ram_written, rvt_hfim_command_written, rvt_hfim_core_reset_written,
 	rvt_hfim_reply_written, rvt_hfim_dc_reset_written, rvt_hfim_port_written,
-	rvt_hfim_credit_written;
+	rvt_hfim_credit_written, rvt_hfim_lcb_run_written;
 read_hook rvt_hfim_core_read;
 void rvt_hfim_dc_reset(struct chip *chip);
 unsigned int rvt_hfim_link_step(struct chip *chip);

@@ -59,7 +59,6 @@ static unsigned int physical_state(const struct chip *chip)
 static void set_logical_state(struct chip *chip, enum logical_state state)
 {
 	CSR(chip, PORT_CONFIG) = (CSR(chip, PORT_CONFIG) & ~(BIT(48) * 7)) | BIT(48) * state;
-	chip->link_up = state != DOWN;
 }
 
 /* Enters a state and, a few steps later, goes on to @p next. */
@@ -69,8 +68,9 @@ static void enter(struct chip *chip, enum physical_state state, void (*next)(str
 	chip->core.next = next;
 	chip->core.delay = 4;
 	chip->core.deadline = 0;
-	if (state != LINK_UP)
+	if (state != LINK_UP && !chip->options.sticky_state)
 		set_logical_state(chip, DOWN);
+	chip->link_up = state == LINK_UP;
 }
 
 static void tell_host(struct chip *chip, enum message message)
@@ -197,6 +197,7 @@ static bool may_poll(struct chip *chip)
 		tuned &= ram[GENERAL_FIELDS + 8 * lane + LANE_LOSS] == loss;
 	rvt_hfim_check_memories(chip);
 	NEED(physical_state(chip) == OFFLINE, "from a state that is not Offline");
+	NEED(logical_state(chip) == DOWN, "with a stale logical state");
 	NEED(chip->asic.serdes_fresh, "without freshly loaded SerDes firmware");
 	NEED(CSR(chip, QSFP_OUT) & 4, "with the module in reset");
 	NEED(rvt_hfim_thermal_ready(chip), "without thermal protection");
@@ -376,10 +377,11 @@ void rvt_hfim_core_reset_written(struct chip *chip, uint32_t offset, uint64_t ol
 
 	if (CSR(chip, offset)) {
 		/* Code RAM survives unless it is reset too. */
-		chip->options.hang -= chip->options.hang == 1;
+		chip->options.hang *= chip->options.hang == 2;
 		*core = (struct core){.loaded = core->loaded && !(CSR(chip, offset) & 2),
 				      .hung = chip->options.hang};
 		CSR(chip, CORE_STATE) = CSR(chip, CORE_INFO) = CSR(chip, CORE_REQUEST) = 0;
+		chip->link_up = false;
 		set_logical_state(chip, DOWN);
 	} else if (old &&
 		   RULE(chip, core->loaded, "the 8051 is released without authentic firmware")) {
@@ -408,6 +410,15 @@ void rvt_hfim_port_written(struct chip *chip, uint32_t offset __rte_unused, uint
 	    !RULE(chip, to == from || (to == from + 1 && to <= chip->manager.granted),
 		  "the port goes from state %u to %u without the fabric manager", from, to))
 		set_logical_state(chip, from);
+}
+
+/* Running the LCB in loopback by hand takes the logical state round to Down. */
+void rvt_hfim_lcb_run_written(struct chip *chip, uint32_t offset, uint64_t old __rte_unused)
+{
+	CSR(chip, LCB_TRANSFER_ACTIVE) =
+		CSR(chip, offset) && CSR(chip, LCB_ALLOW_LINK_UP) && !CSR(chip, LCB_FIFO_RESET);
+	if (CSR(chip, LCB_TRANSFER_ACTIVE))
+		set_logical_state(chip, DOWN);
 }
 
 void rvt_hfim_credit_written(struct chip *chip, uint32_t offset, uint64_t old)

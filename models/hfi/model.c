@@ -18,6 +18,13 @@ static const struct rvt_model_option options[] = {
 	OPTION(revision, 0x10, "the minor revision; 0x10 is the B step"),
 	OPTION(polling_ms, 0, "how long it takes to find the neighbour"),
 	OPTION(sweeps, 0, "it is a violation if the fabric manager completes fewer sweeps"),
+	OPTION(tidy, 0,
+	       "it is a violation to leave the link up, a sender or receiver on, or a lock held"),
+	OPTION(paged, 0, "the module has several pages, and the wrong one is selected"),
+	OPTION(pcie_speed, 3, "the PCIe generation that the slot trained to"),
+	OPTION(lagging_head, 0, "SDMA engines do not write their heads to the host"),
+	OPTION(sticky_state, 0, "the logical state outlives the link, until the host frees it"),
+	OPTION(bad_sequence, 0, "the next packet for context 0 gets the wrong sequence number"),
 	OPTION(handshake_ms, 60000, "how long link training waits for the host"),
 	OPTION(silent_manager, 0, "the fabric manager sends nothing"),
 	OPTION(duplicate_ppm, 0, "packets in a million that arrive twice"),
@@ -26,7 +33,8 @@ static const struct rvt_model_option options[] = {
 	OPTION(corrupt_ppm, 0, "packets in a million that arrive damaged, with an error flag"),
 	OPTION(unplugged, 0, "the cable is out"),
 	OPTION(stalled, 0, "the switch returns no credits for the data VLs"),
-	OPTION(hang, 0, "the 8051 stops: 1 until it is restarted, 2 for good"),
+	OPTION(hang, 0,
+	       "the 8051 stops: 1 until restarted, 2 for good, 3 as 1 but with a heartbeat"),
 	OPTION(overheat, 0, "the chip is at its critical temperature"),
 	OPTION(freeze, 0, "a parity error freezes the chip, once"),
 	OPTION(halt_pio, 0, "each enabled send context halts, once"),
@@ -159,7 +167,7 @@ static void options_changed(struct rvt_model *model)
 	struct options *faults = &chip->options;
 
 	rvt_hfim_module_plug(chip, !faults->unplugged);
-	if (faults->hang && !chip->core.hung)
+	if (faults->hang && faults->hang != 3 && !chip->core.hung)
 		rvt_hfim_error(chip, CORE_ERRORS, BIT(1), 250); /* its heartbeat is lost */
 	chip->core.hung = faults->hang;
 	if (faults->overheat && rvt_hfim_thermal_ready(chip))
@@ -195,10 +203,22 @@ static int create(struct rvt_model *model)
 	struct chip *chip = model->priv;
 
 	chip->model = model;
+	model->identity.link_speed = chip->options.pcie_speed;
 	chip->registers = calloc(1, PIO_WINDOW); /* only the pages in use are touched */
 	if (!chip->registers)
 		return rvt_fail(ENOMEM, "cannot create the hfi model: out of memory");
 	return 0;
+}
+
+static bool is_tidy(const struct chip *chip)
+{
+	uint64_t running = chip->link_up | (CSR(chip, ASIC_SCRATCH) & 0xff);
+
+	for (unsigned int i = 0; i < CONTEXTS; i++)
+		running |= (CSR(chip, COPY(PIO_CONTEXT, i)) | CSR(chip, COPY(RX_CONTEXT, i)) |
+			    CSR(chip, COPY(SDMA_ENGINE, i % ENGINES))) &
+			   1;
+	return !running;
 }
 
 static void destroy(struct rvt_model *model)
@@ -207,6 +227,7 @@ static void destroy(struct rvt_model *model)
 
 	RULE(chip, chip->counters.activations >= chip->options.sweeps,
 	     "the fabric manager's sweep stopped at step %u", chip->manager.step);
+	RULE(chip, !chip->options.tidy || is_tidy(chip), "the driver did not shut the chip down");
 	free(chip->registers);
 }
 

@@ -8,6 +8,8 @@
 #define PIN_NO_INTERRUPT 0x8
 #define PIN_ABSENT 0x10
 #define LOCK_FIRST_I2C 0x4
+#define ONE_PAGE 0x4
+#define PAGE 127
 #define START_UP (300 * MILLISECOND)
 
 static bool is_ready(const struct chip *chip)
@@ -21,7 +23,8 @@ void rvt_hfim_module_power_on(struct chip *chip)
 	chip->module = (struct module){
 		.present = !chip->options.unplugged,
 		.memory = {[0] = 0x11, /* QSFP28 */
-			   [2] = 4,    /* one page only */
+			   [2] = chip->options.paged ? 0 : ONE_PAGE,
+			   [PAGE] = chip->options.paged ? 3 : 0,
 			   [128] = 0x11,
 			   [146] = 2,
 			   [147] = chip->options.module << 4,
@@ -90,8 +93,12 @@ static void clock_fell(struct module *module)
 	if (module->bit == 9) {
 		module->bit = 0;
 		module->byte++;
-		if (module->reading)
-			module->shift = module->memory[module->address++];
+		if (module->reading) { /* the other pages are empty */
+			module->shift = module->address > PAGE && module->memory[PAGE]
+						? 0
+						: module->memory[module->address];
+			module->address++;
+		}
 	}
 	if (module->reading && module->byte)
 		module->pulls_data = module->bit < 8 && !(module->shift & 0x80 >> module->bit);

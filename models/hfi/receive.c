@@ -203,6 +203,10 @@ static bool deliver(struct chip *chip, unsigned int context, const struct packet
 		return !(control & WAIT_FOR_BUFFER);
 	flags |= (packet->length + trailer) / 4 | (packet->bypass ? TYPE_BYPASS : TYPE_IB) << 12 |
 		 BIT(27) * packet->sc4 | BIT(28) * rx->sequence | BIT(44) * (size - 2 - header / 4);
+	if (!context && chip->options.bad_sequence) {
+		chip->options.bad_sequence = 0;
+		flags |= BIT(28) * 15;
+	}
 	rvt_model_dma_write(chip->model, end - header, packet->data, header);
 	rvt_model_dma_write(chip->model, end, &flags, sizeof(flags));
 	rx->sequence = rx->sequence % 13 + 1;

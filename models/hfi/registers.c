@@ -86,7 +86,8 @@ static const struct row rows[] = {
 	ERRORS(DC + 0x50),
 	{DC + 0x78, 5, READ_ONLY},
 	{DC + 0x100, 80, ANY}, /* counters */
-	{LCB, 38, ANY},
+	{LCB, 1, 1, rvt_hfim_lcb_run_written},
+	{LCB + 8, 37, ANY},
 	{LCB + 0x300, 1, READ_ONLY},
 	{LCB + 0x308, 1, ANY, clear_written},
 	{LCB + 0x310, 96, ANY}, /* the error mask, and counters */

@@ -167,7 +167,7 @@ static bool send_packet(struct chip *chip, unsigned int engine)
 	chip->sdma[engine].head = gather.position;
 	head = &CSR(chip, COPY(SDMA_HEAD, engine));
 	*head = gather.position % length_of(chip, engine);
-	if (gather.flags & 1)
+	if (gather.flags & 1 && !chip->options.lagging_head)
 		rvt_model_dma_write(chip->model, CSR(chip, COPY(SDMA_HEAD_ADDRESS, engine)), head,
 				    8);
 	if (gather.flags & 2 && CSR(chip, COPY(SDMA_ENGINE, engine)) & INTERRUPTS)

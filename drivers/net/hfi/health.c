@@ -36,6 +36,7 @@ void rvt_hfi_give_up(struct hfi *hfi, const char *why)
 	rvt_hfi_stop_core(hfi);
 	rvt_pci_set_master(hfi->pci, false);
 	hfi->link.state = HFI_LINK_DEAD;
+	hfi->device->port.attr.phys_state = OPA_PHYS_DISABLED;
 	for (unsigned int lane = 0; lane < HFI_DATA_VLS; lane++)
 		rvt_hfi_stop_sdma(hfi, lane, false);
 	rvt_device_fatal(hfi->device);

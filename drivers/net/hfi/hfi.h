@@ -226,9 +226,9 @@ struct hfi_route {
 /** Kept in rvt_path.link. */
 struct hfi_path {
 	uint32_t generation;
-	uint32_t pio_mark; /* SDMA may be used once the lane's credits have passed this */
-	uint32_t mtu;	   /* 0 if the VL carries nothing */
-	uint16_t pkey;	   /* the last one that was found in the port's table */
+
+	uint32_t mtu;  /* 0 if the VL carries nothing */
+	uint16_t pkey; /* the last one that was found in the port's table */
 	uint8_t lane;
 	bool has_grh, becn_due;
 	struct hfi_route route;
@@ -387,7 +387,7 @@ void rvt_hfi_apply_vls(struct hfi *hfi);
 void rvt_hfi_apply_buffers(struct hfi *hfi, const struct opa_buffer_table *wanted);
 void rvt_hfi_clear_credits(struct hfi *hfi);
 void rvt_hfi_write_unit_table(struct hfi *hfi, uint32_t table, unsigned int vcu);
-bool rvt_hfi_drain_egress(struct hfi *hfi);
+void rvt_hfi_drain_egress(struct hfi *hfi);
 
 /* sma.c and port_info.c. A setter returns a MAD status. */
 void rvt_hfi_receive_smp(struct hfi *hfi, const struct hfi_route *route, uint16_t pkey,

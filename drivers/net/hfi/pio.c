@@ -41,7 +41,7 @@ bool rvt_hfi_start_pio(struct hfi *hfi, unsigned int lane)
 
 	hfi_status(hfi)->credits[lane].word[lane % 8] = 0;
 	pio->filled = pio->freed = pio->offset = 0;
-	hfi->generation++; /* paths hold positions in the old ring */
+
 	hfi_write(hfi, hfi_unit(SEND_CTXT_ERR_STATUS + HFI_ERR_CLEAR, lane), UINT64_MAX);
 	hfi_write(hfi, SEND_PIO_INIT, lane << 8 | PIO_INIT_ONE);
 	hfi_read(hfi, SEND_PIO_INIT);

@@ -82,9 +82,11 @@ void rvt_hfi_apply_sc_tables(struct hfi *hfi)
 	hfi->generation++;
 }
 
-bool rvt_hfi_drain_egress(struct hfi *hfi)
+void rvt_hfi_drain_egress(struct hfi *hfi)
 {
 	bool drained = true;
+
+	rvt_hfi_drain(hfi->engine);
 
 	for (unsigned int lane = 0; drained && lane < HFI_LANES; lane++)
 		drained = rvt_hfi_await(hfi, SEND_EGRESS_CTXT_STATUS(lane), EGRESS_OCCUPANCY, 0,
@@ -93,7 +95,6 @@ bool rvt_hfi_drain_egress(struct hfi *hfi)
 			   rvt_hfi_await(hfi, SEND_EGRESS_DMA_STATUS(lane), EGRESS_OCCUPANCY, 0,
 					 DRAIN_PATIENCE));
 	rvt_hfi_delay(CREDIT_RETURN_TIME);
-	return drained;
 }
 
 static void write_lengths(struct hfi *hfi)

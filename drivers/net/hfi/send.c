@@ -33,7 +33,7 @@ static void resolve(struct hfi *hfi, struct rvt_path *path)
 	own->mtu = vl < HFI_DATA_VLS && route->dlid && route->dlid != OPA_PERMISSIVE_LID
 			   ? rvt_hfi_vl_mtu(hfi, vl)
 			   : 0;
-	own->pio_mark = hfi->pio[own->lane].filled;
+
 	own->pkey = 0;
 	own->generation = hfi->generation;
 }
@@ -178,8 +178,11 @@ static bool can_use_sdma(const struct rvt_tx_packet *packet)
 	return packet->qp && packet->piece_count <= SDMA_MAX_DESCRIPTORS - 2;
 }
 
-/* The two ways out do not keep order between them, so a QP drains one before it uses the other. */
-static enum rvt_send_result dispatch(struct hfi *hfi, struct hfi_path *path,
+/*
+ * The two ways out do not keep order between them, so a QP drains one before it uses the other.
+ * Its private word is where its last PIO packet ended.
+ */
+static enum rvt_send_result dispatch(struct hfi *hfi, const struct hfi_path *path,
 				     const struct rvt_tx_packet *packet)
 {
 	bool behind_sdma = packet->qp && packet->qp->held;
@@ -188,13 +191,14 @@ static enum rvt_send_result dispatch(struct hfi *hfi, struct hfi_path *path,
 
 	build_frame(hfi, path, packet, &frame);
 	if ((large || behind_sdma) && can_use_sdma(packet))
-		return rvt_hfi_pio_has_sent(hfi, path->lane, path->pio_mark) &&
+		return rvt_hfi_pio_has_sent(hfi, path->lane, (uintptr_t)packet->qp->priv) &&
 				       rvt_hfi_sdma_send(hfi, path->lane, &frame, packet)
 			       ? RVT_SEND_HELD
 			       : RVT_SEND_BUSY;
 	if (behind_sdma || !rvt_hfi_pio_send(hfi, path->lane, &frame, packet))
 		return RVT_SEND_BUSY;
-	path->pio_mark = hfi->pio[path->lane].filled;
+	if (packet->qp)
+		packet->qp->priv = (void *)(uintptr_t)hfi->pio[path->lane].filled;
 	return RVT_SEND_DONE;
 }
 
@@ -268,7 +272,7 @@ void rvt_hfi_drain(struct rvt_engine *engine)
 	if (!halted)
 		rvt_hfi_give_up(hfi, "an SDMA engine does not halt");
 	else if (hfi_read(hfi, CCE_STATUS) & CCE_STATUS_FROZEN)
-		rvt_hfi_check(hfi);
+		hfi->next_check = 0;
 	else
 		rvt_hfi_start_data_path(hfi);
 }

@@ -146,6 +146,31 @@ TEST(what_the_driver_cannot_run_is_refused_with_the_reason)
 	EXPECT_NOT_MADE(rvt_open_device("hfi,pci=model,engines=2"), EINVAL, "one engine");
 }
 
+TEST(a_module_with_pages_is_turned_to_the_first)
+{
+	EXPECT_EQ(port_of(card_open(ON_MODEL ",model=[paged]")).state, IBV_PORT_ACTIVE);
+}
+
+TEST(a_slow_slot_is_reported)
+{
+	card_open(ON_MODEL ",model=[pcie_speed=1]");
+	EXPECT_TEXT(test_log(), "PCIe runs at 2.5 GT/s x16, too slow for line rate");
+}
+
+TEST(closing_stops_the_link_and_all_dma_in_any_state)
+{
+	unsigned int violations = rvt_model_violations();
+
+	for (enum hfi_link_state state = HFI_LINK_POLLING; state <= HFI_LINK_UP; state++) {
+		struct ibv_context *card = card_open(ON_MODEL ",wait=0,model=[tidy]");
+
+		WAIT_UNTIL(driver_of(card)->link.state >= state);
+		bench_close(card);
+	}
+	bench_close(card_open(ON_MODEL ",model=[tidy]"));
+	EXPECT_EQ(rvt_model_violations(), violations);
+}
+
 TEST(a_card_opens_without_a_cable_and_waits_for_one)
 {
 	struct ibv_context *card = card_open(ON_MODEL ",model=[unplugged]");

@@ -48,7 +48,7 @@ static inline struct ibv_port_attr port_of(struct ibv_context *context)
 static inline void await_sweep(unsigned int card, uint64_t nth)
 {
 	WAIT_UNTIL(card_counters(card).activations >= nth ||
-		   (rvt_pci_skip_time(card_counters(card).link_up ? 0 : 50 * HFI_US), false));
+		   (rvt_pci_skip_time(card_counters(card).link_up ? 0 : HFI_MS), false));
 }
 
 /** Has the fabric manager make a request, and returns the status of the answer. */

@@ -124,6 +124,23 @@ TEST(rc_survives_the_loss_of_a_lane)
 	rc_survives(0, "lose_lane", "the link has lost lanes");
 }
 
+TEST(a_head_that_never_reaches_the_host_is_read_from_the_chip)
+{
+	struct pair p = cards_connect(IBV_QPT_RC, .keys = ON_MODEL);
+
+	strike(&p, 0, "lagging_head");
+	expect_all_delivered(&p);
+}
+
+TEST(an_entry_with_a_bad_sequence_number_is_dropped)
+{
+	struct pair p = cards_connect(IBV_QPT_RC, .keys = ON_MODEL ",header=16B");
+
+	strike(&p, 1, "bad_sequence");
+	expect_all_delivered(&p);
+	EXPECT_EQ(counted(p.b.context, "drop_malformed"), 1);
+}
+
 static void rc_survives_a_bad_wire(const char *keys)
 {
 	struct pair p = cards_create(IBV_QPT_RC, .keys = keys);
@@ -203,6 +220,29 @@ TEST(a_hung_8051_is_restarted)
 	expect_event(&p.a, IBV_EVENT_PORT_ERR, NULL);
 	collect(&p.a);
 	EXPECT_TEXT(test_log(), "its 8051 hangs: restarting it");
+	expect_recovery(&p, 2);
+}
+
+TEST(a_command_that_the_8051_never_answers_restarts_it)
+{
+	struct pair p = cards_connect(IBV_QPT_RC, .keys = ON_MODEL);
+
+	await_sweep(0, 1);
+	card_set(0, "hang=3,unplugged");
+	expect_event(&p.a, IBV_EVENT_PORT_ERR, NULL);
+	card_set(0, "unplugged=0");
+	expect_recovery(&p, 2);
+	EXPECT_TEXT(test_log(), "its 8051 hangs: restarting it");
+}
+
+TEST(a_logical_state_that_outlives_the_link_is_forced_down)
+{
+	struct pair p = cards_connect(IBV_QPT_RC, .keys = ON_MODEL);
+
+	await_sweep(0, 1);
+	card_set(0, "sticky_state,unplugged");
+	expect_event(&p.a, IBV_EVENT_PORT_ERR, NULL);
+	card_set(0, "unplugged=0");
 	expect_recovery(&p, 2);
 }
 

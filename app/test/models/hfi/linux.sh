@@ -10,7 +10,7 @@ need_command qemu-system-x86_64
 linux_reaches_active() {
 	local output
 	# shellcheck disable=SC2016 # the guest expands it
-	output=$("$top/devtools/lab/guest" --timeout 500 --model "$linux_model,$1" -- bash -ec '
+	output=$("$top/devtools/lab/guest" --timeout 500 --model "$linux_model,tidy,$1" -- bash -ec '
 		. "$1/app/test/models/hfi/guest.sh"
 		install_files "$2"
 		load_linux_driver
@@ -25,4 +25,4 @@ linux_reaches_active() {
 		fail "Linux complained"
 }
 
-run_cases "linux_reaches_active eprom=1,lid=5 0x5" "linux_reaches_active eprom=2,lid=1193046 0x123456"
+run_cases "linux_reaches_active eprom=1,lid=5 0x5" "linux_reaches_active eprom=2,paged,lid=1193046 0x123456"
