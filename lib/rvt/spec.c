@@ -171,27 +171,12 @@ static int unknown_key(const struct rvt_driver *driver, const char *key)
 			driver->name, known);
 }
 
-/* rte_kvargs keeps commas in brackets, but takes any '=' there for the end of a key. */
-static char *swap_in_brackets(char *text, char from, char to)
-{
-	bool inside = false;
-
-	for (char *at = text; at && *at; at++) {
-		inside = *at == '[' || (inside && *at != ']');
-		if (inside && *at == from)
-			*at = to;
-	}
-	return text;
-}
-
 static int set_keys(const char *keys, const struct rvt_driver *driver,
 		    struct rvt_settings *settings, void *priv)
 {
-	char *masked = swap_in_brackets(strdup(keys), '=', '\1');
-	struct rte_kvargs *list = masked ? rte_kvargs_parse(masked, NULL) : NULL;
+	struct rte_kvargs *list = rte_kvargs_parse(keys, NULL);
 	int err = 0;
 
-	free(masked);
 	if (!list)
 		return rvt_fail(EINVAL,
 				"cannot read \"%.128s\" in the device spec: it must be up "
@@ -202,8 +187,6 @@ static int set_keys(const char *keys, const struct rvt_driver *driver,
 		const struct rvt_option *own = find_option(driver->options, pair->key);
 		const struct rvt_option *common = find_option(common_options, pair->key);
 
-		swap_in_brackets(pair->key, '\1', '=');
-		swap_in_brackets(pair->value, '\1', '=');
 		if (own)
 			err = set_option(own, pair->value, priv);
 		else if (common)
