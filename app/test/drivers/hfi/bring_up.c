@@ -51,12 +51,12 @@ static void install_files(void)
 
 static struct ibv_context *open_without_eprom(void)
 {
-	return rvt_open_device("hfi,pci=model,progress=caller,model=[eprom=0]");
+	return rvt_open_device("hfi,pci=model,progress=caller,model=eprom:0");
 }
 
 TEST(a_cold_card_reaches_active)
 {
-	struct ibv_context *card = card_open(ON_MODEL ",model=[cold,lid=9]");
+	struct ibv_context *card = card_open(ON_MODEL ",model=cold+lid:9");
 	struct ibv_port_attr port = port_of(card);
 	__be16 pkey;
 
@@ -74,7 +74,7 @@ TEST(a_cold_card_reaches_active)
 
 TEST(only_the_fabric_manager_makes_the_port_active)
 {
-	struct ibv_context *card = card_open(ON_MODEL ",wait=0,model=[silent_manager]");
+	struct ibv_context *card = card_open(ON_MODEL ",wait=0,model=silent_manager");
 
 	WAIT_UNTIL(port_of(card).state == IBV_PORT_INIT);
 	bench_run_for(20 * LINK_MS);
@@ -87,12 +87,12 @@ TEST(the_platform_configuration_may_be_behind_a_directory)
 {
 	install_files();
 	unlink(path_of("hfi1_platform.dat"));
-	EXPECT_EQ(port_of(card_open(ON_MODEL ",model=[eprom=2]")).state, IBV_PORT_ACTIVE);
+	EXPECT_EQ(port_of(card_open(ON_MODEL ",model=eprom:2")).state, IBV_PORT_ACTIVE);
 }
 
 TEST(a_damaged_eprom_is_reported_and_the_file_is_used)
 {
-	EXPECT_EQ(port_of(card_open(ON_MODEL ",model=[eprom=3]")).state, IBV_PORT_ACTIVE);
+	EXPECT_EQ(port_of(card_open(ON_MODEL ",model=eprom:3")).state, IBV_PORT_ACTIVE);
 	EXPECT_TEXT(test_log(), "in its EPROM is damaged: a table fails its CRC");
 }
 
@@ -138,22 +138,21 @@ TEST(a_changed_byte_in_a_file_is_refused_by_name)
 
 TEST(what_the_driver_cannot_run_is_refused_with_the_reason)
 {
-	EXPECT_NOT_MADE(rvt_open_device("hfi,pci=model,model=[module=0]"), ENOTSUP,
-			"passive copper");
-	EXPECT_NOT_MADE(rvt_open_device("hfi,pci=model,model=[revision=1]"), ENOTSUP, "A-step");
-	EXPECT_NOT_MADE(rvt_open_device("hfi,pci=model,model=[overheat]"), EIO, "the card failed");
+	EXPECT_NOT_MADE(rvt_open_device("hfi,pci=model,model=module:0"), ENOTSUP, "passive copper");
+	EXPECT_NOT_MADE(rvt_open_device("hfi,pci=model,model=revision:1"), ENOTSUP, "A-step");
+	EXPECT_NOT_MADE(rvt_open_device("hfi,pci=model,model=overheat"), EIO, "the card failed");
 	EXPECT_NOT_MADE(rvt_open_device("hfi,pci=model,pcap=/dev/null"), EINVAL, "pcap=");
 	EXPECT_NOT_MADE(rvt_open_device("hfi,pci=model,engines=2"), EINVAL, "one engine");
 }
 
 TEST(a_module_with_pages_is_turned_to_the_first)
 {
-	EXPECT_EQ(port_of(card_open(ON_MODEL ",model=[paged]")).state, IBV_PORT_ACTIVE);
+	EXPECT_EQ(port_of(card_open(ON_MODEL ",model=paged")).state, IBV_PORT_ACTIVE);
 }
 
 TEST(a_slow_slot_is_reported)
 {
-	card_open(ON_MODEL ",model=[pcie_speed=1]");
+	card_open(ON_MODEL ",model=pcie_speed:1");
 	EXPECT_TEXT(test_log(), "PCIe runs at 2.5 GT/s x16, too slow for line rate");
 }
 
@@ -162,18 +161,18 @@ TEST(closing_stops_the_link_and_all_dma_in_any_state)
 	unsigned int violations = rvt_model_violations();
 
 	for (enum hfi_link_state state = HFI_LINK_POLLING; state <= HFI_LINK_UP; state++) {
-		struct ibv_context *card = card_open(ON_MODEL ",wait=0,model=[tidy]");
+		struct ibv_context *card = card_open(ON_MODEL ",wait=0,model=tidy");
 
 		WAIT_UNTIL(driver_of(card)->link.state >= state);
 		bench_close(card);
 	}
-	bench_close(card_open(ON_MODEL ",model=[tidy]"));
+	bench_close(card_open(ON_MODEL ",model=tidy"));
 	EXPECT_EQ(rvt_model_violations(), violations);
 }
 
 TEST(a_card_opens_without_a_cable_and_waits_for_one)
 {
-	struct ibv_context *card = card_open(ON_MODEL ",model=[unplugged]");
+	struct ibv_context *card = card_open(ON_MODEL ",model=unplugged");
 
 	EXPECT_EQ(port_of(card).state, IBV_PORT_DOWN);
 	EXPECT_TEXT(test_log(), "plug in a cable");
@@ -184,14 +183,14 @@ TEST(a_card_opens_without_a_cable_and_waits_for_one)
 
 TEST(training_that_fails_is_tried_again)
 {
-	card_open(ON_MODEL ",wait=0,model=[fail_training=2]");
+	card_open(ON_MODEL ",wait=0,model=fail_training:2");
 	await_sweep(0, 1);
 	EXPECT_TEXT(test_log(), "link training ends with causes 0x20");
 }
 
 TEST(a_handshake_that_timed_out_while_the_program_was_away_is_tried_again)
 {
-	struct ibv_context *card = card_open(ON_MODEL ",wait=0,model=[polling_ms=1000000]");
+	struct ibv_context *card = card_open(ON_MODEL ",wait=0,model=polling_ms:1000000");
 
 	WAIT_UNTIL(port_of(card).phys_state == OPA_PHYS_POLLING);
 	card_set(0, "polling_ms=0");

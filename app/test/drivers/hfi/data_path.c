@@ -118,8 +118,8 @@ static void aim_by_gid(struct end *from, const struct end *to)
 static struct pair extended_pair(enum ibv_qp_type type)
 {
 	/* The first port gets the last LID that 9B can carry, short of the manager's. */
-	struct pair p = cards_create(type, .keys = ON_MODEL ",model=[lid=0xbffe]",
-				     .b_keys = ON_MODEL ",model=[lid=0xabcdee]");
+	struct pair p = cards_create(type, .keys = ON_MODEL ",model=lid:0xbffe",
+				     .b_keys = ON_MODEL ",model=lid:0xabcdee");
 
 	aim_by_gid(&p.a, &p.b);
 	aim_by_gid(&p.b, &p.a);

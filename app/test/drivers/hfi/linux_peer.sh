@@ -19,7 +19,7 @@ rc_with_linux() {
 		load_linux_driver
 		"$3" "$4" 0' - "$top" "$build" "$peer" "$tmp" >"$tmp/linux.log" 2>&1
 	defer cat "$tmp/linux.log"
-	rvt-run --dev "hfi,pci=model,cable=$tmp/cable,model=[lid=$1],$2" "$peer" "$tmp" 1 2>&1 |
+	rvt-run --dev "hfi,pci=model,cable=$tmp/cable,model=lid:$1,$2" "$peer" "$tmp" 1 2>&1 |
 		tee "$tmp/rvt.log"
 	wait "$pid"
 	expect_text "$(<"$tmp/linux.log")" "hfi1_0: 14 reads, writes and sends each way"

@@ -74,7 +74,7 @@ TEST(mistakes_in_bring_up_are_caught)
 
 		test_context("%#x, for \"%s\"", mistake->offset, mistake->violation);
 		snprintf(keys, sizeof(keys),
-			 ON_MODEL ",wait=0,model=[quiet,cold=%d,spoil=%u,spoil_bits=%" PRIu64 "]",
+			 ON_MODEL ",wait=0,model=quiet+cold:%d+spoil:%u+spoil_bits:%" PRIu64,
 			 mistake->offset == ASIC_THERM_POLL, mistake->offset, mistake->bits);
 		card = card_open(keys);
 		expect_violation(mistake->violation);
@@ -85,7 +85,7 @@ TEST(mistakes_in_bring_up_are_caught)
 
 static struct pair quiet_pair(void)
 {
-	return cards_connect(IBV_QPT_UC, .keys = ON_MODEL ",model=[quiet]");
+	return cards_connect(IBV_QPT_UC, .keys = ON_MODEL ",model=quiet");
 }
 
 static void close_pair(struct pair *p)
@@ -137,7 +137,7 @@ TEST(stray_accesses_are_caught)
 		{RCV_HDR_HEAD + HFI_USER_STRIDE, 8, 32, "passes its tail"},
 	};
 
-	card_open(ON_MODEL ",model=[quiet]");
+	card_open(ON_MODEL ",model=quiet");
 	await_sweep(0, 1);
 	for (size_t i = 0; i < RTE_DIM(writes); i++) {
 		test_context("%s", writes[i].violation);
