@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define EXIT_TIME (10 * SECOND)
+#define EXIT_TIME (30 * SECOND)
 
 static struct options options;
 static struct layout layout;
