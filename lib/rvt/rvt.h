@@ -230,6 +230,12 @@ int rvt_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr 
  */
 int rvt_qp_iter(struct ibv_context *context, int (*visit)(struct ibv_qp *qp, void *arg), void *arg);
 
+/**
+ * Before RTR: the peer is known to be rvt, so the QP may negotiate selective retransmission, unless
+ * the device has opfn=0. The connection manager calls this itself. It lasts until RESET.
+ */
+void rvt_allow_opfn(struct ibv_qp *qp);
+
 /** Raises IBV_EVENT_COMM_EST if the QP is in RTR and has not raised it yet. */
 void rvt_comm_est(struct ibv_qp *qp);
 

@@ -14,6 +14,9 @@
 static const char *const progress_names[] = {"auto", "caller", "lcore", NULL};
 static const char *const thread_names[] = {"many", "single", NULL};
 
+static const char *const switch_names[] = {"0", "1", NULL};
+static const char *const opfn_names[] = {"0", "1", "auto", NULL};
+
 static const struct rvt_option common_options[] = {
 	{SETTING("name", RVT_OPTION_TEXT, name), "rvt0", "a name of 1 to 63 characters",
 	 .max = IBV_SYSFS_NAME_MAX - 1},
@@ -27,6 +30,9 @@ static const struct rvt_option common_options[] = {
 	 .max = RVT_MAX_ENGINES},
 	{SETTING("mtu", RVT_OPTION_NUMBER, mtu), .help = "a number of bytes from 256 to 16384",
 	 .min = 256, .max = 16384},
+	{SETTING("congestion", RVT_OPTION_CHOICE, congestion), "1", "0 or 1",
+	 .choices = switch_names},
+	{SETTING("opfn", RVT_OPTION_CHOICE, opfn), "auto", "0, 1 or auto", .choices = opfn_names},
 	{SETTING("pcap", RVT_OPTION_TEXT, pcap), .help = "a file name"},
 	{SETTING("loss", RVT_OPTION_FRACTION, loss),
 	 .help = "a fraction from 0 to 1, such as 0.01"},

@@ -40,6 +40,8 @@ struct rvt_settings {
 	char pcap[RVT_OPTION_TEXT_MAX]; /* the driver writes it: only it sees whole frames */
 	unsigned int progress;		/* enum rvt_progress_mode */
 	unsigned int single_thread;
+	unsigned int congestion;
+	unsigned int opfn; /* enum rvt_opfn_setting */
 	struct rvt_cpu_list lcores;
 	uint64_t engines;
 	uint64_t mtu; /* the largest path MTU in bytes; 0 leaves it to the driver */

@@ -26,6 +26,12 @@
 	X(RX_RNR_NAKS, "rx_rnr_naks") \
 	X(TX_ERROR_NAKS, "tx_error_naks") \
 	X(RX_ERROR_NAKS, "rx_error_naks") \
+	X(TX_CNPS, "tx_cnps") \
+	X(RX_CNPS, "rx_cnps") \
+	X(OPFN_REQUESTS, "opfn_requests") \
+	X(SELECTIVE_QPS, "selective_qps") \
+	X(HELD_EARLY, "held_early") \
+	X(PROBES, "probes") \
 	X(QP_ERRORS, "qp_errors") \
 	X(DROP_MALFORMED, "drop_malformed") \
 	X(DROP_ICRC, "drop_icrc") \

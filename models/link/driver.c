@@ -196,7 +196,7 @@ static enum rvt_send_result send_packet(struct rvt_engine *engine,
 	link_lock(link);
 	if (is_busy(port, link_now(link))) {
 		result = RVT_SEND_BUSY;
-	} else if (port->hold) {
+	} else if (port->hold && packet->header[0] < RVT_CNP) {
 		struct held *held = link_resize(NULL, sizeof(*held));
 
 		held->until =

@@ -244,6 +244,9 @@ void link_transmit(struct link *link, struct flight *flight)
 	flight->due = link_now(link);
 	if (conditions->bits_per_second)
 		serialise(link, &sender->sending_until, flight);
+	if (conditions->jitter)
+		sender->sending_until +=
+			rvt_random(&link->random) % (conditions->jitter * PICOSECONDS);
 	if ((link->tap && !link->tap(packet, link->tap_arg)) || sender->cut ||
 	    scripted.fault == LINK_DROP || strikes(link, conditions->drop)) {
 		link->counts.dropped++;

@@ -15,6 +15,8 @@
 #define FIRST_PSN 0xfffffa
 #define LONGEST_PAYLOAD 4200
 #define MAX_STEPS 64
+#define SELECTIVE_REQUEST 0x918
+#define REPORT_BYTES 12
 
 enum key {
 	KEY_OPEN,
@@ -167,7 +169,11 @@ static void create_objects(struct input *input)
 	target.key[KEY_READ_ONLY] = target.read_only->rkey;
 	target.key[KEY_FAST] = target.fast->rkey;
 	target.key[KEY_WINDOW] = ibv_inc_rkey(target.window->rkey);
+	if (choice & 64)
+		rvt_allow_opfn(target.qp);
 	climb(IBV_QPS_RTS - (choice >> 3) % 4);
+	if (choice & 128) /* as if the peer had asked */
+		rvt_opfn_respond(rvt_qp_of(target.qp), SELECTIVE_REQUEST);
 }
 
 static void destroy_objects(void)
@@ -251,10 +257,10 @@ static void take_header(struct input *input, uint64_t choice, struct rvt_tx_pack
 			choice & 1 || i < 2 || i == 8 || i >= RVT_BTH_SIZE ? take(input, 1) : 0xff;
 	if (choice & 1)
 		return;
-	response = header[0] >= 0x0d && header[0] <= 0x12;
+	response = (header[0] >= 0x0d && header[0] <= 0x12) || header[0] == RVT_REPORT;
 	put32(header + 4, choice & 2 ? RVT_MULTICAST_QPN : qp->qpn);
 	put32(header + 8,
-	      (uint32_t)(header[8] & 0x80) << 24 |
+	      (uint32_t)(header[8] & 0xc0) << 24 |
 		      (((response ? qp->requester.acked_psn : qp->responder.psn) + psn_offset) &
 		       0xffffff));
 	if (choice & 4 && packet->header_length == RVT_BTH_SIZE + 4)
@@ -265,7 +271,7 @@ static void take_header(struct input *input, uint64_t choice, struct rvt_tx_pack
 
 static uint32_t build_frame(struct input *input, uint64_t choice, uint8_t *bytes)
 {
-	static uint8_t payload[LONGEST_PAYLOAD] = {1, 2, 3};
+	static uint8_t payload[LONGEST_PAYLOAD];
 	const struct ibv_ah_attr *to = choice & 8 ? &target.attr.alt_ah_attr : &target.attr.ah_attr;
 	struct rvt_path path = {.attr = *to, .span = 1};
 	struct rvt_frame_template template;
@@ -276,6 +282,8 @@ static uint32_t build_frame(struct input *input, uint64_t choice, uint8_t *bytes
 		path.attr.grh.dgid = group;
 	rvt_frame_template_init(&template, &path, &(struct rvt_frame_source){&to->grh.dgid});
 	take_header(input, choice, &packet);
+	for (int i = 0; i < REPORT_BYTES; i++)
+		payload[i] = packet.header[0] >= RVT_REPORT ? take(input, 1) : 1;
 	packet.payload_length = choice & 16 ? rvt_mtu_bytes(target.attr.path_mtu)
 					    : take(input, 2) % LONGEST_PAYLOAD;
 	packet.piece[0] = (struct rvt_piece){payload, packet.payload_length};

@@ -31,6 +31,8 @@ int rvt_engine_init(struct rvt_engine *engine, struct rvt_device *device, unsign
 
 void rvt_engine_destroy(struct rvt_engine *engine)
 {
+	rvt_slab_destroy(&engine->selective_states);
+	rvt_slab_destroy(&engine->early_packets);
 	rvt_inbox_destroy(engine);
 	rvt_timer_heap_destroy(&engine->timers);
 }

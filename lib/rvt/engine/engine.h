@@ -9,6 +9,7 @@
 #include "engine/timer.h"
 #include "stats.h"
 #include "util/signal_list.h"
+#include "util/slab.h"
 
 struct rvt_background;
 struct rvt_inbox;
@@ -43,6 +44,7 @@ struct rvt_engine {
 	TAILQ_HEAD(, rvt_qp) ready; /* QPs that may have something to send */
 	unsigned int ready_count;
 	struct rvt_timer_heap timers;
+	struct rvt_slab selective_states, early_packets; /* mapped when a QP first needs them */
 };
 
 static inline void rvt_count(struct rvt_engine *engine, enum rvt_counter counter, uint64_t amount)

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The completer: ACKs, NAKs and responses retire an RC QP's requests. */
 #include "transport/internal.h"
+#include "transport/selective.h"
+
+/* Responses that come in order are reported this often, to keep their window moving. */
+#define RESPONSES_PER_REPORT 16
 
 /* Retires the requests that lie wholly before @p psn. */
 void rvt_acknowledge(struct rvt_qp *qp, uint32_t psn)
@@ -29,12 +33,17 @@ static inline bool has_more_to_send(struct rvt_qp *qp)
 	       rvt_queue_has_entry(&qp->sq, qp->requester.sent);
 }
 
-static void advance(struct rvt_qp *qp, uint32_t psn)
+/* Everything before @p psn is done. */
+void rvt_advance(struct rvt_qp *qp, uint32_t psn)
 {
 	struct rvt_requester *requester = &qp->requester;
 
 	if (psn == requester->acked_psn)
 		return;
+	if (qp->selective)
+		rvt_scoreboard_advance(rvt_board(qp, RVT_REQUESTS), psn, 0);
+	else
+		rvt_window_grow(&requester->window, psn - requester->acked_psn);
 	requester->retries = qp->attr.retry_cnt;
 	requester->rnr_retries = qp->attr.rnr_retry;
 	requester->probing = requester->rnr_wait = requester->refetched = false;
@@ -63,21 +72,37 @@ static uint32_t first_unanswered(const struct rvt_qp *qp, uint32_t psn)
 	return psn;
 }
 
+/* The peer has all requests before @p psn, and has just said so. */
+static void score_requests(struct rvt_qp *qp, uint32_t psn)
+{
+	struct rvt_stream_sender *sender = &qp->selective->sender[RVT_REQUESTS];
+
+	if (!rvt_before(sender->board.base, psn))
+		return;
+	rvt_scoreboard_advance(&sender->board, psn, qp->engine->now);
+	sender->probes = 0;
+	rvt_selective_watch(qp, RVT_REQUESTS);
+	if (has_more_to_send(qp) || sender->board.lost)
+		rvt_qp_schedule(qp);
+}
+
 /*
  * The peer has executed everything before @p psn. That cannot stand in for the data of a read or
- * an atomic: if some was lost, this asks for it again and returns false.
+ * an atomic: if some was lost, this returns false, and under go-back-N asks for it again.
  */
-static bool advance_to(struct rvt_qp *qp, uint32_t psn)
+bool rvt_advance_to(struct rvt_qp *qp, uint32_t psn)
 {
 	struct rvt_requester *requester = &qp->requester;
 	uint32_t reached = first_unanswered(qp, psn);
 
-	advance(qp, reached);
+	if (qp->selective)
+		score_requests(qp, psn);
+	rvt_advance(qp, reached);
 	if (likely(reached == psn))
 		return true;
-	if (!requester->refetched && !requester->rnr_wait) {
+	if (!requester->refetched && !requester->rnr_wait && !qp->selective) {
 		requester->refetched = true;
-		rvt_go_back(qp);
+		rvt_go_back_after_loss(qp);
 	}
 	return false;
 }
@@ -98,11 +123,11 @@ static void receive_nak(struct rvt_qp *qp, uint32_t psn, uint32_t aeth)
 		return;
 	}
 	rvt_add(&qp->stats->naks, 1);
-	in_turn = advance_to(qp, psn) && psn != qp->requester.sent_psn;
+	in_turn = rvt_advance_to(qp, psn) && psn != qp->requester.sent_psn;
 	if (syndrome == RVT_NAK_SEQUENCE) {
 		rvt_count(qp->engine, RVT_RX_SEQUENCE_NAKS, 1);
 		if (in_turn && !qp->requester.rnr_wait)
-			rvt_go_back(qp);
+			rvt_go_back_after_loss(qp);
 	} else if ((syndrome & RVT_AETH_KIND) == RVT_AETH_RNR) {
 		rvt_count(qp->engine, RVT_RX_RNR_NAKS, 1);
 		if (in_turn && !qp->requester.rnr_wait)
@@ -147,22 +172,65 @@ static enum ibv_wc_status place_read(struct rvt_qp *qp, const struct rvt_send_wq
 	return IBV_WC_SUCCESS;
 }
 
-static void receive_data(struct rvt_qp *qp, const struct rvt_header *header, uint32_t psn)
+/* Takes a response that nothing is missing before. */
+static void take_data(struct rvt_qp *qp, const struct rvt_header *header)
 {
+	uint32_t psn = qp->requester.acked_psn + rvt_psn_past(qp, header, qp->requester.acked_psn);
 	bool atomic = header->traits & RVT_HAS_ATOMIC_ACK;
 	const struct rvt_send_wqe *wqe;
 	enum ibv_wc_status status;
 
-	if (unlikely(psn != qp->requester.acked_psn) && !advance_to(qp, psn)) {
-		rvt_count(qp->engine, RVT_DROP_SEQUENCE, 1);
-		return;
-	}
+	rvt_advance(qp, psn);
 	wqe = rvt_request_at(qp, qp->requester.acked);
 	status = atomic ? place_atomic(qp, wqe, header) : place_read(qp, wqe, header, psn);
 	if (unlikely(status != IBV_WC_SUCCESS))
 		rvt_fail_request(qp, status);
 	else
-		advance(qp, psn + (atomic ? 1 : header->span));
+		rvt_advance(qp, psn + (atomic ? 1 : header->span));
+}
+
+static bool is_next_response(const struct rvt_qp *qp, uint32_t psn)
+{
+	return psn == qp->requester.acked_psn || first_unanswered(qp, psn) == psn;
+}
+
+static void receive_data_selectively(struct rvt_qp *qp, const struct rvt_header *header,
+				     uint32_t psn)
+{
+	struct rvt_stream_receiver *receiver = &qp->selective->receiver[RVT_RESPONSES];
+
+	score_requests(qp, psn + 1);
+	if (unlikely(!is_next_response(qp, psn))) {
+		rvt_advance_to(qp, psn);
+		rvt_hold_early(qp, RVT_RESPONSES, header, psn);
+		return;
+	}
+	if (++receiver->unreported >= RESPONSES_PER_REPORT || header->bth[2] & RVT_BTH2_ACK_REQUEST)
+		rvt_report_soon(qp, RVT_RESPONSES);
+	take_data(qp, header);
+	rvt_replay_early(qp, RVT_RESPONSES, is_next_response, take_data);
+	/* Later requests may have been acknowledged while this response was missing. */
+	if (qp->selective && rvt_board(qp, RVT_REQUESTS)->base != qp->requester.acked_psn)
+		rvt_advance_to(qp, rvt_board(qp, RVT_REQUESTS)->base);
+}
+
+static void receive_data(struct rvt_qp *qp, const struct rvt_header *header, uint32_t psn)
+{
+	if (qp->selective)
+		receive_data_selectively(qp, header, psn);
+	else if (likely(psn == qp->requester.acked_psn) || rvt_advance_to(qp, psn))
+		take_data(qp, header);
+	else
+		rvt_count(qp->engine, RVT_DROP_SEQUENCE, 1);
+}
+
+static void receive_stale(struct rvt_qp *qp, const struct rvt_header *header)
+{
+	rvt_count(qp->engine, RVT_DUPLICATES, 1);
+	if (rvt_header_opcode(header) != RVT_ACK && qp->selective)
+		rvt_note_duplicate(qp, RVT_RESPONSES);
+	else if (rvt_header_opcode(header) == RVT_ACK && header->aeth >> 24 == RVT_NAK_SEQUENCE)
+		rvt_opfn_fill_gap(qp, header);
 }
 
 void rvt_receive_response(struct rvt_qp *qp, const struct rvt_header *header)
@@ -181,11 +249,11 @@ void rvt_receive_response(struct rvt_qp *qp, const struct rvt_header *header)
 		rvt_get_credit(qp, header->aeth);
 	/* A NAK names the PSN that the peer expects, which may be the next one to send. */
 	if (unlikely(ahead >= requester->sent_psn - requester->acked_psn + is_nak))
-		rvt_count(qp->engine, RVT_DUPLICATES, 1);
+		receive_stale(qp, header);
 	else if (unlikely(is_nak))
 		receive_nak(qp, psn, header->aeth);
 	else if (rvt_header_opcode(header) == RVT_ACK)
-		advance_to(qp, psn + 1);
+		rvt_advance_to(qp, psn + 1);
 	else
 		receive_data(qp, header, psn);
 }

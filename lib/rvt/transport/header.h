@@ -39,7 +39,12 @@ enum rvt_opcode {
 	RVT_SERVICE_UC = 0x20,
 	RVT_SERVICE_UD = 0x60,
 	RVT_SERVICE_MASK = 0xe0,
+	RVT_CNP = 0x81,
 	RVT_FIRST_PRIVATE_OPCODE = 0xc0,
+
+	/* Selective retransmission's, each followed by its twin for the stream of responses. */
+	RVT_REPORT = 0xd8,
+	RVT_PROBE = 0xda,
 };
 
 enum rvt_opcode_traits {
@@ -73,7 +78,10 @@ extern const struct rvt_opcode_info rvt_opcodes[256];
 #define RVT_BTH0_MIGRATED (1u << 22)
 #define RVT_BTH0_PAD_SHIFT 20
 #define RVT_BTH0_VERSION (0xfu << 16)
+#define RVT_BTH1_BECN (1u << 30)
+#define RVT_BTH1_OPFN (1u << 24)
 #define RVT_BTH2_ACK_REQUEST (1u << 31)
+#define RVT_BTH2_OPFN_ECHO (1u << 30)
 
 /* The AETH is a syndrome, which is a kind and five bits of detail, and a 24-bit MSN. */
 enum rvt_syndrome {

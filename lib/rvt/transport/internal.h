@@ -73,7 +73,7 @@ static inline uint8_t *rvt_begin_packet(struct rvt_qp *qp, struct rvt_tx_packet 
 	packet->qp = qp;
 	packet->path = &qp->path;
 	return rvt_put32(rvt_put64(packet->header, first << 32 | qp->bth1),
-			 ack_request | (psn & qp->device->psn_mask));
+			 ack_request | qp->bth2 | (psn & qp->device->psn_mask));
 }
 
 static inline void rvt_no_payload(struct rvt_tx_packet *packet)
@@ -83,9 +83,23 @@ static inline void rvt_no_payload(struct rvt_tx_packet *packet)
 	packet->span = 1;
 }
 
+/** Begins a packet that belongs to no request. Its payload, if any, is on the caller's stack. */
+static inline uint8_t *rvt_begin_control(struct rvt_qp *qp, struct rvt_tx_packet *packet,
+					 uint8_t opcode, uint32_t psn, const void *payload,
+					 uint32_t length)
+{
+	packet->payload_length = length;
+	packet->piece_count = length > 0;
+	packet->piece[0] = (struct rvt_piece){(void *)payload, length, NULL};
+	packet->span = 1;
+	packet->token = RVT_NO_REQUEST;
+	return rvt_begin_packet(qp, packet, opcode, 0, psn, 0);
+}
+
 /* transmit.c */
 enum rvt_send_result rvt_transmit_unusual(struct rvt_qp *qp, const struct rvt_tx_packet *packet);
-void rvt_note_held(struct rvt_qp *qp, uint64_t token);
+bool rvt_note_result(struct rvt_qp *qp, const struct rvt_tx_packet *packet,
+		     enum rvt_send_result result);
 
 /** Returns false, with the QP scheduled to try again, if there is no room for the packet. */
 static inline bool rvt_transmit(struct rvt_qp *qp, const struct rvt_tx_packet *packet)
@@ -96,12 +110,8 @@ static inline bool rvt_transmit(struct rvt_qp *qp, const struct rvt_tx_packet *p
 					      : engine->driver->packet.send(engine, packet);
 
 	engine->unflushed = true;
-	if (unlikely(result == RVT_SEND_BUSY)) {
-		rvt_qp_schedule(qp);
+	if (unlikely(result != RVT_SEND_DONE) && !rvt_note_result(qp, packet, result))
 		return false;
-	}
-	if (unlikely(result == RVT_SEND_HELD))
-		rvt_note_held(qp, packet->token);
 	rvt_count(engine, RVT_TX_PACKETS, 1);
 	rvt_count(engine, RVT_TX_BYTES, packet->payload_length);
 	rvt_add(&qp->stats->tx_packets, 1);
@@ -129,6 +139,7 @@ static inline struct rvt_recv_wqe *rvt_oldest_receive(const struct rvt_qp *qp)
 
 /* path.c */
 void rvt_set_path(struct rvt_qp *qp, const struct ibv_ah_attr *attr, uint32_t dest_qpn);
+void rvt_classify_path(struct rvt_qp *qp);
 void rvt_update_bth(struct rvt_qp *qp);
 void rvt_migrate(struct rvt_qp *qp);
 bool rvt_follow_migration(struct rvt_qp *qp, const struct rvt_header *header);
@@ -152,11 +163,14 @@ bool rvt_gather_request(struct rvt_qp *qp, const struct rvt_send_wqe *wqe, uint3
 /* completer.c */
 void rvt_receive_response(struct rvt_qp *qp, const struct rvt_header *header);
 void rvt_acknowledge(struct rvt_qp *qp, uint32_t psn);
+void rvt_advance(struct rvt_qp *qp, uint32_t psn);
+bool rvt_advance_to(struct rvt_qp *qp, uint32_t psn);
 
 /* retry.c */
 void rvt_retry_init(struct rvt_qp *qp);
 void rvt_add_rnr_timer(struct rvt_qp *qp, uint32_t aeth);
 void rvt_go_back(struct rvt_qp *qp);
+void rvt_go_back_after_loss(struct rvt_qp *qp);
 
 static inline void rvt_add_retry_timer(struct rvt_qp *qp)
 {
@@ -190,6 +204,8 @@ static inline struct rvt_response *rvt_response_at(const struct rvt_qp *qp, uint
 {
 	return &qp->responder.response[index & qp->responder.response_mask];
 }
+
+struct rvt_response *rvt_find_response(const struct rvt_qp *qp, uint32_t psn, uint32_t *index);
 
 /* datagram.c */
 unsigned int rvt_send_datagrams(struct rvt_qp *qp);

@@ -7,7 +7,13 @@ void rvt_update_bth(struct rvt_qp *qp)
 	qp->bth0 = qp->device->port.pkey[qp->attr.pkey_index];
 	if (qp->attr.path_mig_state == IBV_MIG_MIGRATED && !rvt_qp_is_datagram(qp))
 		qp->bth0 |= RVT_BTH0_MIGRATED;
-	qp->bth1 = qp->path.dest_qpn;
+	qp->bth1 = qp->path.dest_qpn | (qp->opfn.offered ? RVT_BTH1_OPFN : 0);
+}
+
+void rvt_classify_path(struct rvt_qp *qp)
+{
+	qp->unusual_path = qp->path.local || qp->path.dest_qpn == RVT_MULTICAST_QPN ||
+			   qp->rate.current > 0 || qp->device->settings.loss > 0;
 }
 
 void rvt_set_path(struct rvt_qp *qp, const struct ibv_ah_attr *attr, uint32_t dest_qpn)
@@ -19,8 +25,7 @@ void rvt_set_path(struct rvt_qp *qp, const struct ibv_ah_attr *attr, uint32_t de
 	qp->engine->driver->packet.init_path(qp->engine, path);
 	if (path->local || qp->type != IBV_QPT_RC)
 		path->span = 1;
-	qp->unusual_path =
-		path->local || dest_qpn == RVT_MULTICAST_QPN || qp->device->settings.loss > 0;
+	rvt_classify_path(qp);
 	rvt_update_bth(qp);
 }
 

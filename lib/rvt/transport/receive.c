@@ -2,6 +2,7 @@
 /* From a received packet to the QP that it is for. */
 #include "engine/inbox.h"
 #include "transport/internal.h"
+#include "transport/selective.h"
 #include "verbs/mcast.h"
 
 #define PKEY_FULL_MEMBER 0x8000
@@ -33,6 +34,23 @@ void rvt_note_established(struct rvt_qp *qp)
 	qp->responder.established = true;
 }
 
+/* Packets that manage a connection, and belong to no service. */
+static void deliver_control(struct rvt_qp *qp, const struct rvt_header *header)
+{
+	uint8_t opcode = rvt_header_opcode(header);
+
+	if (opcode < RVT_CNP || rvt_qp_is_datagram(qp))
+		rvt_count(qp->engine, opcode == RVT_CNP ? RVT_RX_CNPS : RVT_DROP_MALFORMED, 1);
+	else if (!rvt_is_from(qp, header->origin, &qp->path.attr))
+		rvt_count(qp->engine, RVT_DROP_ADDRESS, 1);
+	else if (opcode == RVT_CNP)
+		rvt_receive_cnp(qp);
+	else if (!pkeys_match(qp->bth0, header->bth[0]))
+		rvt_count(qp->engine, RVT_DROP_PKEY, 1);
+	else if (!rvt_selective_receive(qp, header))
+		rvt_count(qp->engine, RVT_DROP_MALFORMED, 1);
+}
+
 static inline void deliver_connected(struct rvt_qp *qp, const struct rvt_header *header)
 {
 	if (unlikely(qp->attr.path_mig_state != IBV_MIG_MIGRATED &&
@@ -45,6 +63,10 @@ static inline void deliver_connected(struct rvt_qp *qp, const struct rvt_header 
 		rvt_count(qp->engine, RVT_DROP_PKEY, 1);
 		return;
 	}
+	if (unlikely(header->origin->congested))
+		rvt_answer_mark(qp);
+	if (unlikely(qp->opfn.listening))
+		rvt_opfn_trigger(qp, header);
 	if (header->traits & RVT_IS_RESPONSE) {
 		rvt_receive_response(qp, header);
 		return;
@@ -72,7 +94,7 @@ static __rte_always_inline void deliver(struct rvt_qp *qp, const struct rvt_head
 		return;
 	}
 	if (unlikely(service != services[qp->type])) {
-		rvt_count(engine, RVT_DROP_MALFORMED, 1);
+		deliver_control(qp, header);
 		return;
 	}
 	rvt_count(engine, RVT_RX_PACKETS, 1);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The requester of an RC or UC QP: starts requests and cuts them into packets. */
 #include "transport/internal.h"
+#include "transport/selective.h"
 
 /* A long message asks for an ACK this often, so that the window keeps moving. */
 #define PSNS_PER_ACK 16
@@ -75,70 +76,97 @@ static inline void put_extensions(uint8_t *cursor, const struct rvt_send_wqe *wq
 }
 
 /* A request that cannot go fails in its turn: when those before it are acknowledged. */
-static void fail_in_turn(struct rvt_qp *qp, enum ibv_wc_status status)
+static void fail_in_turn(struct rvt_qp *qp, uint32_t index, enum ibv_wc_status status)
 {
-	if (qp->requester.next == qp->requester.acked)
+	if (index == qp->requester.acked)
 		rvt_fail_request(qp, status);
 }
 
-static inline uint32_t window_of(const struct rvt_requester *requester)
+/* How many more PSNs may go before the peer answers. */
+static inline uint32_t window_room(const struct rvt_qp *qp)
 {
-	return unlikely(requester->probing) ? 1 : requester->window;
+	const struct rvt_requester *requester = &qp->requester;
+	uint32_t flight = requester->next_psn - requester->acked_psn;
+
+	if (unlikely(requester->probing))
+		return !flight;
+	if (qp->selective)
+		return rvt_scoreboard_room(rvt_board(qp, RVT_REQUESTS), requester->acked_psn,
+					   requester->next_psn);
+	return requester->window.size - RTE_MIN(flight, requester->window.size);
 }
 
-static inline void note_sent(struct rvt_qp *qp, uint32_t end_psn, bool asked)
+static inline void note_sent(struct rvt_qp *qp, uint32_t psn, uint32_t end_psn, bool asked)
 {
 	struct rvt_requester *requester = &qp->requester;
 
-	if (unlikely(rvt_before(requester->next_psn, requester->sent_psn)))
+	if (unlikely(rvt_before(psn, requester->sent_psn)))
 		rvt_count_retransmit(qp);
 	if (likely(rvt_before(requester->sent_psn, end_psn)))
 		requester->sent_psn = end_psn;
-	requester->next_psn = end_psn;
-	if (asked) {
+	if (qp->selective)
+		rvt_scoreboard_sent(rvt_board(qp, RVT_REQUESTS), psn, qp->engine->now);
+	if (!asked)
+		return;
+	if (rvt_before(requester->asked_psn, end_psn))
 		requester->asked_psn = end_psn;
-		if (!requester->timer.deadline)
-			rvt_add_retry_timer(qp);
-	}
+	if (!requester->timer.deadline)
+		rvt_add_retry_timer(qp);
 }
 
-/* Sends the packet of a request at next_psn. Returns false if the QP must stop for now. */
-static __rte_always_inline bool send_packet(struct rvt_qp *qp, const struct rvt_send_wqe *wqe)
+/*
+ * Sends the packet at @p psn of the request at @p index, and asks for an ACK if that uses up
+ * @p room. Returns how many PSNs it stands for, or 0 if the QP must stop for now.
+ */
+static __rte_always_inline uint32_t send_packet(struct rvt_qp *qp, const struct rvt_send_wqe *wqe,
+						uint32_t index, uint32_t psn, uint32_t room)
 {
-	struct rvt_requester *requester = &qp->requester;
-	uint32_t psn = requester->next_psn, left = wqe->end_psn - psn;
-	uint32_t offset = (psn - wqe->psn) << qp->mtu_shift;
+	uint32_t left = wqe->end_psn - psn, offset = (psn - wqe->psn) << qp->mtu_shift;
 	/* One packet asks for all that is left of a read. */
 	uint32_t span = wqe->operation & RVT_OP_FETCHES ? left : RTE_MIN(left, qp->path.span);
 	bool last = span == left, reliable = qp->type == IBV_QPT_RC;
 	uint8_t opcode = packet_opcodes[wqe->opcode][last][!offset];
 	unsigned int traits = rvt_opcodes[opcode].traits;
-	bool ask = reliable && (last || psn % PSNS_PER_ACK + span >= PSNS_PER_ACK ||
-				psn + span - requester->acked_psn >= window_of(requester));
+	bool ask = reliable && (last || psn % PSNS_PER_ACK + span >= PSNS_PER_ACK || span >= room);
 	bool solicit = last && wqe->flags & IBV_SEND_SOLICITED;
 	struct rvt_tx_packet packet;
 
 	packet.span = span;
-	packet.token = requester->next;
+	packet.token = index;
 	if (!(traits & RVT_HAS_PAYLOAD)) {
 		rvt_no_payload(&packet);
 	} else if (unlikely(!gather_request(qp, wqe, offset,
 					    last ? wqe->length - offset : span << qp->mtu_shift,
 					    &packet))) {
-		fail_in_turn(qp, IBV_WC_LOC_PROT_ERR);
-		return false;
+		fail_in_turn(qp, index, IBV_WC_LOC_PROT_ERR);
+		return 0;
 	}
 	put_extensions(rvt_begin_packet(qp, &packet, reliable ? opcode : RVT_SERVICE_UC | opcode,
 					solicit ? RVT_BTH0_SOLICITED : 0, psn,
 					ask ? RVT_BTH2_ACK_REQUEST : 0),
 		       wqe, traits, offset);
 	if (unlikely(!rvt_transmit(qp, &packet)))
-		return false;
+		return 0;
+	note_sent(qp, psn, psn + span, ask);
+	return span;
+}
 
-	requester->next += last;
-	note_sent(qp, psn + span, ask);
-	if (!reliable)
-		rvt_acknowledge(qp, psn + span);
+/* Sends again what the scoreboard shows as lost. Returns false if the QP must stop for now. */
+static bool repair(struct rvt_qp *qp, unsigned int *sent)
+{
+	struct rvt_scoreboard *board = rvt_board(qp, RVT_REQUESTS);
+	uint32_t index = qp->requester.acked, psn;
+
+	for (; rvt_scoreboard_next_lost(board, &psn); ++*sent) {
+		if (!rvt_before(psn, qp->requester.next_psn)) { /* going back will come to it */
+			rvt_scoreboard_strike(board, &board->entry[psn % RVT_SPAN]);
+			continue;
+		}
+		while (!rvt_before(psn, rvt_request_at(qp, index)->end_psn))
+			index++;
+		if (!send_packet(qp, rvt_request_at(qp, index), index, psn, 1))
+			return false;
+	}
 	return true;
 }
 
@@ -156,8 +184,9 @@ static bool run_local(struct rvt_qp *qp, const struct rvt_send_wqe *wqe)
 						     : rvt_register_fast(qp, wqe);
 	}
 	if (!done)
-		fail_in_turn(qp, wqe->opcode == IBV_WR_BIND_MW ? IBV_WC_MW_BIND_ERR
-							       : IBV_WC_LOC_QP_OP_ERR);
+		fail_in_turn(qp, qp->requester.sent,
+			     wqe->opcode == IBV_WR_BIND_MW ? IBV_WC_MW_BIND_ERR
+							   : IBV_WC_LOC_QP_OP_ERR);
 	return done;
 }
 
@@ -218,29 +247,47 @@ static inline struct rvt_send_wqe *start_request(struct rvt_qp *qp)
 	return wqe;
 }
 
-unsigned int rvt_send_connected(struct rvt_qp *qp)
+static inline unsigned int send_in_order(struct rvt_qp *qp)
 {
 	struct rvt_requester *requester = &qp->requester;
-	unsigned int sent;
 
-	if (unlikely(requester->rnr_wait))
-		return 0;
-	for (sent = 0; sent < RVT_TURN; sent++) {
+	for (unsigned int sent = 0; sent < RVT_TURN; sent++) {
+		uint32_t room = window_room(qp);
 		const struct rvt_send_wqe *wqe;
 
-		if (requester->next_psn - requester->acked_psn >= window_of(requester))
+		if (!room)
 			return sent;
 		wqe = requester->next == requester->sent ? start_request(qp)
 							 : rvt_request_at(qp, requester->next);
 		if (!wqe)
 			return sent;
-		if (unlikely(wqe->operation & RVT_OP_LOCAL)) {
-			requester->next++;
-			rvt_acknowledge(qp, requester->acked_psn);
-		} else if (!send_packet(qp, wqe)) {
-			return sent;
+		if (likely(!(wqe->operation & RVT_OP_LOCAL))) {
+			uint32_t span =
+				send_packet(qp, wqe, requester->next, requester->next_psn, room);
+
+			if (!span)
+				return sent;
+			requester->next_psn += span;
 		}
+		requester->next += requester->next_psn == wqe->end_psn;
+		if (qp->type != IBV_QPT_RC)
+			rvt_acknowledge(qp, requester->next_psn);
+		else if (unlikely(wqe->operation & RVT_OP_LOCAL))
+			rvt_acknowledge(qp, requester->acked_psn);
 	}
 	rvt_qp_schedule(qp);
+	return RVT_TURN;
+}
+
+unsigned int rvt_send_connected(struct rvt_qp *qp)
+{
+	unsigned int sent = 0;
+
+	if (unlikely(qp->requester.rnr_wait))
+		return 0;
+	if (!qp->selective || likely(!rvt_board(qp, RVT_REQUESTS)->lost) || repair(qp, &sent))
+		sent += send_in_order(qp);
+	if (sent && qp->selective)
+		rvt_selective_watch(qp, RVT_REQUESTS);
 	return sent;
 }

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The responder of an RC or UC QP: takes requests in PSN order. response.c answers them. */
 #include "transport/internal.h"
+#include "transport/selective.h"
+
+/* PSNs that fall back by more than this are a new attempt, and not a packet that was overtaken. */
+#define STARTED_OVER 2
 
 static void queue_nak(struct rvt_qp *qp, uint8_t syndrome)
 {
@@ -54,6 +58,15 @@ static enum rvt_verdict run_atomic(struct rvt_qp *qp, const struct rvt_header *h
 	return RVT_ACCEPTED;
 }
 
+/* Even a QP that has OPFN off answers, to decline. */
+static enum rvt_verdict negotiate(struct rvt_qp *qp, const struct rvt_header *header,
+				  struct rvt_response *response)
+{
+	response->atomic = true;
+	response->original = rvt_opfn_respond(qp, header->compare);
+	return RVT_ACCEPTED;
+}
+
 static enum rvt_verdict run_atomic_write(struct rvt_qp *qp, const struct rvt_header *header)
 {
 	enum rvt_verdict verdict = RVT_BAD_LENGTH;
@@ -82,11 +95,13 @@ static enum rvt_verdict check_read(struct rvt_qp *qp, const struct rvt_header *h
 	return RVT_ACCEPTED;
 }
 
-/* Whether max_dest_rd_atomic requests have yet to be answered for the first time. */
-static bool too_many_fetches(const struct rvt_qp *qp)
+/* Whether max_dest_rd_atomic requests have yet to be answered. OPFN's does not count. */
+static bool too_many_fetches(const struct rvt_qp *qp, const struct rvt_header *header)
 {
 	const struct rvt_responder *responder = &qp->responder;
 	uint32_t depth = qp->attr.max_dest_rd_atomic;
+
+	depth += rvt_is_opfn_request(header) || (depth && qp->opfn.offered);
 
 	return !depth || (responder->accepted - responder->answering >= depth &&
 			  rvt_before(responder->sent_psn,
@@ -101,9 +116,11 @@ static enum rvt_verdict accept_fetch(struct rvt_qp *qp, const struct rvt_header 
 
 	if (responder->message != RVT_MESSAGE_NONE)
 		return RVT_BAD_SEQUENCE;
-	if (too_many_fetches(qp))
+	if (too_many_fetches(qp, header))
 		return RVT_TOO_MANY_FETCHES;
-	if (header->traits & RVT_HAS_ATOMIC_ETH)
+	if (rvt_is_opfn_request(header))
+		verdict = negotiate(qp, header, &response);
+	else if (header->traits & RVT_HAS_ATOMIC_ETH)
 		verdict = run_atomic(qp, header, &response);
 	else if (header->traits & RVT_HAS_PAYLOAD)
 		verdict = run_atomic_write(qp, header);
@@ -115,6 +132,8 @@ static enum rvt_verdict accept_fetch(struct rvt_qp *qp, const struct rvt_header 
 	/* Keep the mark of what was sent within reach of the PSNs, however long ago that was. */
 	if (responder->answering == responder->accepted)
 		responder->sent_psn = responder->psn;
+	if (qp->selective)
+		rvt_selective_catch_up(qp);
 	response.psn = response.start_psn = response.next_psn = responder->psn;
 	responder->psn += response.atomic ? 1 : rvt_psn_count(qp, response.source.length);
 	response.end_psn = responder->psn;
@@ -146,22 +165,19 @@ static bool repeats(const struct rvt_qp *qp, const struct rvt_response *response
 /* A read is read again, but an atomic only has its result sent again. */
 static void replay_fetch(struct rvt_qp *qp, const struct rvt_header *header, uint32_t psn)
 {
-	struct rvt_responder *responder = &qp->responder;
+	uint32_t index;
+	struct rvt_response *response = rvt_find_response(qp, psn, &index);
 
-	for (uint32_t age = 1; age <= responder->remembered; age++) {
-		uint32_t index = responder->accepted - age;
-		struct rvt_response *response = rvt_response_at(qp, index);
-
-		if (psn - response->psn >= response->end_psn - response->psn)
-			continue;
-		if (!repeats(qp, response, header, psn))
-			return;
-		response->start_psn = response->next_psn = psn;
-		if (rvt_before(index, responder->answering))
-			responder->answering = index;
-		rvt_qp_schedule(qp);
+	if (!response || !repeats(qp, response, header, psn))
 		return;
+	response->start_psn = response->next_psn = psn;
+	if (rvt_before(index, qp->responder.answering))
+		qp->responder.answering = index;
+	if (qp->selective) { /* its probes may have given up on a peer that is back now */
+		qp->selective->sender[RVT_RESPONSES].probes = 0;
+		rvt_selective_watch(qp, RVT_RESPONSES);
 	}
+	rvt_qp_schedule(qp);
 }
 
 static void receive_out_of_order(struct rvt_qp *qp, const struct rvt_header *header, uint32_t ahead)
@@ -169,13 +185,22 @@ static void receive_out_of_order(struct rvt_qp *qp, const struct rvt_header *hea
 	struct rvt_responder *responder = &qp->responder;
 	uint32_t psn_mask = qp->device->psn_mask;
 
+	if (ahead <= psn_mask / 2 && qp->selective) {
+		rvt_hold_early(qp, RVT_REQUESTS, header, responder->psn + ahead);
+		return;
+	}
 	if (ahead <= psn_mask / 2) {
 		rvt_count(qp->engine, RVT_DROP_SEQUENCE, 1);
-		if (!responder->nak_sent)
+		/* If the PSNs have started over, the peer went back and lost the packet again. */
+		if (!responder->nak_sent || (ahead + STARTED_OVER < responder->ahead &&
+					     !responder->nak && !responder->verdict))
 			queue_nak(qp, RVT_NAK_SEQUENCE);
+		responder->ahead = ahead;
 		return;
 	}
 	rvt_count(qp->engine, RVT_DUPLICATES, 1);
+	if (qp->selective)
+		rvt_note_duplicate(qp, RVT_REQUESTS);
 	if (header->traits & RVT_IS_FETCH) {
 		replay_fetch(qp, header, responder->psn + ahead - psn_mask - 1);
 	} else if (header->bth[2] & RVT_BTH2_ACK_REQUEST) {
@@ -184,24 +209,20 @@ static void receive_out_of_order(struct rvt_qp *qp, const struct rvt_header *hea
 	}
 }
 
-void rvt_receive_request(struct rvt_qp *qp, const struct rvt_header *header)
+/* Takes the request with the expected PSN. */
+static inline void take_request(struct rvt_qp *qp, const struct rvt_header *header)
 {
 	struct rvt_responder *responder = &qp->responder;
-	uint32_t ahead = rvt_psn_past(qp, header, responder->psn);
 	bool fetch = header->traits & RVT_IS_FETCH;
 	enum rvt_verdict verdict;
 
-	if (unlikely(ahead)) {
-		receive_out_of_order(qp, header, ahead);
-		return;
-	}
 	if (unlikely(responder->nak_sent)) {
 		if (responder->verdict)
 			return;
 		responder->nak_sent = false;
 		/* A NAK that has not left still tells the peer to resend what was dropped. */
 		if (responder->nak)
-			responder->nak = RVT_NAK_SEQUENCE;
+			responder->nak = qp->selective ? 0 : RVT_NAK_SEQUENCE;
 	}
 
 	verdict = fetch ? accept_fetch(qp, header) : rvt_place_message(qp, header);
@@ -214,6 +235,24 @@ void rvt_receive_request(struct rvt_qp *qp, const struct rvt_header *header)
 		responder->ack_due = true;
 		rvt_qp_schedule(qp);
 	}
+}
+
+static bool is_next_request(const struct rvt_qp *qp, uint32_t psn)
+{
+	return psn == qp->responder.psn;
+}
+
+void rvt_receive_request(struct rvt_qp *qp, const struct rvt_header *header)
+{
+	uint32_t ahead = rvt_psn_past(qp, header, qp->responder.psn);
+
+	if (unlikely(ahead)) {
+		receive_out_of_order(qp, header, ahead);
+		return;
+	}
+	take_request(qp, header);
+	if (qp->selective && unlikely(qp->selective->receiver[RVT_REQUESTS].held))
+		rvt_replay_early(qp, RVT_REQUESTS, is_next_request, take_request);
 }
 
 /* UC drops the message that a packet is missing from. Its receive serves the next one. */

@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What an RC responder sends: the data of reads and atomics, then one ACK or NAK for the rest. */
 #include "transport/internal.h"
+#include "transport/selective.h"
 
-static uint8_t *begin_response(struct rvt_qp *qp, struct rvt_tx_packet *packet, uint8_t opcode,
-			       uint32_t psn)
+struct rvt_response *rvt_find_response(const struct rvt_qp *qp, uint32_t psn, uint32_t *index)
 {
-	packet->token = RVT_NO_REQUEST;
-	return rvt_begin_packet(qp, packet, opcode, 0, psn, 0);
+	for (uint32_t age = 1; age <= qp->responder.remembered; age++) {
+		struct rvt_response *response = rvt_response_at(qp, qp->responder.accepted - age);
+
+		*index = qp->responder.accepted - age;
+		if (psn - response->psn < response->end_psn - response->psn)
+			return response;
+	}
+	return NULL;
 }
 
 /* The receives that are posted now say nothing about an earlier MSN, so claim none for it. */
@@ -17,38 +23,51 @@ static uint32_t response_aeth(struct rvt_qp *qp, const struct rvt_response *resp
 	return response->msn & RVT_MSN_MASK;
 }
 
-/* Returns false if the region has gone since the request was accepted. */
-static bool build_read(struct rvt_qp *qp, const struct rvt_response *response,
-		       struct rvt_tx_packet *packet)
+/*
+ * Returns false if the region has gone since the request was accepted. Under selective
+ * retransmission a response can @p ask for a report.
+ */
+static bool build_data(struct rvt_qp *qp, const struct rvt_response *response, uint32_t psn,
+		       bool ask, struct rvt_tx_packet *packet)
 {
 	static const uint8_t opcodes[2][2] = {{RVT_READ_MIDDLE, RVT_READ_FIRST},
 					      {RVT_READ_LAST, RVT_READ_ONLY}};
-	uint32_t psn = response->next_psn, left = response->end_psn - psn;
-	uint32_t offset = (psn - response->psn) << qp->mtu_shift;
+	uint32_t left = response->end_psn - psn, offset = (psn - response->psn) << qp->mtu_shift;
 	uint32_t span = RTE_MIN(left, qp->path.span);
 	bool last = span == left;
-	uint8_t opcode = opcodes[last][psn == response->start_psn];
+	uint8_t opcode =
+		response->atomic ? RVT_ATOMIC_ACK : opcodes[last][psn == response->start_psn];
 	uint8_t *cursor;
 
 	packet->span = span;
-	if (!rvt_gather(qp, &response->source, offset,
-			last ? response->source.length - offset : span << qp->mtu_shift,
-			IBV_ACCESS_REMOTE_READ, packet))
+	packet->token = RVT_NO_REQUEST;
+	if (response->atomic)
+		rvt_no_payload(packet);
+	else if (!rvt_gather(qp, &response->source, offset,
+			     last ? response->source.length - offset : span << qp->mtu_shift,
+			     IBV_ACCESS_REMOTE_READ, packet))
 		return false;
-	cursor = begin_response(qp, packet, opcode, psn);
+	cursor = rvt_begin_packet(qp, packet, opcode, 0, psn, ask ? RVT_BTH2_ACK_REQUEST : 0);
 	if (opcode != RVT_READ_MIDDLE)
-		rvt_put32(cursor, response_aeth(qp, response));
+		cursor = rvt_put32(cursor, response_aeth(qp, response));
+	if (response->atomic)
+		rvt_put64(cursor, response->original);
 	return true;
 }
 
-static void build_atomic(struct rvt_qp *qp, const struct rvt_response *response,
-			 struct rvt_tx_packet *packet)
+static bool transmit_data(struct rvt_qp *qp, const struct rvt_tx_packet *packet, uint32_t psn)
 {
-	uint8_t *cursor;
+	struct rvt_responder *responder = &qp->responder;
 
-	rvt_no_payload(packet);
-	cursor = begin_response(qp, packet, RVT_ATOMIC_ACK, response->psn);
-	rvt_put64(rvt_put32(cursor, response_aeth(qp, response)), response->original);
+	if (!rvt_transmit(qp, packet))
+		return false;
+	if (unlikely(rvt_before(psn, responder->sent_psn)))
+		rvt_count_retransmit(qp);
+	if (rvt_before(responder->sent_psn, psn + packet->span))
+		responder->sent_psn = psn + packet->span;
+	if (qp->selective)
+		rvt_scoreboard_sent(rvt_board(qp, RVT_RESPONSES), psn, qp->engine->now);
+	return true;
 }
 
 /* A replay may answer a stale duplicate, which must not harm the QP. Anything else is an error. */
@@ -67,25 +86,43 @@ static void abandon_read(struct rvt_qp *qp, struct rvt_response *response)
 	rvt_reject(qp, RVT_BAD_RKEY);
 }
 
-/* Returns false if the driver has no room. */
+/* Returns false if the driver or the window has no room. */
 static bool send_data(struct rvt_qp *qp, struct rvt_response *response)
 {
-	struct rvt_responder *responder = &qp->responder;
+	const struct rvt_scoreboard *board = qp->selective ? rvt_board(qp, RVT_RESPONSES) : NULL;
+	uint32_t room =
+		board ? rvt_scoreboard_room(board, board->base, response->next_psn) : UINT32_MAX;
 	struct rvt_tx_packet packet;
 
-	if (response->atomic) {
-		build_atomic(qp, response, &packet);
-	} else if (unlikely(!build_read(qp, response, &packet))) {
+	if (!room)
+		return false;
+	if (unlikely(!build_data(qp, response, response->next_psn, room == 1, &packet))) {
 		abandon_read(qp, response);
 		return true;
 	}
-	if (!rvt_transmit(qp, &packet))
+	if (!transmit_data(qp, &packet, response->next_psn))
 		return false;
-	if (unlikely(rvt_before(response->next_psn, responder->sent_psn)))
-		rvt_count_retransmit(qp);
 	response->next_psn += packet.span;
-	if (rvt_before(responder->sent_psn, response->next_psn))
-		responder->sent_psn = response->next_psn;
+	return true;
+}
+
+/* Sends again what the scoreboard shows as lost. Returns false if the driver has no room. */
+static bool repair(struct rvt_qp *qp, unsigned int *sent)
+{
+	struct rvt_scoreboard *board = rvt_board(qp, RVT_RESPONSES);
+	struct rvt_tx_packet packet;
+	uint32_t psn, index;
+
+	while (rvt_scoreboard_next_lost(board, &psn)) {
+		const struct rvt_response *response = rvt_find_response(qp, psn, &index);
+
+		if (!response || !build_data(qp, response, psn, true, &packet))
+			rvt_scoreboard_strike(board, &board->entry[psn % RVT_SPAN]);
+		else if (transmit_data(qp, &packet, psn))
+			++*sent;
+		else
+			return false;
+	}
 	return true;
 }
 
@@ -109,8 +146,7 @@ static bool send_ack(struct rvt_qp *qp)
 	uint32_t nak = responder->nak;
 	struct rvt_tx_packet packet;
 
-	rvt_no_payload(&packet);
-	rvt_put32(begin_response(qp, &packet, RVT_ACK, responder->psn - !nak),
+	rvt_put32(rvt_begin_control(qp, &packet, RVT_ACK, responder->psn - !nak, NULL, 0),
 		  nak ? nak << 24 | (responder->msn & RVT_MSN_MASK)
 		      : rvt_compute_aeth(qp, responder->msn));
 	if (!rvt_transmit(qp, &packet))
@@ -121,27 +157,40 @@ static bool send_ack(struct rvt_qp *qp)
 	return true;
 }
 
-unsigned int rvt_send_responses(struct rvt_qp *qp)
+/* Returns true once there are none left to send. */
+static bool send_in_order(struct rvt_qp *qp, unsigned int *sent)
 {
 	struct rvt_responder *responder = &qp->responder;
-	unsigned int sent = 0;
 
-	if (unlikely(!rvt_qp_may(qp, RVT_PROCESS_RECV_OK)))
-		return 0;
 	while (responder->answering != responder->accepted) {
 		struct rvt_response *response = rvt_response_at(qp, responder->answering);
 
 		if (response->next_psn == response->end_psn) {
 			responder->answering++;
-			continue;
-		}
-		if (sent == RVT_TURN) {
+		} else if (*sent >= RVT_TURN) {
 			rvt_qp_schedule(qp);
-			return sent;
+			return false;
+		} else if (send_data(qp, response)) {
+			++*sent;
+		} else {
+			return false;
 		}
-		if (!send_data(qp, response))
-			return sent;
-		sent++;
 	}
-	return sent + (responder->ack_due && send_ack(qp));
+	return true;
+}
+
+unsigned int rvt_send_responses(struct rvt_qp *qp)
+{
+	unsigned int sent = 0;
+	bool answered;
+
+	if (unlikely(!rvt_qp_may(qp, RVT_PROCESS_RECV_OK)))
+		return 0;
+	if (qp->selective && unlikely(rvt_board(qp, RVT_RESPONSES)->lost) && !repair(qp, &sent))
+		answered = false;
+	else
+		answered = send_in_order(qp, &sent);
+	if (sent && qp->selective)
+		rvt_selective_watch(qp, RVT_RESPONSES);
+	return sent + (answered && qp->responder.ack_due && send_ack(qp));
 }

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* An RC requester's retry timer and RNR timer, which never run together. */
 #include "transport/internal.h"
+#include "transport/selective.h"
 
 #define RNR_RETRY_FOREVER 7
+#define LOSS_SHRINK_PERCENT 50
 
 /* By the AETH's timer code, in units of 10 microseconds. */
 static const uint32_t rnr_waits[] = {
@@ -19,7 +21,19 @@ void rvt_go_back(struct rvt_qp *qp)
 	requester->next = requester->acked;
 	requester->next_psn = requester->acked_psn;
 	requester->probing = false;
+	if (qp->selective)
+		rvt_scoreboard_clear(rvt_board(qp, RVT_REQUESTS));
 	rvt_qp_schedule(qp);
+}
+
+/* The same, for a packet that the network lost. */
+void rvt_go_back_after_loss(struct rvt_qp *qp)
+{
+	struct rvt_requester *requester = &qp->requester;
+
+	rvt_window_shrink(&requester->window, requester->acked_psn, requester->sent_psn,
+			  LOSS_SHRINK_PERCENT);
+	rvt_go_back(qp);
 }
 
 void rvt_stop_rc_timers(struct rvt_qp *qp)
@@ -55,10 +69,11 @@ static void time_out(struct rvt_qp *qp)
 	} else if (qp->attr.path_mig_state == IBV_MIG_ARMED) {
 		rvt_migrate(qp);
 	} else {
-		rvt_fail_request(qp, IBV_WC_RETRY_EXC_ERR);
+		if (!rvt_opfn_abandon(qp))
+			rvt_fail_request(qp, IBV_WC_RETRY_EXC_ERR);
 		return;
 	}
-	rvt_go_back(qp);
+	rvt_go_back_after_loss(qp);
 	requester->probing = true;
 	requester->refetched = false;
 	/* From now and not from the send, or a path that takes no packet would never time out. */

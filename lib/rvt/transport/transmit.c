@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Packets that do not simply go to the driver: loopback, injected loss, and held payload. */
+/* Packets that do not simply go to the driver: loopback, pacing, injected loss, and held payload.
+ */
 #include "engine/inbox.h"
 #include "transport/internal.h"
+
+/* As RVT_SEND_BUSY, but a timer brings the QP back. */
+#define SEND_TOO_SOON (RVT_SEND_BUSY + 1)
 
 void rvt_packet_copy_payload(const struct rvt_tx_packet *packet, void *to)
 {
@@ -65,7 +69,7 @@ static enum rvt_send_result multicast(struct rvt_qp *qp, const struct rvt_tx_pac
 	return result;
 }
 
-enum rvt_send_result rvt_transmit_unusual(struct rvt_qp *qp, const struct rvt_tx_packet *packet)
+static enum rvt_send_result route(struct rvt_qp *qp, const struct rvt_tx_packet *packet)
 {
 	struct rvt_engine *engine = qp->engine;
 
@@ -78,11 +82,36 @@ enum rvt_send_result rvt_transmit_unusual(struct rvt_qp *qp, const struct rvt_tx
 	return qp->path.local ? loop_back(qp, packet) : engine->driver->packet.send(engine, packet);
 }
 
-void rvt_note_held(struct rvt_qp *qp, uint64_t token)
+/* ACKs and other control packets are never held back. */
+static bool is_paced(const struct rvt_qp *qp, const struct rvt_tx_packet *packet)
 {
+	return qp->rate.current > 0 && packet->payload_length && packet->header[0] < RVT_CNP;
+}
+
+enum rvt_send_result rvt_transmit_unusual(struct rvt_qp *qp, const struct rvt_tx_packet *packet)
+{
+	enum rvt_send_result result;
+
+	if (is_paced(qp, packet) && !rvt_rate_allows(qp))
+		return SEND_TOO_SOON;
+	result = route(qp, packet);
+	if (is_paced(qp, packet) && result != RVT_SEND_BUSY)
+		rvt_rate_charge(qp, packet);
+	return result;
+}
+
+/* For any result but RVT_SEND_DONE. Returns whether the packet was taken. */
+bool rvt_note_result(struct rvt_qp *qp, const struct rvt_tx_packet *packet,
+		     enum rvt_send_result result)
+{
+	if (result == RVT_SEND_BUSY)
+		rvt_qp_schedule(qp);
+	if (result != RVT_SEND_HELD)
+		return false;
 	qp->held++;
-	if (token != RVT_NO_REQUEST)
-		rvt_request_at(qp, token)->held++;
+	if (packet->token != RVT_NO_REQUEST)
+		rvt_request_at(qp, packet->token)->held++;
+	return true;
 }
 
 void rvt_release_packet(struct rvt_qp *qp, uint64_t token, bool sent)

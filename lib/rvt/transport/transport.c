@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A QP's turn to send, and the set-up of its protocol state. */
 #include "transport/internal.h"
+#include "transport/selective.h"
 
 #define ACK_TIMEOUT_UNIT_NS 4096ull
 
@@ -21,6 +22,8 @@ unsigned int rvt_transport_send_requests(struct rvt_qp *qp)
 	}
 	if (rvt_qp_is_datagram(qp))
 		return rvt_send_datagrams(qp);
+	if (unlikely(qp->opfn.asking))
+		rvt_opfn_ask(qp);
 	if (unlikely(qp->reserved.waiting) && rvt_qp_may(qp, RVT_START_SEND_OK))
 		start_reserved(qp);
 	return rvt_send_connected(qp);
@@ -36,8 +39,10 @@ unsigned int rvt_transport_send(struct rvt_qp *qp)
 		rvt_rc_error(qp, IBV_EVENT_QP_FATAL,
 			     "its CQ overran: create a larger one, or poll it sooner");
 	}
-	if (responder->ack_due || responder->answering != responder->accepted)
-		sent = rvt_send_responses(qp);
+	if (qp->selective)
+		sent = rvt_send_reports(qp);
+	if (responder->ack_due || responder->answering != responder->accepted || qp->selective)
+		sent += rvt_send_responses(qp);
 	return sent + rvt_transport_send_requests(qp);
 }
 
@@ -52,6 +57,7 @@ void rvt_transport_send_last_ack(struct rvt_qp *qp)
 void rvt_transport_remove_timers(struct rvt_qp *qp)
 {
 	rvt_timer_remove(&qp->engine->timers, &qp->requester.timer);
+	rvt_timer_remove(&qp->engine->timers, &qp->rate.timer);
 }
 
 void rvt_transport_reset(struct rvt_qp *qp)
@@ -62,8 +68,10 @@ void rvt_transport_reset(struct rvt_qp *qp)
 		.acked = index,
 		.next = index,
 		.sent = index,
-		.window = qp->device->caps.window,
 	};
+	rvt_window_init(&qp->requester.window, qp);
+	rvt_opfn_clear(qp);
+	qp->rate = (struct rvt_rate){0};
 	rvt_retry_init(qp);
 	qp->responder = (struct rvt_responder){
 		.response = qp->responder.response,
@@ -89,6 +97,8 @@ void rvt_transport_configure(struct rvt_qp *qp, int mask)
 	if (mask & IBV_QP_SQ_PSN)
 		requester->acked_psn = requester->next_psn = requester->sent_psn =
 			requester->asked_psn = attr->sq_psn;
+	if (mask & IBV_QP_SQ_PSN && qp->selective)
+		rvt_selective_restart_requests(qp);
 	if (mask & IBV_QP_TIMEOUT)
 		requester->timeout = attr->timeout ? ACK_TIMEOUT_UNIT_NS << attr->timeout : 0;
 	if (mask & IBV_QP_RETRY_CNT)

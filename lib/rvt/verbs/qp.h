@@ -4,6 +4,8 @@
 #define RVT_VERBS_QP_H
 
 #include "log.h"
+#include "transport/congestion.h"
+#include "transport/opfn.h"
 #include "verbs/cq.h"
 #include "verbs/mr.h"
 
@@ -18,7 +20,7 @@ struct rvt_requester {
 	uint32_t next_psn;
 	uint32_t sent_psn;  /* the first that has never been sent */
 	uint32_t asked_psn; /* an ACK has been asked for all before this one */
-	uint32_t window;
+	struct rvt_window window;
 
 	uint32_t ssn;	       /* of the newest started request */
 	uint32_t credit_limit; /* the highest SSN that the peer has a receive for */
@@ -57,6 +59,7 @@ struct rvt_responder {
 	uint32_t msn;
 	uint32_t offset;       /* bytes of the message placed so far */
 	struct ibv_sge target; /* of a write, with the rkey */
+	uint32_t ahead;	       /* how early the last packet after a gap was */
 	uint8_t message;
 	uint8_t nak;   /* the AETH syndrome that is due in place of an ACK, or 0 */
 	bool ack_due;  /* it goes after the responses */
@@ -118,15 +121,19 @@ struct rvt_qp {
 	/* The engine's. */
 	RVT_CACHE_ALIGNED TAILQ_ENTRY(rvt_qp) ready_link;
 	bool ready;
-	bool overran;	     /* a CQ had no room for its completion */
-	uint8_t fault;	     /* the status for the oldest request, once the driver lets go of it */
-	uint32_t held;	     /* packets whose payload the driver still reads */
-	uint32_t bth0, bth1; /* what is the same in the first two words of each BTH */
-	bool unusual_path;   /* loopback, multicast or injected loss */
+	bool overran;  /* a CQ had no room for its completion */
+	uint8_t fault; /* the status for the oldest request, once the driver lets go of it */
+	uint32_t held; /* packets whose payload the driver still reads */
+	uint32_t bth0, bth1, bth2;	 /* what is the same in each BTH */
+	bool unusual_path;		 /* loopback, multicast, pacing or injected loss */
+	struct rvt_selective *selective; /* NULL under plain go-back-N */
 	struct rvt_requester requester;
 	struct rvt_responder responder;
 	struct rvt_reserved reserved;
+	struct rvt_opfn opfn;
 	struct rvt_path path;
+	struct rvt_selective *selective_offer; /* the same state, from when it was offered */
+	struct rvt_rate rate;
 	atomic_uint bound_windows;
 };
 

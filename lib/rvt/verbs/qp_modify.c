@@ -122,6 +122,8 @@ static int modify(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int mask)
 		qp->attr.en_sqd_async_notify = 0;
 	set_attributes(qp, attr, mask);
 	enter(qp, from, to);
+	if (!rvt_is_offload(qp->device))
+		rvt_opfn_configure(qp, from);
 	return 0;
 }
 

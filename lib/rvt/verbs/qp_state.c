@@ -35,6 +35,7 @@ void rvt_error_qp(struct rvt_qp *qp)
 		rvt_flush_queue(&qp->sq);
 	} else {
 		rvt_stop_rc_timers(qp);
+		rvt_opfn_clear(qp);
 		rvt_settle_sends(qp);
 	}
 	rvt_flush_queue(&qp->rq);

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "app/test/simulation/simulation.h"
+
+#include "app/test/harness.h"
+#include "util/random.h"
+
+SUITE("lossy/simulation", SUITE_NO_EAL);
+
+#define SEEDS 300
+#define UNCOVERED_BYTE 4 /* of the BTH: the ICRC leaves it out */
+
+static uint64_t reports;
+
+static bool count_reports(struct link_packet *packet, void *arg __rte_unused)
+{
+	reports += packet->bytes[0] == 0xd8 || packet->bytes[0] == 0xd9;
+	return true;
+}
+
+/* By the PSN, so that a seed still replays. */
+static bool flip_bits(struct link_packet *packet, void *arg)
+{
+	uint64_t state = packet->bytes[11];
+
+	packet->bytes[UNCOVERED_BYTE] ^= rvt_random(&state);
+	return count_reports(packet, arg);
+}
+
+static uint64_t reports_in(const char *a_keys, const char *b_keys, link_tap tap, uint64_t first)
+{
+	reports = 0;
+	expect_seeds_pass(&(struct simulation){.keys = {a_keys, b_keys}, .tap = tap}, first, SEEDS);
+	return reports;
+}
+
+TEST(with_the_extension_on)
+{
+	EXPECT(reports_in("opfn=1", "opfn=1", count_reports, 1000) > 0);
+}
+
+TEST(with_the_extension_on_and_uncovered_bits_flipped)
+{
+	EXPECT(reports_in("opfn=1", "opfn=1", flip_bits, 2000) > 0);
+}
+
+TEST(with_the_extension_on_at_one_end_and_uncovered_bits_flipped)
+{
+	EXPECT_EQ(reports_in("opfn=1", "opfn=0", flip_bits, 3000), 0);
+}
