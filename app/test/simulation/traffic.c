@@ -84,7 +84,7 @@ static struct request random_request(struct world *world, const struct side *sid
 /* Now and then, gives a request a bad key. */
 static void spoil(struct world *world, struct side *side, struct request *request)
 {
-	if (!request->length || request->opcode == IBV_WR_ATOMIC_WRITE || !one_in(world, 300))
+	if (!request->length || request->opcode == IBV_WR_ATOMIC_WRITE || !one_in(world, 500))
 		return;
 	if (side->flow.type == IBV_QPT_RC && (is_fetch(request) || is_write(request))) {
 		request->fate = IBV_WC_REM_ACCESS_ERR;

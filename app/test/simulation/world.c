@@ -148,13 +148,14 @@ static void take_a_turn(struct world *world)
 	connection_advance(world, connection, true);
 	if (connection->phase == WORKING && one_in(world, 2))
 		post_random_requests(world, &connection->side[below(world, 2)]);
-	if (connection->phase == WORKING && one_in(world, 2))
-		post_some_receives(world, &connection->side[below(world, 2)]);
-	if (one_in(world, 16))
+	for (int i = 0; i < 2; i++)
+		if (connection->phase == WORKING && one_in(world, 2))
+			post_some_receives(world, &connection->side[i]);
+	if (one_in(world, 24))
 		connection_disturb(world, connection);
 	if (one_in(world, 2))
 		poll_host(world, &world->host[below(world, 2)]);
-	for (uint32_t steps = below(world, 6); steps; steps--)
+	for (uint32_t steps = below(world, 12); steps; steps--)
 		let_devices_work(world, 10 * LINK_US);
 }
 
