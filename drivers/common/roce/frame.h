@@ -101,7 +101,11 @@ struct rvt_frame {
 /** Sets the fields that are the same for every frame. One call serves any number of them. */
 static inline void rvt_frame_init(struct rvt_frame *frame)
 {
-	*frame = (struct rvt_frame){.packet = {.span = 1, .origin.global = true}};
+	/* In two steps, each small enough that the compiler does not clear it with "rep stos". */
+	frame->packet.origin = (struct rvt_origin){.global = true};
+	memset(&frame->packet, 0, offsetof(struct rvt_rx_packet, origin));
+	frame->packet.span = 1;
+	frame->tci = 0;
 }
 
 /** The parts of rvt_frame_parse() that are kept out of line. */

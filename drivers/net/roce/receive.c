@@ -27,15 +27,13 @@ static __rte_always_inline bool is_for(const struct rvt_ip_host *host, const uin
 	return likely(rvt_gid_equal(gid, &host->address[0].gid)) || rvt_ip_find(host, gid) >= 0;
 }
 
-/* Returns false if the frame must be offered again. One of several segments reads as cut short. */
-static __rte_always_inline bool receive_frame(struct rvt_engine *engine, struct rvt_ip_host *host,
-					      const struct rte_mbuf *buffer,
-					      struct rvt_frame *frame)
+/* Whether a frame is RoCE, and ours. One of several segments reads as cut short. */
+static __rte_always_inline bool admit(struct rvt_engine *engine, struct rvt_ip_host *host,
+				      const struct rte_mbuf *buffer, struct rvt_frame *frame)
 {
 	const uint8_t *bytes = rte_pktmbuf_mtod(buffer, const uint8_t *);
 
-	frame->tci =
-		unlikely(buffer->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) ? buffer->vlan_tci : 0;
+	frame->tci = unlikely(buffer->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) ? buffer->vlan_tci : 0;
 
 	enum rvt_frame_kind kind = rvt_frame_parse(frame, bytes, buffer->data_len);
 
@@ -45,10 +43,42 @@ static __rte_always_inline bool receive_frame(struct rvt_engine *engine, struct 
 		rvt_count(engine, RVT_DROP_MALFORMED, 1);
 	else if (unlikely(!is_for(host, bytes, frame)))
 		rvt_count(engine, RVT_DROP_ADDRESS, 1);
-	else if (unlikely(!rvt_frame_intact(frame)))
-		rvt_count(engine, RVT_DROP_ICRC, 1);
 	else
-		return rvt_receive_packet(engine, &frame->packet);
+		return true;
+	return false;
+}
+
+typedef uint64_t block __attribute__((vector_size(16), aligned(1), may_alias));
+
+static __rte_always_inline block difference(const uint8_t *a, const uint8_t *b, size_t offset)
+{
+	return *(const block *)(a + offset) ^ *(const block *)(b + offset);
+}
+
+/*
+ * Most frames of a burst have the very link headers of the one before, and then everything that
+ * admit() found holds for them too. If so, moves @p frame from that one to this.
+ */
+static __rte_always_inline bool admit_alike(const struct rte_mbuf *admitted,
+					    const struct rte_mbuf *buffer, struct rvt_frame *frame)
+{
+	const uint8_t *model = rte_pktmbuf_mtod(admitted, const uint8_t *);
+	const uint8_t *bytes = rte_pktmbuf_mtod(buffer, const uint8_t *);
+	size_t length = frame->packet.header - model;
+
+	if (buffer->data_len != admitted->data_len ||
+	    (buffer->ol_flags | admitted->ol_flags) & RTE_MBUF_F_RX_VLAN_STRIPPED)
+		return false;
+
+	block changes = difference(model, bytes, 0) | difference(model, bytes, 16) |
+			difference(model, bytes, length - 16);
+
+	if (unlikely(frame->ipv6))
+		changes |= difference(model, bytes, 32) | difference(model, bytes, length - 32);
+	if (changes[0] | changes[1])
+		return false;
+	frame->ip = bytes + (frame->ip - model);
+	frame->packet.header = bytes + length;
 	return true;
 }
 
@@ -79,11 +109,21 @@ static __rte_noinline unsigned int receive_burst(struct rvt_engine *engine, stru
 {
 	unsigned int first = lane->incoming_next, count = lane->incoming_count;
 	struct rvt_ip_host *host = &lane->roce->host;
+	const struct rte_mbuf *admitted = NULL; /* the last, which frame describes */
 	struct rvt_frame frame;
 
 	rvt_frame_init(&frame);
 	for (unsigned int i = first; i < count; i++) {
-		if (unlikely(!receive_frame(engine, host, lane->incoming[i], &frame))) {
+		const struct rte_mbuf *buffer = lane->incoming[i];
+		bool ours = (admitted && admit_alike(admitted, buffer, &frame)) ||
+			    admit(engine, host, buffer, &frame);
+
+		admitted = ours ? buffer : NULL;
+		if (unlikely(!ours))
+			continue;
+		if (unlikely(!rvt_frame_intact(&frame))) {
+			rvt_count(engine, RVT_DROP_ICRC, 1);
+		} else if (unlikely(!rvt_receive_packet(engine, &frame.packet))) {
 			lane->incoming_next = i;
 			return i - first;
 		}

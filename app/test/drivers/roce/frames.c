@@ -9,6 +9,7 @@ SUITE("drivers/roce/frames");
 static struct network {
 	struct rvt_ethdev *port[2];
 	void (*spoil)(struct rte_mbuf *buffer, uint8_t *ip); /* the next RoCE frame from a */
+	bool twin; /* a good copy goes first, in the same burst */
 } network;
 
 static void close_port(void *port)
@@ -29,6 +30,12 @@ static struct pair pair_on_network(enum ibv_qp_type type, const char *a_keys, co
 			    .b_keys = text_of("%s,%s", wire[1], b_keys));
 }
 
+static void pass_on(int from, struct rte_mbuf *buffer)
+{
+	if (!rvt_ethdev_transmit(network.port[!from]->queue, &buffer, 1))
+		rte_pktmbuf_free(buffer);
+}
+
 /* Moves a frame each way. Returns true, for use in a condition. */
 static bool carry(void)
 {
@@ -41,11 +48,12 @@ static bool carry(void)
 		if (!from && network.spoil &&
 		    rvt_frame_parse(&frame, rte_pktmbuf_mtod(buffer, uint8_t *),
 				    buffer->data_len) == RVT_FRAME_ROCE) {
+			if (network.twin)
+				pass_on(from, MADE(rte_pktmbuf_copy(buffer, buffer->pool, 0, UINT32_MAX)));
 			network.spoil(buffer, (uint8_t *)frame.ip);
 			network.spoil = NULL;
 		}
-		if (!rvt_ethdev_transmit(network.port[!from]->queue, &buffer, 1))
-			rte_pktmbuf_free(buffer);
+		pass_on(from, buffer);
 	}
 	return true;
 }
@@ -129,22 +137,23 @@ static void apply_fault(struct rte_mbuf *buffer, uint8_t *ip)
 		rvt_frame_seal(&frame);
 }
 
+/* Each fault alone, and then behind a good frame, whose link headers it might be taken to share. */
 static void check_faults(struct pair *p, const struct fault *faults, size_t count)
 {
-	post_receives(&p->b, 1);
-	for (fault = faults; fault < faults + count; fault++) {
+	post_receives(&p->b, 2 * count);
+	for (size_t turn = 0; turn < 2 * count; turn++) {
+		fault = &faults[turn % count];
+		network.twin = turn >= count;
+		network.spoil = apply_fault;
+
 		uint64_t before = counted(p->b.context, fault->counter);
 
-		test_context("%s", fault->name);
-		network.spoil = apply_fault;
+		test_context("%s%s", fault->name, network.twin ? ", behind a good frame" : "");
 		post_send(&p->a, &p->b, LENGTH);
 		WAIT_UNTIL(carry() && counted(p->b.context, fault->counter) != before);
 		EXPECT_EQ(counted(p->b.context, fault->counter), before + 1);
+		EXPECT_EQ(counted(p->b.context, "rx_packets"), network.twin ? turn - count + 1 : 0);
 	}
-	EXPECT_EQ(counted(p->b.context, "rx_packets"), 0);
-	post_send(&p->a, &p->b, LENGTH);
-	WAIT_UNTIL(carry() && counted(p->b.context, "rx_packets"));
-	expect_receive(&p->b, IBV_WC_SUCCESS);
 	EXPECT_EQ(buffers_astray(p->b.context), 0);
 }
 

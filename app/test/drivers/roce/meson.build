@@ -10,7 +10,7 @@ test_sources += files(
 )
 test_deps += cc.find_library('rte_net_ring')
 test_runs += {'args': ['drivers/roce']}
-test_runs += {'args': ['--dev', 'roce']}
+test_runs += {'args': ['--dev', 'roce', 'conformance']}
 
 foreach name : ['dissect', 'iface']
 	test('drivers/roce/' + name, find_program(name + '.sh'), kwargs: script_test)
