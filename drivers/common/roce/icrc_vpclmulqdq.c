@@ -2,7 +2,8 @@
 /* The ICRC, 32 bytes at a time. */
 #include <immintrin.h>
 
-#define TARGET __attribute__((target("pclmul,vpclmulqdq,avx2")))
+/* Tuned for the CPU that DPDK's flags name, the compiler would split each load in two. */
+#define TARGET __attribute__((target("pclmul,vpclmulqdq,avx2,tune=generic")))
 
 typedef __m256i vector;
 
