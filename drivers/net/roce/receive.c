@@ -33,7 +33,8 @@ static __rte_always_inline bool admit(struct rvt_engine *engine, struct rvt_ip_h
 {
 	const uint8_t *bytes = rte_pktmbuf_mtod(buffer, const uint8_t *);
 
-	frame->tci = unlikely(buffer->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) ? buffer->vlan_tci : 0;
+	frame->tci =
+		unlikely(buffer->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) ? buffer->vlan_tci : 0;
 
 	enum rvt_frame_kind kind = rvt_frame_parse(frame, bytes, buffer->data_len);
 

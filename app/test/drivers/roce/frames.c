@@ -49,7 +49,8 @@ static bool carry(void)
 		    rvt_frame_parse(&frame, rte_pktmbuf_mtod(buffer, uint8_t *),
 				    buffer->data_len) == RVT_FRAME_ROCE) {
 			if (network.twin)
-				pass_on(from, MADE(rte_pktmbuf_copy(buffer, buffer->pool, 0, UINT32_MAX)));
+				pass_on(from, MADE(rte_pktmbuf_copy(buffer, buffer->pool, 0,
+								    UINT32_MAX)));
 			network.spoil(buffer, (uint8_t *)frame.ip);
 			network.spoil = NULL;
 		}
