@@ -45,4 +45,5 @@ rvt_static_dep = declare_dependency(link_with: librvt.get_static_lib(),
 
 subdir('lib/preload')
 subdir('models/qemu')
+subdir('examples')
 subdir('app')

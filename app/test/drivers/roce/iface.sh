@@ -144,6 +144,21 @@ af_xdp_carries_traffic_and_answers_for_the_interface() {
 	call ,xdp=1 10.0.0.2
 }
 
+the_appliance_example_keeps_its_port_and_hands_rvt_its_share() {
+	local cpus
+	need_command rdma_client
+	make_lan
+	cpus=$(awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status)
+	RUNTIME_DIRECTORY=$tmp start "${b[@]}" "$build/examples/appliance" --no-pci --no-huge -m 256 \
+		--no-shconf --lcores "(0,1)@($cpus)" --vdev net_af_packet0,iface=eth0 -- 10.0.0.9 &>"$tmp/log"
+	defer cat "$tmp/log"
+	wait_until grep -q 'listening on' "$tmp/log"
+	expect_one_answer_each 10.0.0.2
+	"${a[@]}" timeout 60 rvt-run --dev roce,iface=eth0 rdma_client -s 10.0.0.9
+	wait "$pid"
+	grep -E '^([3-9]|[0-9]{2,}) frames were' "$tmp/log"
+}
+
 each_obstacle_is_named() {
 	local open=(rvt-run --dev 'roce,iface=eth0' rping -s)
 	make_lan
@@ -162,4 +177,5 @@ run_cases an_address_of_its_own_answers_the_kernels_arp_nd_and_ping \
 	a_transfer_survives_its_cable_being_pulled \
 	link_changes_are_port_events \
 	af_xdp_carries_traffic_and_answers_for_the_interface \
+	the_appliance_example_keeps_its_port_and_hands_rvt_its_share \
 	each_obstacle_is_named
