@@ -10,6 +10,8 @@ rvt_sources += files(
 	'engine/poller.c',
 	'engine/progress.c',
 	'engine/timer.c',
+	'trace/register.c',
+	'trace/trace.c',
 	'transport/completer.c',
 	'transport/congestion.c',
 	'transport/credit.c',

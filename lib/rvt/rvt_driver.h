@@ -16,6 +16,7 @@
 #include "log.h"
 #include "rvt.h"
 #include "spec.h"
+#include "trace/trace.h"
 #include "transport/packet.h"
 #include "util/copy.h"
 #include "util/random.h"

@@ -122,6 +122,7 @@ static void receive_nak(struct rvt_qp *qp, uint32_t psn, uint32_t aeth)
 		rvt_count(qp->engine, RVT_DROP_MALFORMED, 1);
 		return;
 	}
+	RVT_TRACE(nak_received, qp, syndrome, psn);
 	rvt_add(&qp->stats->naks, 1);
 	in_turn = rvt_advance_to(qp, psn) && psn != qp->requester.sent_psn;
 	if (syndrome == RVT_NAK_SEQUENCE) {

@@ -119,8 +119,9 @@ static inline bool rvt_transmit(struct rvt_qp *qp, const struct rvt_tx_packet *p
 	return true;
 }
 
-static inline void rvt_count_retransmit(struct rvt_qp *qp)
+static inline void rvt_count_retransmit(struct rvt_qp *qp, uint32_t psn)
 {
+	RVT_TRACE(retransmit, qp, psn);
 	rvt_count(qp->engine, RVT_RETRANSMITS, 1);
 	rvt_add(&qp->stats->retransmits, 1);
 }

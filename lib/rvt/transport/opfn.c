@@ -51,12 +51,15 @@ void rvt_opfn_configure(struct rvt_qp *qp, enum ibv_qp_state from)
 
 	if (qp->state == IBV_QPS_RTR && from == IBV_QPS_INIT && permitted(qp)) {
 		for (unsigned int code = 1; code < CODES; code++)
-			if (feature_of(qp, code) && feature_of(qp, code)->suits(qp))
+			if (feature_of(qp, code) && feature_of(qp, code)->suits(qp)) {
+				RVT_TRACE(opfn, qp, "offer", code);
 				opfn->offered |= 1u << code;
+			}
 		opfn->listening = opfn->offered;
 		rvt_update_bth(qp);
 	} else if (qp->state == IBV_QPS_RTS && from != IBV_QPS_RTS && opfn->completed) {
 		/* What was agreed may have depended on attributes that have changed since. */
+		RVT_TRACE(opfn, qp, "renew", 0);
 		opfn->completed = 0;
 		start_asking(qp);
 	}
@@ -77,6 +80,7 @@ void rvt_opfn_trigger(struct rvt_qp *qp, const struct rvt_header *header)
 	}
 	if (!advertised)
 		return;
+	RVT_TRACE(opfn, qp, "trigger", 0);
 	qp->opfn.listening = false;
 	if (rvt_load(&qp->state) == IBV_QPS_RTS)
 		start_asking(qp);
@@ -90,6 +94,7 @@ static void take_reply(struct rvt_qp *qp, enum ibv_wc_status status, uint64_t va
 
 	if (!code) /* the QP has failed since it asked */
 		return;
+	RVT_TRACE(opfn, qp, "reply", answered ? value : code);
 	opfn->current = 0;
 	opfn->completed |= 1u << code;
 	feature_of(qp, code)->reply(qp, answered ? value >> 4 : 0);
@@ -119,6 +124,7 @@ void rvt_opfn_ask(struct rvt_qp *qp)
 		}
 		if (rvt_post_reserved(qp, &wr, take_reply))
 			return;
+		RVT_TRACE(opfn, qp, "request", wr.wr.atomic.compare_add);
 		opfn->current = code;
 		rvt_count(qp->engine, RVT_OPFN_REQUESTS, 1);
 	}
@@ -127,11 +133,14 @@ void rvt_opfn_ask(struct rvt_qp *qp)
 uint64_t rvt_opfn_respond(struct rvt_qp *qp, uint64_t data)
 {
 	unsigned int code = data & RVT_OPFN_CODE_MASK;
+	uint64_t answer = code;
 
-	if (!(qp->opfn.offered & 1u << code))
-		return code;
-	qp->opfn.completed |= 1u << code;
-	return feature_of(qp, code)->response(qp, data >> 4) << 4 | code;
+	if (qp->opfn.offered & 1u << code) {
+		qp->opfn.completed |= 1u << code;
+		answer |= feature_of(qp, code)->response(qp, data >> 4) << 4;
+	}
+	RVT_TRACE(opfn, qp, "response", answer);
+	return answer;
 }
 
 bool rvt_opfn_abandon(struct rvt_qp *qp)
@@ -140,6 +149,7 @@ bool rvt_opfn_abandon(struct rvt_qp *qp)
 
 	if (!qp->reserved.active || qp->reserved.done != take_reply)
 		return false;
+	RVT_TRACE(opfn, qp, "abandon", qp->opfn.current);
 	qp->opfn.abandoned = true;
 	qp->opfn.abandoned_psn = requester->acked_psn;
 	requester->sent_psn = requester->acked_psn + 1;
@@ -158,6 +168,7 @@ void rvt_opfn_fill_gap(struct rvt_qp *qp, const struct rvt_header *header)
 	if (!qp->opfn.abandoned || qp->requester.acked_psn != psn + 1 ||
 	    rvt_psn_past(qp, header, psn))
 		return;
+	RVT_TRACE(opfn, qp, "fill_gap", 0);
 	cursor = rvt_begin_control(qp, &packet, RVT_COMPARE_SWAP, psn, NULL, 0);
 	rvt_put64(rvt_put64(rvt_put32(rvt_put64(cursor, RVT_OPFN_ADDRESS), 0), 0), 0);
 	if (rvt_transmit(qp, &packet))
@@ -166,8 +177,10 @@ void rvt_opfn_fill_gap(struct rvt_qp *qp, const struct rvt_header *header)
 
 void rvt_opfn_clear(struct rvt_qp *qp)
 {
-	for (unsigned int left = qp->opfn.offered; left; left &= left - 1)
+	for (unsigned int left = qp->opfn.offered; left; left &= left - 1) {
+		RVT_TRACE(opfn, qp, "clear", rte_bsf32(left));
 		feature_of(qp, rte_bsf32(left))->error(qp);
+	}
 	qp->opfn = (struct rvt_opfn){0};
 	qp->bth2 = 0;
 }

@@ -101,7 +101,7 @@ static inline void note_sent(struct rvt_qp *qp, uint32_t psn, uint32_t end_psn, 
 	struct rvt_requester *requester = &qp->requester;
 
 	if (unlikely(rvt_before(psn, requester->sent_psn)))
-		rvt_count_retransmit(qp);
+		rvt_count_retransmit(qp, psn);
 	if (likely(rvt_before(requester->sent_psn, end_psn)))
 		requester->sent_psn = end_psn;
 	if (qp->selective)

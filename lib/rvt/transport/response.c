@@ -62,7 +62,7 @@ static bool transmit_data(struct rvt_qp *qp, const struct rvt_tx_packet *packet,
 	if (!rvt_transmit(qp, packet))
 		return false;
 	if (unlikely(rvt_before(psn, responder->sent_psn)))
-		rvt_count_retransmit(qp);
+		rvt_count_retransmit(qp, psn);
 	if (rvt_before(responder->sent_psn, psn + packet->span))
 		responder->sent_psn = psn + packet->span;
 	if (qp->selective)
@@ -128,6 +128,7 @@ static bool repair(struct rvt_qp *qp, unsigned int *sent)
 
 static void note_nak(struct rvt_qp *qp, uint8_t syndrome)
 {
+	RVT_TRACE(nak_sent, qp, syndrome);
 	if (syndrome == RVT_NAK_SEQUENCE)
 		rvt_count(qp->engine, RVT_TX_SEQUENCE_NAKS, 1);
 	else if ((syndrome & RVT_AETH_KIND) == RVT_AETH_RNR)

@@ -51,6 +51,7 @@ void rvt_add_rnr_timer(struct rvt_qp *qp, uint32_t aeth)
 		rvt_fail_request(qp, IBV_WC_RNR_RETRY_EXC_ERR);
 		return;
 	}
+	RVT_TRACE(rnr_wait, qp, wait);
 	if (requester->rnr_retries != RNR_RETRY_FOREVER)
 		requester->rnr_retries--;
 	requester->retries = qp->attr.retry_cnt; /* the peer is alive */
@@ -63,6 +64,7 @@ static void time_out(struct rvt_qp *qp)
 {
 	struct rvt_requester *requester = &qp->requester;
 
+	RVT_TRACE(retry_timeout, qp);
 	rvt_count(qp->engine, RVT_TIMEOUTS, 1);
 	if (requester->retries) {
 		requester->retries--;
@@ -86,6 +88,7 @@ static void expire(struct rvt_timer *timer)
 	const struct rvt_packet_ops *ops = &qp->engine->driver->packet;
 
 	if (qp->requester.rnr_wait) {
+		RVT_TRACE(rnr_timeout, qp);
 		qp->requester.rnr_wait = false;
 		rvt_qp_schedule(qp);
 	} else if (ops->in_transit && !qp->path.local && ops->in_transit(qp->engine, &qp->path)) {

@@ -37,6 +37,7 @@ static inline void report_receive(struct rvt_qp *qp, const struct ibv_wc *wc, bo
 {
 	struct ibv_wc *entry = claim_entry(qp, qp->rq.cq);
 
+	RVT_TRACE(recv_complete, qp, wc);
 	if (likely(entry)) {
 		*entry = *wc;
 		commit_entry(qp, qp->rq.cq, solicited || wc->status != IBV_WC_SUCCESS);
@@ -96,6 +97,7 @@ static __rte_always_inline void complete_oldest(struct rvt_qp *qp, enum ibv_wc_s
 		complete_reserved(qp, status);
 		return;
 	}
+	RVT_TRACE(send_complete, qp, status);
 	if (wqe->flags & IBV_SEND_SIGNALED || unlikely(status != IBV_WC_SUCCESS))
 		entry = claim_entry(qp, qp->sq.cq);
 	if (entry)

@@ -72,6 +72,7 @@ bool rvt_flush_one(struct rvt_queue *queue, struct ibv_wc *wc)
 	} else {
 		wc->wr_id = ((const struct rvt_recv_wqe *)rvt_queue_entry(queue, index))->wr_id;
 	}
+	RVT_TRACE(flush, queue, wc->wr_id);
 	rvt_release(&queue->completed, index + 1);
 	return true;
 }

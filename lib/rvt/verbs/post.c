@@ -179,6 +179,7 @@ static inline void publish(struct rvt_qp *qp, struct rvt_queue *queue, uint32_t 
 
 void rvt_commit_sends(struct rvt_qp *qp, uint32_t end)
 {
+	RVT_TRACE(post_send, qp, end);
 	if (rvt_is_offload(qp->device)) {
 		publish(qp, &qp->sq, end, qp->device->driver->offload.post_send);
 		return;
@@ -245,6 +246,7 @@ int rvt_post_recv(struct ibv_qp *queue_pair, struct ibv_recv_wr *wr, struct ibv_
 		*bad_wr = wr;
 		err = wrong_state(qp, "receive");
 	}
+	RVT_TRACE(post_recv, qp, end);
 	publish(qp, &qp->rq, end, qp->device->driver->offload.post_recv);
 	return err;
 }

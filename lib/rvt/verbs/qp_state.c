@@ -20,6 +20,7 @@ const uint8_t rvt_state_flags[IBV_QPS_UNKNOWN] = {
 
 void rvt_qp_set_state(struct rvt_qp *qp, enum ibv_qp_state state)
 {
+	RVT_TRACE(state, qp, state);
 	qp->state = state;
 	rvt_store(&qp->stats->state, state);
 	if (state != IBV_QPS_SQD)

@@ -179,6 +179,7 @@ int rvt_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_re
 		err = post_to_card(rvt_srq_of(srq), wr, bad_wr);
 	else
 		err = rvt_queue_add_recvs(queue, &end, wr, bad_wr);
+	RVT_TRACE(post_srq_recv, srq, wr, err ? *bad_wr : NULL);
 	rvt_release(&queue->posted, end);
 	rvt_unlock(&queue->lock);
 	return err;
