@@ -52,16 +52,27 @@ bool rvtd_is_client(const struct rvtd *rvtd, const struct ucred *process)
 }
 
 /* The kernel knows who holds a block's name, and still knows after rvtd has restarted. */
-static bool holds(const struct shm_channel *client, uint16_t block)
+static int find_holder(uint16_t block, struct ucred *holder)
 {
 	struct shm_name name = rvt_shm_lease_name(SHM_LEASE_BLOCK, block);
-	struct ucred holder;
-	int fd = shm_block_is_usable(block) ? rvt_shm_call(&name, &holder) : -1;
+	int fd = shm_block_is_usable(block) ? rvt_shm_call(&name, holder) : -ECONNREFUSED;
 
 	if (fd < 0)
-		return false;
+		return -fd;
 	close(fd);
-	return same_process(&holder, &client->peer);
+	return 0;
+}
+
+static bool holds(const struct shm_channel *client, uint16_t block)
+{
+	struct ucred holder;
+
+	return !find_holder(block, &holder) && same_process(&holder, &client->peer);
+}
+
+bool rvtd_is_vacant(uint16_t block)
+{
+	return find_holder(block, &(struct ucred){0}) == ECONNREFUSED;
 }
 
 static bool lease(struct rvtd *rvtd, struct shm_channel *client, uint16_t number)

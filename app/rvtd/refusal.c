@@ -1,21 +1,39 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a CM would answer, for the messages that no client takes (IBA volume 1, 12.6 and 12.11). */
 #include "app/rvtd/rvtd.h"
+#include "message.h"
+#include "rvt_cm.h"
 
 #include <endian.h>
 
-#define REJECT_INVALID_SERVICE_ID 8
 #define SIDR_SERVICE_UNSUPPORTED 1
+#define SUBJECT_SHIFT 6
 
 enum {
 	ID_SIZE = 4,
 	AT_LOCAL_ID = 0,
 	AT_REMOTE_ID = 4,
+	AT_SUBJECT = 8, /* of an MRA or a REJ, in the top two bits */
 	AT_REJ_REASON_LOW = 11,
 	AT_SIDR_REQ_SERVICE_ID = 8,
 	AT_SIDR_REP_STATUS = 4,
 	AT_SIDR_REP_SERVICE_ID = 12,
 };
+
+static void swap_ids(struct rvt_mad *answer, const struct rvt_mad *asked)
+{
+	memcpy(answer->data + AT_LOCAL_ID, asked->data + AT_REMOTE_ID, ID_SIZE);
+	memcpy(answer->data + AT_REMOTE_ID, asked->data + AT_LOCAL_ID, ID_SIZE);
+}
+
+static enum rvt_cm_attribute reject_unknown_id(struct rvt_mad *answer, const struct rvt_mad *asked,
+					       enum rvt_cm_subject subject)
+{
+	swap_ids(answer, asked);
+	answer->data[AT_SUBJECT] = subject << SUBJECT_SHIFT;
+	answer->data[AT_REJ_REASON_LOW] = RVT_CM_REJECT_UNKNOWN_ID;
+	return RVT_CM_REJ;
+}
 
 bool rvtd_make_refusal(struct shm_mad_packet *packet)
 {
@@ -31,12 +49,19 @@ bool rvtd_make_refusal(struct shm_mad_packet *packet)
 	case RVT_CM_REQ:
 		attribute = RVT_CM_REJ;
 		memcpy(answer->data + AT_REMOTE_ID, asked.data + AT_LOCAL_ID, ID_SIZE);
-		answer->data[AT_REJ_REASON_LOW] = REJECT_INVALID_SERVICE_ID;
+		answer->data[AT_REJ_REASON_LOW] = RVT_CM_REJECT_NO_LISTENER;
+		break;
+	case RVT_CM_REP:
+		attribute = reject_unknown_id(answer, &asked, RVT_CM_ABOUT_REP);
+		break;
+	case RVT_CM_MRA: /* the probe by which a peer learns that a client was killed */
+		if (asked.data[AT_SUBJECT] >> SUBJECT_SHIFT != RVT_CM_ABOUT_OTHER)
+			return false;
+		attribute = reject_unknown_id(answer, &asked, RVT_CM_ABOUT_OTHER);
 		break;
 	case RVT_CM_DREQ:
 		attribute = RVT_CM_DREP;
-		memcpy(answer->data + AT_LOCAL_ID, asked.data + AT_REMOTE_ID, ID_SIZE);
-		memcpy(answer->data + AT_REMOTE_ID, asked.data + AT_LOCAL_ID, ID_SIZE);
+		swap_ids(answer, &asked);
 		break;
 	case RVT_CM_SIDR_REQ:
 		attribute = RVT_CM_SIDR_REP;

@@ -74,6 +74,9 @@ extern const struct shm_hub_ops rvtd_hub_ops;
 void rvtd_announce_port(struct rvtd *rvtd);
 bool rvtd_is_client(const struct rvtd *rvtd, const struct ucred *process);
 
+/** Whether it is certain that no process has this block of QP numbers, attached or not. */
+bool rvtd_is_vacant(uint16_t block);
+
 /* switch.c */
 
 bool rvtd_from_client(struct rvt_engine *engine, const struct rvt_rx_packet *packet);

@@ -169,6 +169,9 @@ static void steer_mad(struct rvtd *rvtd, struct parcel *parcel, struct shm_chann
 		return;
 	}
 	drop(rvtd, RVT_DROP_NO_QP);
+	/* After a restart a client takes a moment to come back, and must keep its connections. */
+	if (target.kind == SHM_TO_OWNER && !rvtd_is_vacant(target.id))
+		return;
 	if (!rvtd_make_refusal(&parcel->mad))
 		return;
 	parcel->address = parcel->mad.address;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What rvtd carries, and for whom. */
 #include "daemon.h"
+#include "message.h"
 
 #include <endian.h>
 #include <signal.h>
@@ -90,6 +91,34 @@ TEST(cm_messages_from_the_wire_find_their_process_or_are_refused)
 	mad = expect_cm(&remote, RVT_CM_DREP);
 	EXPECT_EQ(word_at(&mad, 4), 80);
 	expect_silence(&other);
+}
+
+#define PROBE ((uint64_t)RVT_CM_ABOUT_OTHER << 62)
+
+TEST(a_probe_is_rejected_for_a_process_that_has_gone_and_for_no_other)
+{
+	struct daemon *daemon = daemon_start("auto", getegid());
+	struct end remote = remote_open(daemon, RVT_QPT_GSI);
+	struct end unattached = end_open(ALONE, RVT_QPT_GSI);
+	uint32_t id = comm_id_of(&unattached);
+	struct rvt_mad mad;
+
+	post_receives(&remote, 8);
+	aim_at(&remote, DAEMON_IP);
+	send_cm(&remote, RVT_CM_MRA, 70, id, PROBE);
+	send_cm(&remote, RVT_CM_DREQ, 71, 5, 0);
+	expect_cm(&remote, RVT_CM_DREP);
+
+	bench_close(unattached.context);
+	send_cm(&remote, RVT_CM_MRA, 72, id, 0);
+	send_cm(&remote, RVT_CM_MRA, 73, id, PROBE);
+	mad = expect_cm(&remote, RVT_CM_REJ);
+	EXPECT_EQ(word_at(&mad, 0), id);
+	EXPECT_EQ(word_at(&mad, 4), 73);
+	EXPECT_EQ(word_at(&mad, 8), 0x80000006);
+	send_cm(&remote, RVT_CM_REP, 74, id, 0);
+	mad = expect_cm(&remote, RVT_CM_REJ);
+	EXPECT_EQ(word_at(&mad, 8), 0x40000006);
 }
 
 TEST(multicast_crosses_in_both_directions_and_arrives_once)
