@@ -1,0 +1,4 @@
+foreach name : ['client', 'server']
+	executable('soak-' + name, name + '.c', 'end.c', dependencies: rvt_dep)
+endforeach
+test('soak', find_program('soak.sh'), kwargs: script_test)
