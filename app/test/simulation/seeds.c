@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 SUITE("simulation/seeds", SUITE_NO_EAL);
 
@@ -16,7 +17,12 @@ TEST(every_request_completes_once_in_order_with_the_right_bytes)
 	       " failed, %" PRIu64 " flushed\n",
 	       totals.connections, totals.packets, totals.retransmits, totals.succeeded,
 	       totals.received, totals.failed, totals.flushed);
+	printf("# %" PRIu64 " QPs agreed on selective retransmission, and kept %" PRIu64
+	       " early packets\n",
+	       totals.selective_qps, totals.held_early);
 	EXPECT(totals.succeeded + totals.flushed);
+	/* A replayed seed may well have the extension off. */
+	EXPECT(getenv("RVT_SEEDS") || (totals.selective_qps && totals.held_early));
 }
 
 TEST(a_seed_replays_exactly)

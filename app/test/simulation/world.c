@@ -59,7 +59,10 @@ static void open_link(struct world *world, uint64_t seed)
 					     ",engines=2",
 					     ",hold=500,busy=0.1,engines=3",
 					     ",threads=single"};
+	/* Selective retransmission: on, off, and at either end alone. */
+	static const int opfn[][2] = {{1, 1}, {1, 1}, {0, 0}, {0, 0}, {1, 0}, {0, 1}};
 	const char *kind = kinds[below(world, RTE_DIM(kinds))];
+	const int *extension = opfn[below(world, RTE_DIM(opfn))];
 
 	world->link = link_create(seed);
 	choose_conditions(world);
@@ -68,8 +71,9 @@ static void open_link(struct world *world, uint64_t seed)
 		const char *keys = world->simulation->keys[i];
 		char spec[RVT_OPTION_TEXT_MAX];
 
-		snprintf(spec, sizeof(spec), "link,progress=caller%s%s%s%s", kind,
-			 habits[below(world, RTE_DIM(habits))], keys ? "," : "", keys ? keys : "");
+		snprintf(spec, sizeof(spec), "link,progress=caller,opfn=%d%s%s%s%s", extension[i],
+			 kind, habits[below(world, RTE_DIM(habits))], keys ? "," : "",
+			 keys ? keys : "");
 		MUST(world, world->host[i].context = link_open(world->link, spec));
 	}
 }
@@ -192,14 +196,23 @@ static void run(struct world *world, uint64_t seed)
 	wind_down(world);
 }
 
+static void add_counter(uint64_t *total, const struct host *host, const char *name)
+{
+	uint64_t value = 0;
+
+	rvt_query_counter(host->context, name, &value);
+	*total += value;
+}
+
 static void close_world(struct world *world)
 {
 	for (int i = 0; i < 2 && world->host[i].context; i++) {
-		uint64_t retransmits = 0;
-
-		if (world->link)
-			rvt_query_counter(world->host[i].context, "retransmits", &retransmits);
-		world->totals->retransmits += retransmits;
+		if (world->link) {
+			add_counter(&world->totals->retransmits, &world->host[i], "retransmits");
+			add_counter(&world->totals->selective_qps, &world->host[i],
+				    "selective_qps");
+			add_counter(&world->totals->held_early, &world->host[i], "held_early");
+		}
 		rvt_close_device(world->host[i].context);
 	}
 	if (!world->link)
