@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The ICRC, 32 bytes at a time. */
+#include "util/target.h"
+
 #include <immintrin.h>
 
-/* Tuned for the CPU that DPDK's flags name, the compiler would split each load in two. */
-#define TARGET __attribute__((target("pclmul,vpclmulqdq,avx2,tune=generic")))
+#define TARGET RVT_TARGET("pclmul,vpclmulqdq,avx2")
 
 typedef __m256i vector;
 
