@@ -9,6 +9,10 @@ add_project_arguments('-D_GNU_SOURCE', '-DALLOW_EXPERIMENTAL_API', '-DRTE_USE_C1
 	'-DRVT_VERSION="@0@"'.format(meson.project_version()),
 	'-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
 	language: 'c')
+if meson.is_subproject()
+	# Another project's compiler and flags may find warnings that ours do not.
+	add_project_arguments('-Wno-error', language: 'c')
+endif
 if get_option('fuzz')
 	add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
@@ -32,6 +36,8 @@ librvt = both_libraries('rvt', rvt_sources,
 	include_directories: rvt_includes,
 	dependencies: rvt_deps,
 	gnu_symbol_visibility: 'hidden',
+	link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'lib/exports.map',
+	link_depends: 'lib/exports.map',
 	version: meson.project_version(),
 	install: true)
 
@@ -43,7 +49,16 @@ rvt_static_dep = declare_dependency(link_with: librvt.get_static_lib(),
 	include_directories: rvt_includes,
 	dependencies: rvt_deps)
 
-subdir('lib/preload')
-subdir('models/qemu')
-subdir('examples')
-subdir('app')
+# Installed programs find the libraries by this, so that an installed tree can be moved.
+libdir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+	'--relative-to', get_option('prefix') / get_option('bindir'),
+	get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
+
+with_programs = get_option('programs').disable_auto_if(meson.is_subproject()).allowed()
+if with_programs
+	subdir('lib/preload')
+	subdir('models/qemu')
+	subdir('examples')
+	subdir('app')
+endif
+subdir('packaging')

@@ -7,13 +7,13 @@
  *	appliance -l 0-1 -a 0000:3b:00.0 -- 10.0.0.2
  *	rdma_client -s 10.0.0.2			(on another host)
  */
-#include <err.h>
+#include "example.h"
+
 #include <rte_eth_ring.h>
 #include <rte_ethdev.h>
 #include <rte_service.h>
 #include <rte_service_component.h>
 #include <rte_udp.h>
-#include <rvt_cm.h>
 
 #define PORT 0
 #define BURST 32
@@ -22,14 +22,9 @@
 
 static struct rte_ring *to_rvt, *from_rvt;
 static unsigned long own_frames;
+static struct rdma_cm_id *client;
+static struct ibv_mr *mr;
 static char message[1024];
-
-static void check(bool done, const char *what)
-{
-	if (!done)
-		errx(1, "cannot %s: %s", what,
-		     *rvt_last_error() ? rvt_last_error() : "DPDK refuses");
-}
 
 /* rvt has an address of its own here, so it needs ARP too. */
 static bool is_for_rvt(const struct rte_mbuf *frame)
@@ -97,61 +92,43 @@ static void run_on(unsigned int lcore, uint32_t service)
 	      "map a service");
 }
 
-static void receive(struct ibv_qp *qp, const struct ibv_mr *mr)
-{
-	struct ibv_sge sge = {(uintptr_t)message, sizeof(message), mr->lkey};
-	struct ibv_recv_wr wr = {.wr_id = (uintptr_t)qp, .sg_list = &sge, .num_sge = 1}, *bad;
-
-	check(!rvt_post_recv(qp, &wr, &bad), "post a receive");
-}
-
 /* On the service lcore. One buffer serves, since it takes no message until the last has gone. */
-static void echo(const struct ibv_wc *wc, int count, void *mr)
+static void echo(const struct ibv_wc *wc, int count, void *unused __rte_unused)
 {
-	for (; count-- && wc->status == IBV_WC_SUCCESS; wc++) {
-		struct ibv_sge sge = {(uintptr_t)message, wc->byte_len,
-				      ((struct ibv_mr *)mr)->lkey};
-		struct ibv_send_wr wr = {wc->wr_id, NULL, &sge, 1, .opcode = IBV_WR_SEND}, *bad;
-		struct ibv_qp *qp = (struct ibv_qp *)(uintptr_t)wc->wr_id;
-
+	for (; count-- && wc->status == IBV_WC_SUCCESS; wc++)
 		if (wc->opcode == IBV_WC_RECV)
-			check(!rvt_post_send(qp, &wr, &bad), "post a send");
+			post_send(client->qp, mr, message, wc->byte_len);
 		else
-			receive(qp, mr);
-	}
+			post_receive(client->qp, mr, message, sizeof(message));
 }
 
 /* The main lcore takes one client, and waits for it to leave. */
-static void serve(struct ibv_context *device, unsigned int lcore, const char *address)
+static void serve(struct ibv_context *device, unsigned int lcore)
 {
-	struct rdma_addrinfo *own, hints = {.ai_flags = RAI_PASSIVE, .ai_port_space = RDMA_PS_TCP};
-	struct ibv_pd *pd = rvt_alloc_pd(device);
-	struct ibv_mr *mr = rvt_reg_mr(pd, message, sizeof(message), IBV_ACCESS_LOCAL_WRITE);
-	struct ibv_cq *cq = rvt_create_cq(device, 2, NULL, NULL, 0);
-	struct ibv_qp_init_attr attr = {NULL, cq, cq, .cap = {1, 1, 1, 1, 0}, .sq_sig_all = 1};
-	struct rvt_poller *poller = rvt_start_poller(cq, RVT_CPU_NONE, echo, mr);
+	struct ibv_qp_init_attr attr = one_at_a_time();
+	struct ibv_cq *cq = attr.send_cq = attr.recv_cq = rvt_create_cq(device, 2, NULL, NULL, 0);
+	struct rvt_poller *poller = rvt_start_poller(cq, RVT_CPU_NONE, echo, NULL);
 	struct rvt_cm *cm = rvt_cm_open(&device, 1);
-	struct rdma_cm_id *listener, *client;
-	struct rdma_cm_event *goodbye;
+	struct rdma_cm_id *listener;
 	uint32_t service;
 
-	check(mr && poller && cm && !rvt_poller_service(poller, &service), "set up the service");
+	check(poller && cm && !rvt_poller_service(poller, &service), "set up the service");
 	run_on(lcore, service);
-	check(!rvt_cm_getaddrinfo(address, "7471", &hints, &own) &&
-		      !rvt_cm_create_ep(cm, &listener, own, pd, &attr) &&
-		      !rvt_cm_listen(listener, 1),
-	      "listen");
-	warnx("listening on %s", address);
+	listener = create_endpoint(cm, NULL, SERVICE_PORT, RAI_PASSIVE, &attr);
+	check(!rvt_cm_listen(listener, 1), "listen");
+	warnx("listening on port %d", SERVICE_PORT);
+
 	check(!rvt_cm_get_request(listener, &client), "take a request");
-	receive(client->qp, mr);
-	check(!rvt_cm_accept(client, NULL) && !rvt_cm_get_event(client->channel, &goodbye),
-	      "serve the client");
-	rvt_cm_ack_event(goodbye);
-	rvt_cm_disconnect(client);
+	mr = rvt_reg_mr(client->pd, message, sizeof(message), IBV_ACCESS_LOCAL_WRITE);
+	check(mr, "register memory");
+	post_receive(client->qp, mr, message, sizeof(message));
+	check(!rvt_cm_accept(client, NULL), "accept");
+	await_goodbye(client);
+
 	rvt_stop_poller(poller);
 	rvt_cm_destroy_ep(client);
 	rvt_cm_destroy_ep(listener);
-	rvt_cm_freeaddrinfo(own);
+	rvt_dereg_mr(mr);
 	rvt_cm_close(cm);
 }
 
@@ -175,7 +152,7 @@ int main(int argc, char **argv)
 	      "start the service lcore");
 	run_on(lcore, switcher);
 	run_on(lcore, engine);
-	serve(device, lcore, argv[argc - 1]);
+	serve(device, lcore);
 
 	/* rvt's buffers go with its device, so the port must be done with them first. */
 	rte_service_lcore_reset_all();

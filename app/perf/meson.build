@@ -8,6 +8,6 @@ perf_parts = static_library('perf', files(
 perf_dep = declare_dependency(link_with: perf_parts, dependencies: perf_deps)
 perf_main = files('main.c')
 
-executable('rvt-perf', perf_main, dependencies: perf_dep, install: true)
+rvt_perf = executable('rvt-perf', perf_main, dependencies: perf_dep, install: true)
 
 subdir('bench')

@@ -1,7 +1,3 @@
-libdir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
-	'--relative-to', get_option('prefix') / get_option('bindir'),
-	get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
-
 # A sanitizer's runtime must be loaded before the library that was built for it.
 sanitizer_runtime = ''
 foreach sanitizer, runtime : {'address': 'libasan.so', 'thread': 'libtsan.so'}

@@ -16,6 +16,8 @@ subdir('lossy')
 subdir('info')
 subdir('rvtd')
 subdir('soak')
+subdir('examples')
+subdir('install')
 subdir('perf')
 subdir('fixture')
 subdir('drivers/bnxt')
@@ -46,6 +48,6 @@ foreach run : test_runs
 		timeout: run.get('timeout', 600))
 endforeach
 
-add_test_setup('default', exclude_suites: ['guests', 'linux'], is_default: true)
-add_test_setup('guests', exclude_suites: ['linux'])
+add_test_setup('default', exclude_suites: ['guests', 'linux', 'builds'], is_default: true)
+add_test_setup('guests', exclude_suites: ['linux', 'builds'])
 add_test_setup('all')

@@ -1,0 +1,1 @@
+test('examples', find_program('examples.sh'), kwargs: script_test)
