@@ -73,6 +73,7 @@ void rvt_answer_mark(struct rvt_qp *qp)
 	if (!uses_dcqcn(qp) || qp->engine->now < qp->rate.next_cnp)
 		return;
 	rvt_begin_control(qp, &packet, RVT_CNP, 0, reserved, sizeof(reserved));
+	packet.header[1] = 0; /* the standard has MigReq clear here */
 	rvt_put32(rvt_put32(packet.header + 4, RVT_BTH1_BECN | qp->path.dest_qpn), 0);
 	if (rvt_transmit(qp, &packet)) {
 		qp->rate.next_cnp = qp->engine->now + CNP_INTERVAL_NS;
