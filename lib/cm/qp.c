@@ -91,6 +91,8 @@ int rvt_cm_connect_qp(struct rvt_cm_id *id)
 {
 	if (!id->rdma.qp)
 		return 0;
+	if (id->terms.peer_negotiates)
+		rvt_allow_opfn(id->rdma.qp);
 	return advance(id, id->rdma.qp, IBV_QPS_RTS);
 }
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The messages of rping between two soft-RoCE devices of Linux 6.1, less their trailing zeros. */
 #include "fixture.h"
+#include "transport/header.h"
+#include "verbs/qp.h"
 
 SUITE("cm/wire");
 
@@ -91,6 +93,11 @@ TEST(other_versions_classes_methods_and_attributes_are_not_decoded)
 	}
 }
 
+static bool offers_opfn(const struct rdma_cm_id *id)
+{
+	return rvt_qp_of(id->qp)->bth1 & RVT_BTH1_OPFN;
+}
+
 /* In the recording, the server's first packet has the REQ's PSN, and the client's the REP's. */
 TEST(linux_client_is_served_on_its_terms)
 {
@@ -106,6 +113,7 @@ TEST(linux_client_is_served_on_its_terms)
 	EXPECT_EQ(rep->transaction, req.transaction);
 	EXPECT_EQ(rep->receiver_id, req.sender_id);
 	EXPECT_EQ(rep->vendor_id, 0);
+	EXPECT(!offers_opfn(id));
 	EXPECT_EQ(rep->qpn, id->qp->qp_num);
 	EXPECT_EQ(attributes_of(id).sq_psn, req.psn);
 	EXPECT_EQ(attributes_of(id).rq_psn, rep->psn);
@@ -139,7 +147,16 @@ TEST(linux_request_is_held_for_a_late_listener_and_no_longer)
 	EXPECT_EQ(traffic[RVT_CM_REJ].last.receiver_id, req.sender_id);
 }
 
-TEST(two_ends_of_rvt_know_each_other_by_the_vendor_id)
+static void expect_selective_qps(const struct connection *connection, unsigned int count)
+{
+	expect_write(connection, 100);
+	expect_write(connection, 100);
+	hosts_run_for(LINK_MS);
+	EXPECT_EQ(counted(client.context, "selective_qps"), count);
+	EXPECT_EQ(counted(server.context, "selective_qps"), count);
+}
+
+TEST(two_ends_of_rvt_know_each_other_by_the_vendor_id_and_negotiate)
 {
 	struct connection connection;
 
@@ -148,8 +165,30 @@ TEST(two_ends_of_rvt_know_each_other_by_the_vendor_id)
 	connection = connect_to(SERVER_IP);
 	EXPECT_EQ(traffic[RVT_CM_REQ].last.vendor_id, RVT_CM_REQ_MARK);
 	EXPECT_EQ(traffic[RVT_CM_REP].last.vendor_id, RVT_CM_REP_MARK);
-	EXPECT(rvt_cm_id_of(connection.active)->terms.peer_negotiates);
-	EXPECT(rvt_cm_id_of(connection.passive)->terms.peer_negotiates);
+	expect_selective_qps(&connection, 1);
+}
+
+TEST(opfn_0_at_one_end_keeps_the_connection_plain)
+{
+	struct connection connection;
+
+	hosts_open(NULL, "opfn=0");
+	listen_at(SERVER_IP, RDMA_PS_TCP);
+	connection = connect_to(SERVER_IP);
+	expect_selective_qps(&connection, 0);
+	EXPECT_EQ(counted(client.context, "opfn_requests"), 0);
+}
+
+TEST(qp_that_its_program_moves_is_offered_nothing)
+{
+	struct rdma_cm_id *id;
+
+	hosts_open(NULL, NULL);
+	listen_at(SERVER_IP, RDMA_PS_TCP);
+	id = route_to(SERVER_IP, RDMA_PS_TCP);
+	rvt_cm_destroy_qp(id);
+	DONE(rvt_cm_connect(id, &(struct rdma_conn_param){.qp_num = 77}));
+	EXPECT(!offers_opfn(accept_next()));
 }
 
 TEST(linux_server_that_echoes_the_vendor_id_is_not_taken_for_rvt)
@@ -167,7 +206,7 @@ TEST(linux_server_that_echoes_the_vendor_id_is_not_taken_for_rvt)
 	expect_cm_event(&client, RDMA_CM_EVENT_ESTABLISHED);
 	EXPECT_EQ(attributes_of(id).sq_psn, rep.psn);
 	hosts_run_for(5 * LINK_SECOND);
-	EXPECT(!rvt_cm_id_of(id)->terms.peer_negotiates);
+	EXPECT(!offers_opfn(id));
 	EXPECT_EQ(traffic[RVT_CM_MRA].sent, 0);
 	EXPECT_EQ(counted(client.context, "tx_packets"), 2);
 }

@@ -63,6 +63,11 @@ through_both() {
 	done
 }
 
+rping_negotiates_selective_retransmission() {
+	rping_both
+	jq -es 'length == 2 and all(.selective_qps == 1)' "$tmp"/{server,client}.json
+}
+
 mpi_on_four_ranks() {
 	need_command mpirun
 	[[ -x $kit/rvt-collectives ]] || skip "Open MPI's headers were missing at build time"
@@ -75,5 +80,6 @@ mpi_on_four_ranks() {
 	jq -es 'length == 4 and all(.tx_bytes > 1048576 and .rx_bytes > 1048576)' "$tmp/ranks.json"
 }
 
-run_cases 'through_both 1000 rping_both' 'through_both 100000 pingpong rc' \
+run_cases 'through_both 1000 rping_negotiates_selective_retransmission' \
+	'through_both 100000 pingpong rc' \
 	'through_both 1000000 perftest write_bw -R' 'through_both 1000000 mpi_on_four_ranks'
