@@ -184,6 +184,7 @@ void layout_plan(struct layout *layout, const struct options *options)
 		place(layout, role, cpus, count, lcore);
 		add_key(spec, "progress", "%s", layout->progress);
 		add_key(spec, "threads", "single");
+		add_key(spec, "opfn", "1"); /* the other end is rvt-perf too */
 		if (rvt_check_spec(spec, NULL))
 			refuse("--dev: %s", rvt_last_error());
 	}

@@ -28,6 +28,19 @@ loss_between_two_processes() {
 	jq -es 'all(.retransmits > 0)' "$tmp/out"
 }
 
+# opcodes_with KEYS: those of a short run's packets, in decimal.
+opcodes_with() {
+	verified 1 write-bw --dev "roce,pcap=$tmp/pcap$1" --one-process -s 8 -n 200 -t 1
+	tshark -r "$tmp/pcap" -T fields -e infiniband.bth.opcode | grep . | sort -nu | xargs
+}
+
+# OPFN's request is a compare-and-swap, 19, and its reply is 18.
+the_ends_negotiate_unless_told_not_to() {
+	need_command tshark
+	expect_text "$(opcodes_with '')" '11 17 18 19'
+	expect_equal "$(opcodes_with ,opfn=0)" '11 17'
+}
+
 empty_messages() {
 	verified 5 send-lat,read-lat,send-bw,write-bw,read-bw -s 0 -n 20
 }
@@ -79,6 +92,7 @@ verify_notices_damage() {
 }
 
 run_cases "all_tests_around_the_mtu "{256,4096} all_tests_under_loss loss_between_two_processes \
+	the_ends_negotiate_unless_told_not_to \
 	empty_messages many_qps_both_ways unreliable_transports unreliable_losses_are_counted \
 	"progress_mode "{lcore,auto} two_processes_share_one_cpu every_message_is_counted \
 	verify_notices_damage
