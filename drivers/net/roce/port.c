@@ -73,17 +73,12 @@ bool rvt_ethdev_query_link(struct rvt_ethdev *ethdev)
 {
 	struct rte_eth_link link;
 
-	return !rte_eth_link_get_nowait(ethdev->id, &link) && link.link_status;
-}
-
-uint32_t rvt_ethdev_speed(const struct rvt_ethdev *ethdev)
-{
-	struct rte_eth_link link;
-
-	if (rte_eth_link_get_nowait(ethdev->id, &link) ||
-	    link.link_speed == RTE_ETH_SPEED_NUM_UNKNOWN)
-		return 0;
-	return link.link_speed;
+	if (rte_eth_link_get_nowait(ethdev->id, &link) || !link.link_status)
+		return false;
+	/* memif claims 10 Gb/s, whatever it can do. */
+	if (link.link_speed != RTE_ETH_SPEED_NUM_UNKNOWN && ethdev->kind != &rvt_memif_kind)
+		ethdev->megabits = link.link_speed;
+	return true;
 }
 
 /* The other half of rvt_ethdev_enter(). Without the call, time drains the store buffers. */

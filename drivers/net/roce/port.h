@@ -46,6 +46,7 @@ struct rvt_ethdev_queue {
 struct rvt_ethdev {
 	/** How often the link has changed. It starts down, so it is up while this is odd. */
 	_Atomic uint32_t link_changes;
+	_Atomic uint32_t megabits; /* a second, set before the link comes up; 0 if unknown */
 
 	uint16_t id;
 	uint16_t queue_count;
@@ -83,9 +84,6 @@ int rvt_ethdev_open_spec(const char *spec, struct rvt_ethdev **ethdev);
 
 /** Every buffer must be back in the pool or with the port. Takes NULL too. */
 void rvt_ethdev_close(struct rvt_ethdev *ethdev);
-
-/** In Mbit/s, or 0 if unknown. */
-uint32_t rvt_ethdev_speed(const struct rvt_ethdev *ethdev);
 
 static inline bool rvt_ethdev_is_up(const struct rvt_ethdev *ethdev)
 {

@@ -35,6 +35,16 @@ static int ask(const struct rvt_ethdev *ethdev, unsigned long what, struct ifreq
 	return ioctl(iface->fd, what, request);
 }
 
+static uint32_t speed_of(const struct rvt_ethdev *ethdev)
+{
+	struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
+
+	if (ask(ethdev, SIOCETHTOOL, &(struct ifreq){.ifr_data = (char *)&link}) ||
+	    ethtool_cmd_speed(&link) == (uint32_t)SPEED_UNKNOWN)
+		return 0;
+	return ethtool_cmd_speed(&link);
+}
+
 static bool is_up(struct rvt_ethdev *ethdev)
 {
 	struct ifreq request = {0};
@@ -51,6 +61,8 @@ static bool is_up(struct rvt_ethdev *ethdev)
 	struct ethtool_value carrier = {ETHTOOL_GLINK, request.ifr_flags & IFF_RUNNING};
 
 	ask(ethdev, SIOCETHTOOL, &(struct ifreq){.ifr_data = (char *)&carrier});
+	if (carrier.data && !rvt_ethdev_is_up(ethdev))
+		ethdev->megabits = speed_of(ethdev);
 	return carrier.data;
 }
 

@@ -47,7 +47,7 @@ void rvt_ethdev_unplug(struct rvt_ethdev *ethdev);
 
 int rvt_ethdev_start(struct rvt_ethdev *ethdev);
 
-/** Whether DPDK says that the link is up. */
+/** Whether DPDK says that the link is up. If so, notes its speed. */
 bool rvt_ethdev_query_link(struct rvt_ethdev *ethdev);
 
 /** Once this has taken the link down, no thread is inside the port's driver. */

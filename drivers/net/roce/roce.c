@@ -103,7 +103,7 @@ static int open_funnel(struct roce *roce)
 }
 
 /* The nearest that verbs can say: one lane or four, of a speed that InfiniBand has a name for. */
-static void describe_speed(struct ibv_port_attr *attr, uint32_t megabits)
+void rvt_roce_describe_speed(struct ibv_port_attr *attr, uint32_t megabits)
 {
 	static const struct {
 		uint32_t megabits;
@@ -134,8 +134,6 @@ static void describe(struct rvt_device *device, const struct roce *roce)
 	device->caps.window = RTE_MIN(device->caps.window, ethdev->ring);
 	device->port.attr.max_mtu = IBV_MTU_4096;
 	device->port.attr.active_mtu = rvt_mtu_within(ethdev->path_mtu);
-	if (*roce->options.port.port)
-		describe_speed(&device->port.attr, rvt_ethdev_speed(ethdev));
 	device->port.state =
 		ethdev->listening || rvt_ethdev_is_up(ethdev) ? IBV_PORT_ACTIVE : IBV_PORT_DOWN;
 }

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define VERSION 0x72760001 /* changes with the layout of messages or rings */
+#define VERSION 0x72760002 /* changes with the layout of messages or rings */
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 union attachment {

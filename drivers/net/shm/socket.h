@@ -57,7 +57,8 @@ struct shm_port {
 	uint32_t gid_count;
 	uint32_t mtu; /* enum ibv_mtu */
 	uint32_t window;
-	uint32_t active;
+	uint16_t active;
+	uint8_t width, speed; /* as in ibv_port_attr: congestion control starts from them */
 };
 
 struct shm_message {

@@ -99,6 +99,17 @@ traffic_crosses_a_router() {
 	call '' "${2%1/*}2"
 }
 
+the_interfaces_speed_is_the_ports_and_reaches_rvtds_clients() {
+	need_command ibv_devinfo
+	make_lan
+	speed() { "${a[@]}" rvt-run --dev "$1" ibv_devinfo -v | grep -E 'active_(width|speed)' | xargs; }
+	local veth='active_width: 1X (1) active_speed: 10.0 Gbps (8)'
+	expect_equal "$(speed roce,iface=eth0)" "$veth"
+	start "${a[@]}" rvtd --dev roce,iface=eth0,progress=auto --socket "$tmp/socket" >"$tmp/log"
+	wait_until grep -q serving "$tmp/log"
+	expect_equal "$(speed "shm,uplink=$tmp/socket")" "$veth"
+}
+
 a_snooping_switch_learns_of_a_group() {
 	need_command mckey
 	make_lan
@@ -110,6 +121,10 @@ has_received() {
 	(($("${middle[@]}" ip -json -stats link show a0 | jq '.[0].stats64.rx.packets') > $1))
 }
 
+has_timed_out() {
+	rvt-info --json --pid "$1" | jq -e '.counters.timeouts > 0'
+}
+
 a_transfer_survives_its_cable_being_pulled() {
 	local transfer
 	make_lan
@@ -119,7 +134,9 @@ a_transfer_survives_its_cable_being_pulled() {
 		>"$tmp/result"
 	transfer=$pid
 	wait_until has_received 500
-	"${middle[@]}" sh -ec 'ip link set a0 down; sleep 0.3; ip link set a0 up'
+	"${middle[@]}" ip link set a0 down
+	wait_until has_timed_out "$transfer"
+	"${middle[@]}" ip link set a0 up
 	wait "$transfer"
 	jq -e '.errors == 0 and .retransmits > 0' "$tmp/result"
 }
@@ -173,6 +190,7 @@ run_cases an_address_of_its_own_answers_the_kernels_arp_nd_and_ping \
 	a_shared_address_is_the_default_and_the_kernel_keeps_working \
 	'traffic_crosses_a_router 10.0.1.1/24 10.0.2.1/24' \
 	'traffic_crosses_a_router fd01::1/64 fd02::1/64' \
+	the_interfaces_speed_is_the_ports_and_reaches_rvtds_clients \
 	a_snooping_switch_learns_of_a_group \
 	a_transfer_survives_its_cable_being_pulled \
 	link_changes_are_port_events \
