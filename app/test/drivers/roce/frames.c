@@ -1,68 +1,33 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Two devices with a bare port each as their peer, and the test as the network between those. */
-#include "wire.h"
+/* Frames that change on their way from one device to another. */
+#include "network.h"
 
 SUITE("drivers/roce/frames");
 
 #define LENGTH 100
 
-static struct network {
-	struct rvt_ethdev *port[2];
-	void (*spoil)(struct rte_mbuf *buffer, uint8_t *ip); /* the next RoCE frame from a */
-	bool twin; /* a good copy goes first, in the same burst */
-} network;
+static void (*spoil)(struct rte_mbuf *buffer, uint8_t *ip); /* the next RoCE frame from a */
+static bool twin; /* a good copy goes first, in the same burst */
 
-static void close_port(void *port)
+static bool spoil_next(int from, struct rte_mbuf *buffer, const struct rvt_frame *frame)
 {
-	rvt_ethdev_close(port);
-}
-
-static struct pair pair_on_network(enum ibv_qp_type type, const char *a_keys, const char *b_keys)
-{
-	const char *wire[] = {new_wire(), new_wire()};
-
-	network = (struct network){0};
-	for (int i = 0; i < 2; i++) {
-		DONE(rvt_ethdev_open_spec(text_of("roce,%s", wire[i]), &network.port[i]));
-		test_defer(close_port, network.port[i]);
-	}
-	return pair_connect(type, .keys = text_of("%s,%s", wire[0], a_keys),
-			    .b_keys = text_of("%s,%s", wire[1], b_keys));
-}
-
-static void pass_on(int from, struct rte_mbuf *buffer)
-{
-	if (!rvt_ethdev_transmit(network.port[!from]->queue, &buffer, 1))
-		rte_pktmbuf_free(buffer);
-}
-
-/* Moves a frame each way. Returns true, for use in a condition. */
-static bool carry(void)
-{
-	for (int from = 0; from < 2; from++) {
-		struct rte_mbuf *buffer;
-		struct rvt_frame frame;
-
-		if (!rvt_ethdev_receive(network.port[from]->queue, &buffer, 1))
-			continue;
-		if (!from && network.spoil &&
-		    rvt_frame_parse(&frame, rte_pktmbuf_mtod(buffer, uint8_t *),
-				    buffer->data_len) == RVT_FRAME_ROCE) {
-			if (network.twin)
-				pass_on(from, MADE(rte_pktmbuf_copy(buffer, buffer->pool, 0,
-								    UINT32_MAX)));
-			network.spoil(buffer, (uint8_t *)frame.ip);
-			network.spoil = NULL;
-		}
-		pass_on(from, buffer);
-	}
+	if (from || !spoil)
+		return true;
+	if (twin)
+		pass_on(from, MADE(rte_pktmbuf_copy(buffer, buffer->pool, 0, UINT32_MAX)));
+	spoil(buffer, (uint8_t *)frame->ip);
+	spoil = NULL;
 	return true;
 }
 
-static void mend_checksum(uint8_t *ip)
+static struct pair pair_to_spoil(enum ibv_qp_type type, const char *a_keys, const char *b_keys)
 {
-	RVT_WIRE(16, ip + RVT_IPV4_CHECKSUM) = 0;
-	RVT_WIRE(16, ip + RVT_IPV4_CHECKSUM) = ~rvt_checksum_fold(rvt_ipv4_sum(ip));
+	struct pair p = pair_started(pair_on_network(type, a_keys, b_keys));
+
+	spoil = NULL;
+	twin = false;
+	network_tap = spoil_next;
+	return p;
 }
 
 static void send_and_carry(struct pair *p)
@@ -88,11 +53,11 @@ static void route_and_mark(struct rte_mbuf *buffer __rte_unused, uint8_t *ip)
 
 TEST(ttl_dscp_and_ecn_may_change_in_flight)
 {
-	struct pair p = pair_on_network(IBV_QPT_RC, "dscp=26", "");
+	struct pair p = pair_to_spoil(IBV_QPT_RC, "dscp=26", "");
 
-	network.spoil = route_and_mark;
+	spoil = route_and_mark;
 	send_and_carry(&p);
-	EXPECT(!network.spoil);
+	EXPECT(!spoil);
 	EXPECT_EQ(counted(p.b.context, "drop_icrc") + counted(p.b.context, "drop_malformed"), 0);
 }
 
@@ -103,9 +68,9 @@ static void flip_payload_bit(struct rte_mbuf *buffer __rte_unused, uint8_t *ip)
 
 TEST(a_changed_payload_bit_is_dropped_counted_and_resent)
 {
-	struct pair p = pair_on_network(IBV_QPT_RC, "", "");
+	struct pair p = pair_to_spoil(IBV_QPT_RC, "", "");
 
-	network.spoil = flip_payload_bit;
+	spoil = flip_payload_bit;
 	send_and_carry(&p);
 	EXPECT_EQ(counted(p.b.context, "drop_icrc"), 1);
 	EXPECT(counted(p.a.context, "retransmits") >= 1);
@@ -144,16 +109,16 @@ static void check_faults(struct pair *p, const struct fault *faults, size_t coun
 	post_receives(&p->b, 2 * count);
 	for (size_t turn = 0; turn < 2 * count; turn++) {
 		fault = &faults[turn % count];
-		network.twin = turn >= count;
-		network.spoil = apply_fault;
+		twin = turn >= count;
+		spoil = apply_fault;
 
 		uint64_t before = counted(p->b.context, fault->counter);
 
-		test_context("%s%s", fault->name, network.twin ? ", behind a good frame" : "");
+		test_context("%s%s", fault->name, twin ? ", behind a good frame" : "");
 		post_send(&p->a, &p->b, LENGTH);
 		WAIT_UNTIL(carry() && counted(p->b.context, fault->counter) != before);
 		EXPECT_EQ(counted(p->b.context, fault->counter), before + 1);
-		EXPECT_EQ(counted(p->b.context, "rx_packets"), network.twin ? turn - count + 1 : 0);
+		EXPECT_EQ(counted(p->b.context, "rx_packets"), twin ? turn - count + 1 : 0);
 	}
 	EXPECT_EQ(buffers_astray(p->b.context), 0);
 }
@@ -177,7 +142,7 @@ TEST(each_kind_of_bad_ipv4_frame_is_dropped_and_counted)
 		{"another host's IP address", "drop_address", 19, 0x40},
 		{"a QP that is not there", "drop_no_qp", 33, 0x40},
 	};
-	struct pair p = pair_on_network(IBV_QPT_UD, "", "");
+	struct pair p = pair_to_spoil(IBV_QPT_UD, "", "");
 
 	check_faults(&p, faults, RTE_DIM(faults));
 }
@@ -193,7 +158,7 @@ TEST(each_kind_of_bad_tagged_ipv6_frame_is_dropped_and_counted)
 		{"another VLAN", "drop_address", -3, 0x02},
 		{"another host's IP address", "drop_address", 39, 0x40},
 	};
-	struct pair p = pair_on_network(IBV_QPT_UD, "ip=fd00::1,vlan=9", "ip=fd00::2,vlan=9");
+	struct pair p = pair_to_spoil(IBV_QPT_UD, "ip=fd00::1,vlan=9", "ip=fd00::2,vlan=9");
 
 	check_faults(&p, faults, RTE_DIM(faults));
 }

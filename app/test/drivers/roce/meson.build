@@ -4,6 +4,8 @@ test_sources += files(
 	'frames.c',
 	'killed.c',
 	'link.c',
+	'lossy.c',
+	'network.c',
 	'spec.c',
 	'traffic.c',
 	'wire.c',
