@@ -152,7 +152,10 @@ struct ibv_mr *rvt_reg_mr(struct ibv_pd *pd, void *addr, size_t length, unsigned
 struct ibv_mr *rvt_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 			       unsigned int access);
 
-/** @p flags is of enum ibv_rereg_mr_flags. The keys stay; on failure the region is unchanged. */
+/**
+ * @p flags is of enum ibv_rereg_mr_flags. On failure the region is unchanged. The keys stay, unless
+ * a card gives them out (bnxt): read them again.
+ */
 int rvt_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
 		 unsigned int access);
 

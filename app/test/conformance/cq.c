@@ -120,6 +120,7 @@ TEST(destroying_a_cq_withdraws_its_notification)
 TEST(a_resize_keeps_the_waiting_completions_in_order)
 {
 	struct pair p = pair_connect(IBV_QPT_RC, .cq_entries = 16);
+	int error;
 
 	for (int id = 1; id <= 22; id++) {
 		post_write(&p.a, &p.b, 8);
@@ -129,7 +130,10 @@ TEST(a_resize_keeps_the_waiting_completions_in_order)
 	bench_settle();
 	if (!rvt_is_offload(rvt_device_of(p.a.context)))
 		EXPECT_REFUSED(rvt_resize_cq(p.a.send_cq, 4), EINVAL, "completions");
-	DONE(rvt_resize_cq(p.a.send_cq, 1000));
+	error = rvt_resize_cq(p.a.send_cq, 1000);
+	if (error == EOPNOTSUPP && rvt_is_offload(rvt_device_of(p.a.context)))
+		test_skip("%s", rvt_last_error());
+	REQUIRE_EQ(error, 0);
 	EXPECT(p.a.send_cq->cqe >= 1000);
 	for (int i = 0; i < 40; i++)
 		post_write(&p.a, &p.b, 8);

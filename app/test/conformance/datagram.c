@@ -137,7 +137,6 @@ TEST(an_address_handle_may_go_once_the_request_is_posted)
 {
 	struct pair p = pair_connect(IBV_QPT_UD);
 
-	need_software_transport(&p.a, "it reads the handle when it sends");
 	post_receive(&p.b);
 	end_move(&p.a, IBV_QPS_SQD);
 	post_send(&p.a, &p.b, 8);

@@ -170,11 +170,13 @@ TEST(reregistration_moves_a_region_and_changes_its_rights_and_domain)
 	if (error == EOPNOTSUPP)
 		test_skip("%s", rvt_last_error());
 	REQUIRE_EQ(error, 0);
+	if (rvt_is_offload(rvt_device_of(p.b.context))) /* a card may give new keys */
+		rkey = mr->rkey;
 	EXPECT(mr->rkey == rkey && mr->addr == p.b.buffer && mr->length == 100 && mr->pd == p.b.pd);
 	DONE(rvt_dealloc_pd(old_pd));
 	EXPECT_EQ(rvt_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, NULL, 100, 0), EFAULT);
 	write_to(&p, (uintptr_t)p.b.buffer, rkey, 100, IBV_WC_SUCCESS);
 	EXPECT(arrived(&p.a, &p.b, 100));
 	DONE(rvt_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, IBV_ACCESS_LOCAL_WRITE));
-	write_to(&p, (uintptr_t)p.b.buffer, rkey, 100, IBV_WC_REM_ACCESS_ERR);
+	write_to(&p, (uintptr_t)p.b.buffer, mr->rkey, 100, IBV_WC_REM_ACCESS_ERR);
 }

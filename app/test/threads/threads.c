@@ -177,7 +177,10 @@ TEST(engines_share_an_srq_and_a_cq_while_both_are_resized)
 	connect_shared("progress=auto,engines=3", true);
 	start_traffic();
 	for (int i = 0; i < 10; i++) {
-		DONE(rvt_resize_cq(shared.b.recv_cq, (2 + i % 2 * 4) * THREADS * MESSAGES));
+		int error = rvt_resize_cq(shared.b.recv_cq, (2 + i % 2 * 4) * THREADS * MESSAGES);
+
+		EXPECT(!error ||
+		       (error == EOPNOTSUPP && rvt_is_offload(rvt_device_of(shared.b.context))));
 		if (caps_of(shared.b.context)->attr.device_cap_flags & IBV_DEVICE_SRQ_RESIZE)
 			DONE(rvt_modify_srq(shared.b.srq, &(struct ibv_srq_attr){DEPTH << i / 4},
 					    IBV_SRQ_MAX_WR));

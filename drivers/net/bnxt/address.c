@@ -12,49 +12,13 @@ struct bnxt_ah {
 	uint32_t id;
 };
 
-/* The neighbour may be another port of this process, whose only thread is the one that waits. */
-static LIST_HEAD(, bnxt) devices;
-static struct rvt_lock devices_lock;
-
-static void forget_devices(void)
-{
-	LIST_INIT(&devices);
-	rvt_unlock(&devices_lock);
-}
-
-RTE_INIT(forget_devices_in_children)
-{
-	pthread_atfork(NULL, NULL, forget_devices);
-}
-
-void rvt_bnxt_list_device(struct bnxt *bnxt, bool listed)
-{
-	rvt_lock(&devices_lock);
-	if (listed)
-		LIST_INSERT_HEAD(&devices, bnxt, link);
-	else if (bnxt->listed)
-		LIST_REMOVE(bnxt, link);
-	bnxt->listed = listed;
-	rvt_unlock(&devices_lock);
-}
-
-static void poll_all_devices(void)
-{
-	struct bnxt *bnxt;
-
-	rvt_lock(&devices_lock);
-	LIST_FOREACH(bnxt, &devices, link)
-		rvt_bnxt_l2_poll(bnxt);
-	rvt_unlock(&devices_lock);
-}
-
 static enum rvt_resolution resolve(struct bnxt *bnxt, const struct ibv_global_route *grh,
 				   struct rte_ether_addr *mac)
 {
 	struct rvt_ip_call call = rvt_bnxt_ip_call(bnxt);
 	enum rvt_resolution result;
 
-	poll_all_devices();
+	rvt_bnxt_l2_poll(bnxt);
 	rvt_lock(&bnxt->l2.lock);
 	result = rvt_ip_resolve(&bnxt->ip, &call, &bnxt->device->port.gid[grh->sgid_index],
 				&grh->dgid, mac);
@@ -72,10 +36,11 @@ int rvt_bnxt_find_route(struct bnxt *bnxt, const struct ibv_ah_attr *attr, struc
 		if (bnxt->lost)
 			return rvt_bnxt_fail_lost(bnxt, (struct command){.name = "address"});
 		if (rvt_pci_clock() - since > RVT_NEIGHBOUR_PATIENCE_NS)
-			return rvt_fail(EHOSTUNREACH,
-					"%s: %s does not answer ARP or neighbour discovery. Check "
-					"the link, and ip=, gateway= and vlan=",
-					bnxt->pci->name, rvt_ip_format(&grh->dgid).text);
+			return rvt_fail(
+				EHOSTUNREACH,
+				"%s: %s does not answer ARP or neighbour discovery. Check the "
+				"link, ip=, gateway= and vlan=, and that an rvt peer is polling",
+				bnxt->pci->name, rvt_ip_format(&grh->dgid).text);
 		rvt_pci_wait(bnxt->pci, since);
 	}
 	route->sgid = bnxt->gid_index[grh->sgid_index];

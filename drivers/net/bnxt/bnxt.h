@@ -10,6 +10,7 @@
 #define RVT_BNXT_H
 
 #include <errno.h>
+#include <semaphore.h>
 #include <stdlib.h>
 
 #include "drivers/common/ip/host.h"
@@ -71,20 +72,26 @@ struct l2 {
 	struct ring events, tx, tx_done, rx, rx_done;
 	struct rvt_dma buffers, stats, rss;
 	uint32_t frames_sent, frames_done, frames_received;
-	uint64_t next_tick;
 	uint64_t echo; /* what the firmware asked to hear back */
 	bool echo_due, link_stale;
 };
 
-/** Under l2.lock, but for the flag that polls set. */
+/** The steward's. */
 struct health {
 	uint32_t address[HEALTH_REGISTERS];
 	uint64_t period; /* 0 if the firmware offers no registers */
 	uint64_t next_check;
 	uint32_t heartbeat, resets;
 	unsigned int missed_beats;
-	bool beating;
-	atomic_bool completions_seen;
+	atomic_bool beating; /* an event may say so too */
+};
+
+struct steward {
+	pthread_t thread;
+	sem_t stop;
+	bool running;
+	atomic_bool attended; /* the engine has run since it last looked */
+	uint64_t next_tick;
 };
 
 /** Numbers for objects. The card hands them back in completions and events: never a pointer. */
@@ -114,8 +121,6 @@ struct bnxt {
 	struct rvt_dma roce_stats, fence_memory;
 	struct undo undo[MAX_UNDOS];
 	unsigned int undo_count;
-	LIST_ENTRY(bnxt) link;
-	bool listed;
 	bool link_local; /* there was no ip= */
 
 	/** The firmware is dead or not to be trusted: the card gets no more commands or doorbells.
@@ -128,12 +133,13 @@ struct bnxt {
 	TAILQ_HEAD(, bnxt_ah) retired_ahs;
 
 	/* The engine's. */
-	uint64_t next_housekeeping, tx_counted, rx_counted;
+	uint64_t tx_counted, rx_counted;
 
 	struct hwrm hwrm;
 	struct rcfw rcfw;
 	struct l2 l2;
 	struct health health;
+	struct steward steward;
 	struct rvt_ip_host ip;
 };
 
@@ -220,11 +226,15 @@ unsigned int rvt_bnxt_l2_poll(struct bnxt *bnxt);
 /** Under l2.lock: the events, and the commands. */
 unsigned int rvt_bnxt_link_poll(struct bnxt *bnxt);
 
-/* health.c */
+/* health.c and steward.c */
+
+/** An open_engine(), since the steward may raise events only once the device is whole. */
+int rvt_bnxt_steward_start(struct rvt_engine *engine);
+void rvt_bnxt_steward_stop(struct bnxt *bnxt);
 
 int rvt_bnxt_health_open(struct bnxt *bnxt);
 
-/** Reads the health registers if that is due. Takes l2.lock if it is free. */
+/** Reads the health registers if that is due. */
 void rvt_bnxt_health_check(struct bnxt *bnxt);
 
 /** Gives the card up, saying why: stops its DMA, and has every QP flushed. Returns EIO. */

@@ -6,7 +6,6 @@
 #define DEFAULT_MTU 1024 /* the largest that a 1500-byte Ethernet carries */
 #define LINK_LOCAL "fe80::1/64"
 #define MAX_MTU 4096u
-#define HOUSEKEEPING_PERIOD MILLISECOND
 
 #define USE_ROCE ". The roce driver can use it as a plain Ethernet port"
 #define OLDER(device, name) \
@@ -73,8 +72,6 @@ static int take_settings(struct rvt_device *device)
 
 	if (settings->pcap[0])
 		return rvt_fail(EINVAL, "bnxt cannot take pcap=: only the card sees the packets");
-	if (device->engine_count != 1)
-		return rvt_fail(EINVAL, "bnxt has one engine, for its events: name one lcore");
 	device->port.attr.max_mtu = device->port.attr.active_mtu =
 		rvt_mtu_within(RTE_MIN(mtu, MAX_MTU));
 	return 0;
@@ -106,7 +103,7 @@ static void bnxt_close(struct rvt_device *device)
 {
 	struct bnxt *bnxt = device->priv;
 
-	rvt_bnxt_list_device(bnxt, false);
+	rvt_bnxt_steward_stop(bnxt);
 	if (!bnxt->pci)
 		return;
 	rvt_bnxt_run_deferred(bnxt);
@@ -142,8 +139,6 @@ static int bnxt_open(struct rvt_device *device)
 		error = steps[i](bnxt);
 	if (error)
 		bnxt_close(device);
-	else
-		rvt_bnxt_list_device(bnxt, true);
 	return error;
 }
 
@@ -154,30 +149,17 @@ static void count_packets(struct rvt_engine *engine, enum rvt_counter counter, u
 	*counted = total;
 }
 
-static void keep_house(struct bnxt *bnxt, struct rvt_engine *engine)
-{
-	const volatile struct stats_block *stats = bnxt->roce_stats.addr;
-	struct rvt_ip_call call = rvt_bnxt_ip_call(bnxt);
-
-	count_packets(engine, RVT_TX_PACKETS, stats->tx_packets, &bnxt->tx_counted);
-	count_packets(engine, RVT_RX_PACKETS, stats->rx_packets, &bnxt->rx_counted);
-	rvt_bnxt_health_check(bnxt);
-	if (call.now >= bnxt->l2.next_tick && rvt_try_lock(&bnxt->l2.lock)) {
-		bnxt->l2.next_tick = call.now + RVT_IP_TICK_NS;
-		rvt_ip_tick(&bnxt->ip, &call);
-		rvt_unlock(&bnxt->l2.lock);
-	}
-}
-
 static unsigned int bnxt_poll(struct rvt_engine *engine)
 {
 	struct bnxt *bnxt = engine->device->priv;
+	const struct stats_block *stats = bnxt->roce_stats.addr;
 	unsigned int work = rvt_pci_sync(bnxt->pci);
 
-	if (unlikely(engine->now >= bnxt->next_housekeeping)) {
-		bnxt->next_housekeeping = engine->now + HOUSEKEEPING_PERIOD;
-		keep_house(bnxt, engine);
-	}
+	if (engine->index) /* one is enough for the events */
+		return work;
+	rvt_store(&bnxt->steward.attended, true);
+	count_packets(engine, RVT_TX_PACKETS, rvt_load(&stats->tx_packets), &bnxt->tx_counted);
+	count_packets(engine, RVT_RX_PACKETS, rvt_load(&stats->rx_packets), &bnxt->rx_counted);
 	return work + rvt_bnxt_rcfw_poll(bnxt) + rvt_bnxt_l2_poll(bnxt);
 }
 
@@ -187,6 +169,7 @@ const struct rvt_driver rvt_bnxt_driver = {
 	.priv_size = sizeof(struct bnxt),
 	.operations = rvt_bnxt_operations,
 	.open = bnxt_open,
+	.open_engine = rvt_bnxt_steward_start,
 	.close = bnxt_close,
 	.poll = bnxt_poll,
 	.objects.alloc_pd = rvt_bnxt_alloc_pd,

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * Noticing that the firmware is gone. Reading a register stalls the CPU for a round trip on the
- * bus, so that is done only after a whole period in which the card completed nothing.
- */
+/* Noticing that the firmware is gone, and giving the card up. */
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -58,7 +55,8 @@ static void examine(struct bnxt *bnxt)
 	uint32_t resets = read_register(bnxt, HEALTH_RESETS);
 
 	/* Firmware whose watchdog is off may have no heartbeat at all. */
-	health->beating |= heartbeat != health->heartbeat;
+	if (heartbeat != health->heartbeat)
+		health->beating = true;
 	health->missed_beats =
 		health->beating && heartbeat == health->heartbeat ? health->missed_beats + 1 : 0;
 	health->heartbeat = heartbeat;
@@ -76,14 +74,10 @@ void rvt_bnxt_health_check(struct bnxt *bnxt)
 	struct health *health = &bnxt->health;
 	uint64_t now = rvt_pci_clock();
 
-	if (!health->period || bnxt->lost || !rvt_try_lock(&bnxt->l2.lock))
-		return;
-	if (now >= health->next_check) {
+	if (health->period && now >= health->next_check && !bnxt->lost) {
 		health->next_check = now + health->period;
-		if (!atomic_exchange(&health->completions_seen, false))
-			examine(bnxt);
+		examine(bnxt);
 	}
-	rvt_unlock(&bnxt->l2.lock);
 }
 
 /* Registers of the chip's own address space show through one window, so they must share a page. */

@@ -344,7 +344,7 @@ struct hwrm_stats_alloc {
 
 /** The start of what the card keeps up to date there. */
 struct stats_block {
-	uint64_t rx_packets, unused_8[7], tx_packets;
+	_Atomic uint64_t rx_packets, unused_8[7], tx_packets;
 };
 
 enum ring_type {

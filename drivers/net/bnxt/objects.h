@@ -124,9 +124,6 @@ void rvt_bnxt_dereg_mr(struct rvt_mr *mr);
 
 /* address.c */
 
-/** While it is listed, a device answers neighbours during other devices' look-ups too. */
-void rvt_bnxt_list_device(struct bnxt *bnxt, bool listed);
-
 /** May wait seconds for a neighbour to answer. */
 int rvt_bnxt_find_route(struct bnxt *bnxt, const struct ibv_ah_attr *attr, struct route *route);
 int rvt_bnxt_create_ah(struct rvt_ah *ah);

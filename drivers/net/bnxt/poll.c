@@ -100,7 +100,7 @@ static bool retire_send(struct rvt_cq *cq, struct bnxt_qp *card, uint8_t status,
 		sends->retired++;
 		return true;
 	}
-	if (!rvt_cq_room(cq, 0) ||
+	if (!rvt_cq_room(cq, card->qp->engine->index) ||
 	    (may_withhold && must_withhold(&bnxt_cq_of(&cq->ibv)->ring, card)))
 		return false;
 	rvt_send_complete(card->qp, STATUS_OF(send_statuses, status), status);
@@ -192,7 +192,7 @@ static bool take_receive(struct rvt_cq *cq, struct bnxt_qp *card, const struct c
 {
 	struct ibv_wc wc;
 
-	if (!rvt_cq_room(cq, 0))
+	if (!rvt_cq_room(cq, card->qp->engine->index))
 		return false;
 	wc = describe_receive(cqe);
 	if (card->qp->ibv.srq)
@@ -232,10 +232,7 @@ bool rvt_bnxt_poll_cq(struct rvt_cq *cq)
 	rvt_pci_sync(bnxt->pci);
 	while ((cqe = ring_cqe(ring, ring->cursor)) && take(bnxt, cq, cqe))
 		ring->cursor++;
-	if (ring->cursor != start) {
+	if (ring->cursor != start)
 		doorbell_ring(bnxt, ring, DOORBELL_CQ);
-		if (!rvt_load(&bnxt->health.completions_seen))
-			rvt_store(&bnxt->health.completions_seen, true);
-	}
 	return !cqe;
 }

@@ -129,7 +129,7 @@ void rvt_bnxt_post_send(struct rvt_qp *qp, uint32_t first, uint32_t end)
 	if (card->psn_entry)
 		return;
 	card->datagrams += end - first;
-	if (unlikely(card->datagrams >= DATAGRAMS_PER_MODIFY) &&
+	if (unlikely(card->datagrams >= DATAGRAMS_PER_MODIFY) && qp->state == IBV_QPS_RTS &&
 	    rvt_bnxt_post_state(card, IBV_QPS_RTS))
 		card->datagrams = 0;
 }

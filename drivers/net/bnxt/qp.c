@@ -244,10 +244,8 @@ int rvt_bnxt_modify_qp(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int ma
 	struct bnxt_qp *card = qp->priv;
 	int error;
 
-	if (to == IBV_QPS_SQD)
-		return rvt_refuse(
-			EOPNOTSUPP,
-			"bnxt does not offer SQD: the card never says that it has drained");
+	if (mask & IBV_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify)
+		return rvt_refuse(EOPNOTSUPP, "bnxt cannot say when a send queue has drained");
 	error = send_modify(card, attr, mask, from, to);
 	/* A lost card has stopped anyway, and programs take these steps to clean up. */
 	if (error && !(card->bnxt->lost && (to == IBV_QPS_ERR || to == IBV_QPS_RESET)))

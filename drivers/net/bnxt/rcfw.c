@@ -77,6 +77,16 @@ bool rvt_bnxt_rcfw_post(struct bnxt *bnxt, struct command command, void *request
 	return room;
 }
 
+static enum ibv_event_type event_for(uint8_t reason)
+{
+	if (reason >= REASON_FIRST_KEY && reason <= REASON_LAST_KEY)
+		return IBV_EVENT_QP_ACCESS_ERR;
+	if (reason == REASON_LENGTH || reason == REASON_OPCODE_SEQUENCE ||
+	    reason == REASON_OPCODE_UNKNOWN || reason == REASON_UNALIGNED_ATOMIC)
+		return IBV_EVENT_QP_REQ_ERR;
+	return IBV_EVENT_QP_FATAL;
+}
+
 static void take_qp_error(struct bnxt *bnxt, const struct creq_entry *event)
 {
 	struct rvt_qp *qp = rvt_find_qp(bnxt->device, event->id & RVT_QPN_MASK);
@@ -86,7 +96,7 @@ static void take_qp_error(struct bnxt *bnxt, const struct creq_entry *event)
 		return;
 	snprintf(why, sizeof(why), "the card gives reasons %#x as requester and %#x as responder",
 		 event->requester_state[1], event->responder_state[1]);
-	rvt_rc_error(qp, IBV_EVENT_QP_FATAL, why);
+	rvt_rc_error(qp, event_for(event->responder_state[1]), why);
 }
 
 static void take_function_event(struct bnxt *bnxt, const struct creq_entry *event)
@@ -177,7 +187,6 @@ static bool wait_for_reply(struct bnxt *bnxt, struct command command)
 			return true;
 		if (late)
 			rvt_bnxt_lose(bnxt, "the firmware does not answer %s", command.name);
-		rvt_bnxt_health_check(bnxt);
 	}
 	return false;
 }

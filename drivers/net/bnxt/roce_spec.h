@@ -55,6 +55,16 @@ struct rcfw_word_request {
 #define CREQ_CQ_ERROR 0x5
 #define CREQ_LAST_FUNCTION_ERROR 0xb
 
+/** Why a responder failed. */
+enum responder_reason {
+	REASON_LENGTH = 0x2,
+	REASON_OPCODE_SEQUENCE = 0x4,
+	REASON_FIRST_KEY = 0x6, /* key, domain, rights and range: on receipt, then in a response */
+	REASON_LAST_KEY = 0xd,
+	REASON_OPCODE_UNKNOWN = 0xf,
+	REASON_UNALIGNED_ATOMIC = 0x10,
+};
+
 /** A slot of the CREQ: a reply, whose event is the request's opcode, or an event. */
 struct creq_entry {
 	uint8_t type, status;

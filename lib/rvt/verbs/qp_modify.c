@@ -70,10 +70,10 @@ static void set_attributes(struct rvt_qp *qp, const struct ibv_qp_attr *attr, in
 		rvt_migrate(qp);
 }
 
-/* A card reports the end of its own drain. */
+/* A card drains out of sight. */
 static void start_drain(struct rvt_qp *qp)
 {
-	qp->draining = rvt_is_offload(qp->device) || qp->sq.completed != qp->requester.sent;
+	qp->draining = !rvt_is_offload(qp->device) && qp->sq.completed != qp->requester.sent;
 	if (!qp->draining && qp->attr.en_sqd_async_notify)
 		rvt_qp_event(qp, IBV_EVENT_SQ_DRAINED);
 }

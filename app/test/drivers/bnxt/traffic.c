@@ -265,8 +265,10 @@ TEST(post_and_poll_make_no_system_call_and_read_no_register)
 	uint64_t reads;
 	int done = 0;
 
+	/* The stewards do read registers, and the counts would not tell them from this thread. */
+	rvt_bnxt_steward_stop(bnxt_of(p.a.context));
+	rvt_bnxt_steward_stop(bnxt_of(p.b.context));
 	catch_system_calls();
-	REQUIRE(exchange(&p, send, &receive));
 	reads = registers_read();
 	dispatch = SYSCALL_DISPATCH_FILTER_BLOCK;
 	for (; done < 2000 && exchange(&p, send, &receive); done++)
