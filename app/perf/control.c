@@ -24,6 +24,8 @@ struct header {
 };
 
 static int control = -1;
+static void (*attendant)(void *arg);
+static void *attendant_arg;
 
 static bool wait_for(int fd, short events, int milliseconds)
 {
@@ -67,15 +69,24 @@ void control_adopt(int fd)
 	on_quit(hang_up, NULL);
 }
 
+void control_while_waiting(void (*attend)(void *arg), void *arg)
+{
+	attendant = attend;
+	attendant_arg = arg;
+}
+
 static void get(void *into, size_t length)
 {
 	while (length) {
 		ssize_t got;
 
 		/* After a signal, an end that still answers gets to finish its slice. */
-		for (int naps = 0; !wait_for(control, POLLIN, NAP_MS);)
+		for (int naps = 0; !wait_for(control, POLLIN, NAP_MS);) {
+			if (attendant)
+				attendant(attendant_arg);
 			if (stop_signal && ++naps > 1000 / NAP_MS)
 				quit_if_stopped();
+		}
 		got = recv(control, into, length, 0);
 		if (got <= 0) {
 			quit_if_stopped();

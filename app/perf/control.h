@@ -37,6 +37,9 @@ void control_send(struct note note);
 /** Waits for a note. Dies if the other end has failed or gone. */
 struct note control_receive(void);
 
+/** Has @p attend called now and then during that wait, until this is called with NULL. */
+void control_while_waiting(void (*attend)(void *arg), void *arg);
+
 /** Whether a note is waiting. Dies as control_receive() does. */
 bool control_ready(void);
 

@@ -2,6 +2,7 @@
 /* Sets up rvt's objects for a job, and takes them down. */
 #include "verbs.h"
 
+#include "control.h"
 #include "quit.h"
 
 #include <stdlib.h>
@@ -282,6 +283,7 @@ static void close_device(struct contender *self)
 {
 	struct verbs *verbs = (struct verbs *)self;
 
+	control_while_waiting(NULL, NULL);
 	rvt_close_device(verbs->context); /* with whatever a job has left in it */
 	free_job_memory(verbs);
 	free(verbs);
@@ -299,6 +301,12 @@ static const struct contender_ops ops = {
 	.close = close_device,
 };
 
+/* A card at the other end cannot connect its QP until this end has answered ARP. */
+static void attend(void *context)
+{
+	rvt_progress(context);
+}
+
 struct contender *verbs_open(const struct site *site)
 {
 	struct ibv_context *context = rvt_open_device(site->spec);
@@ -311,5 +319,6 @@ struct contender *verbs_open(const struct site *site)
 	verbs->context = context;
 	verbs->pd = rvt_alloc_pd(context);
 	require(verbs->pd);
+	control_while_waiting(attend, context);
 	return &verbs->contender;
 }
