@@ -50,6 +50,7 @@ static const struct rvt_model_option options[] = {
 	OPTION(echo, 0, "1 sends an echo request"),
 	OPTION(hold, 0, "1 leaves posted sends waiting"),
 	OPTION(mark_9060, 0, "marks the PSN entry of the Nth RC send to finish from now"),
+	OPTION(freeze_after, 0, "freezes the firmware when the Nth RC send from now finishes"),
 	{0},
 };
 
@@ -298,7 +299,10 @@ static unsigned int step(struct rvt_model *model, uint64_t now)
 	work += rvt_thor_receive_frames(card);
 	work += rvt_thor_l2_transmit(card);
 	work += rvt_thor_run_qps(card);
+	rvt_thor_publish_stats(card);
 	card->stepping = false;
+	if (card->options.firmware)
+		rvt_thor_apply_faults(card);
 	return work;
 }
 

@@ -135,6 +135,10 @@ struct queue {
 struct stats {
 	struct object object;
 	uint64_t address;
+	uint64_t period, due; /* of the copy to the host; no period, no copy */
+	struct flow {
+		uint64_t packets, bytes;
+	} received, sent;
 	bool roce;
 };
 
@@ -181,7 +185,7 @@ struct options {
 	uint64_t device, chip, roce, atomics, mac, grant, timeout_ms;
 	uint64_t short_form, old_firmware, health, mirror, if_change, shut, fill, split_mrav;
 	uint64_t prompt, coalesce, overrun, abrupt, ud_stall;
-	uint64_t fail_command, drop_command, firmware, link, echo, hold, mark_9060;
+	uint64_t fail_command, drop_command, firmware, link, echo, hold, mark_9060, freeze_after;
 };
 
 struct hwrm {
@@ -341,6 +345,10 @@ void rvt_thor_produce(struct thor *card, struct queue *queue, uint8_t *entry, si
 /* rings.c */
 extern const struct command rvt_thor_ring_commands[];
 struct ring *rvt_thor_need_ring(struct thor *card, uint32_t id, enum ring_type type);
+
+/** Counts a RoCE frame. The host sees the counts only once a period. */
+void rvt_thor_count_frame(struct thor *card, bool sent, size_t length);
+void rvt_thor_publish_stats(struct thor *card);
 
 /** Appends 16 bytes to a completion ring or an NQ, and passes the news on if it is armed. */
 void rvt_thor_post(struct thor *card, struct ring *ring, uint8_t *entry);

@@ -87,6 +87,8 @@ static void count_retired(struct thor *card, struct qp *qp)
 {
 	if (qp->type == QP_RC && card->options.mark_9060 && !--card->options.mark_9060)
 		rvt_thor_mark_psn_entry(card, qp, qp->requester.retired);
+	if (qp->type == QP_RC && card->options.freeze_after && !--card->options.freeze_after)
+		card->options.firmware = RVT_THOR_FROZEN;
 	qp->requester.retired++;
 }
 

@@ -172,6 +172,7 @@ void rvt_thor_send_packet(struct thor *card, const struct qp *qp, const struct r
 	put_be(at, 4, (uint32_t)packet->wants_ack << 31 | packet->psn);
 	put32(end, 0, icrc(ip, end - ip));
 	card->fn.out.length = end + ICRC_SIZE - frame;
+	rvt_thor_count_frame(card, true, card->fn.out.length);
 }
 
 static size_t ip_offset(const uint8_t *frame)
@@ -261,6 +262,7 @@ void rvt_thor_receive_packet(struct thor *card, uint8_t *frame, size_t length)
 	struct packet packet;
 	const char *fault = parse(frame, length, &packet);
 
+	rvt_thor_count_frame(card, false, length);
 	if (!fault)
 		fault = dispatch(card, &packet);
 	if (fault)

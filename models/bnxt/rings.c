@@ -74,6 +74,7 @@ static int allocate_stats(struct thor *card, const uint8_t *in, uint8_t *out)
 	if (!stats)
 		return FW_NO_RESOURCE;
 	stats->address = get64(in, 16);
+	stats->period = get32(in, 24) * 1000000ull;
 	stats->roce = in[28] & 1;
 	card->fn.used[R_STATS]++;
 	put32(out, 8, stats->object.id);
@@ -90,6 +91,40 @@ static int free_stats(struct thor *card, const uint8_t *in, uint8_t *out __rte_u
 	card->fn.used[R_STATS]--;
 	rvt_thor_delete(card, STATS, stats);
 	return FW_OK;
+}
+
+static struct stats *roce_stats(struct thor *card)
+{
+	return card->fn.did & DID_INITIALIZE ? card->fn.rcfw.stats : NULL;
+}
+
+void rvt_thor_count_frame(struct thor *card, bool sent, size_t length)
+{
+	struct stats *stats = roce_stats(card);
+	struct flow *flow;
+
+	if (!stats)
+		return;
+	flow = sent ? &stats->sent : &stats->received;
+	flow->packets++;
+	flow->bytes += length;
+}
+
+/* Each direction has eight counts, of which these are the two for unicast. */
+void rvt_thor_publish_stats(struct thor *card)
+{
+	struct stats *stats = roce_stats(card);
+	uint64_t block[16] = {0};
+
+	if (!stats || !stats->period || card->model->now < stats->due ||
+	    !rvt_model_is_bus_master(card->model))
+		return;
+	stats->due = card->model->now + stats->period;
+	block[0] = htole64(stats->received.packets);
+	block[5] = htole64(stats->received.bytes);
+	block[8] = htole64(stats->sent.packets);
+	block[13] = htole64(stats->sent.bytes);
+	rvt_model_dma_write(card->model, stats->address, block, sizeof(block));
 }
 
 static int parse_memory(struct thor *card, const uint8_t *in, struct queue *queue)

@@ -92,6 +92,19 @@ rping_connects_through_qp1() {
 	wait "$pid"
 }
 
+has_counted() {
+	(($("${in_far[@]}" cat $far/infiniband/*/ports/1/hw_counters/"$1") > $2))
+}
+
+# The pingpong's 600 messages of 5000 bytes are enough, and so the counts are where Linux looks.
+bnxt_re_reads_the_statistics() {
+	local way
+	for way in rx tx; do
+		wait_until has_counted ${way}_pkts 3000
+		wait_until has_counted ${way}_bytes 3000000
+	done
+}
+
 # The model checks for leaks as each driver leaves.
 drivers_unload() {
 	rmmod bnxt_re bnxt_en
@@ -106,4 +119,4 @@ kernel_saw_nothing_wrong() {
 run_cases bnxt_en_brings_the_link_up bnxt_en_pings bnxt_re_activates_the_port rc_pingpong \
 	rc_pingpong_with_events rc_pingpong_over_ipv6 ud_pingpong srq_pingpong write_bandwidth \
 	read_bandwidth inline_send_bandwidth atomic_bandwidth rping_connects_through_qp1 \
-	drivers_unload kernel_saw_nothing_wrong
+	bnxt_re_reads_the_statistics drivers_unload kernel_saw_nothing_wrong
