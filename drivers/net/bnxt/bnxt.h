@@ -132,9 +132,6 @@ struct bnxt {
 	LIST_HEAD(, bnxt_qp) datagram_qps;
 	TAILQ_HEAD(, bnxt_ah) retired_ahs;
 
-	/* The engine's. */
-	uint64_t tx_counted, rx_counted;
-
 	struct hwrm hwrm;
 	struct rcfw rcfw;
 	struct l2 l2;

@@ -142,11 +142,11 @@ static int bnxt_open(struct rvt_device *device)
 	return error;
 }
 
-static void count_packets(struct rvt_engine *engine, enum rvt_counter counter, uint64_t total,
-			  uint64_t *counted)
+/* Nothing else counts traffic on this device, so the card's total is the counter. */
+static void copy_count(struct rvt_engine *engine, enum rvt_counter counter,
+		       const _Atomic uint64_t *total)
 {
-	rvt_count(engine, counter, total - *counted);
-	*counted = total;
+	rvt_count(engine, counter, rvt_load(total) - rvt_load(&engine->stats->counter[counter]));
 }
 
 static unsigned int bnxt_poll(struct rvt_engine *engine)
@@ -158,8 +158,10 @@ static unsigned int bnxt_poll(struct rvt_engine *engine)
 	if (engine->index) /* one is enough for the events */
 		return work;
 	rvt_store(&bnxt->steward.attended, true);
-	count_packets(engine, RVT_TX_PACKETS, rvt_load(&stats->tx_packets), &bnxt->tx_counted);
-	count_packets(engine, RVT_RX_PACKETS, rvt_load(&stats->rx_packets), &bnxt->rx_counted);
+	copy_count(engine, RVT_TX_PACKETS, &stats->tx.packets);
+	copy_count(engine, RVT_TX_BYTES, &stats->tx.bytes);
+	copy_count(engine, RVT_RX_PACKETS, &stats->rx.packets);
+	copy_count(engine, RVT_RX_BYTES, &stats->rx.bytes);
 	return work + rvt_bnxt_rcfw_poll(bnxt) + rvt_bnxt_l2_poll(bnxt);
 }
 

@@ -7,6 +7,7 @@
 
 #define FATAL_MISSED_BEATS 2
 #define GRC_OFFSET_MASK 0xffcu
+#define LOST "%s is lost: %s. Close the device and open it again"
 
 int rvt_bnxt_lose(struct bnxt *bnxt, const char *format, ...)
 {
@@ -20,9 +21,10 @@ int rvt_bnxt_lose(struct bnxt *bnxt, const char *format, ...)
 	va_end(arguments);
 	/* A flush gives buffers back to the program, so the card must have let go of them. */
 	rvt_pci_set_master(bnxt->pci, false);
+	/* A warning, since often no call of the program's is there to fail with the reason. */
+	rvt_log(RVT_LOG_WARNING, LOST, bnxt->pci->name, why);
 	rvt_device_fatal(bnxt->device);
-	return rvt_fail(EIO, "%s is lost: %s. Close the device and open it again", bnxt->pci->name,
-			why);
+	return rvt_refuse(EIO, LOST, bnxt->pci->name, why);
 }
 
 int rvt_bnxt_fail_lost(struct bnxt *bnxt, struct command command)

@@ -344,7 +344,9 @@ struct hwrm_stats_alloc {
 
 /** The start of what the card keeps up to date there. */
 struct stats_block {
-	_Atomic uint64_t rx_packets, unused_8[7], tx_packets;
+	struct stats_flow {
+		_Atomic uint64_t packets, unused_8[4], bytes, unused_48[2];
+	} rx, tx;
 };
 
 enum ring_type {

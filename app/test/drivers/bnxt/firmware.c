@@ -4,6 +4,7 @@
 #include "drivers/net/bnxt/bnxt.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 SUITE("drivers/bnxt/firmware");
 
@@ -78,7 +79,7 @@ static bool use_every_command(struct ibv_context *context)
 	       rvt_reg_mr(pd, memory, sizeof(memory), ACCESS_ALL) && rvt_create_ah(pd, &self);
 }
 
-/* Since listen_afresh(): the command that the model spoilt, and the first error that was logged. */
+/* Since listen_afresh(): the command that the model spoilt, and the first complaint logged. */
 static char spoilt[64], first_error[256];
 
 static void hear(enum rvt_log_level level, const char *line)
@@ -89,7 +90,7 @@ static void hear(enum rvt_log_level level, const char *line)
 		sscanf(failing, "failing command %63s", spoilt);
 	if (strstr(line, "violation"))
 		printf("# %s, after %s\n", line, spoilt);
-	if (level == RVT_LOG_ERROR && !first_error[0])
+	if (level <= RVT_LOG_WARNING && !first_error[0])
 		snprintf(first_error, sizeof(first_error), "%s", line);
 }
 
@@ -205,6 +206,18 @@ TEST(dead_firmware_flushes_every_qp_wherever_its_registers_are)
 	}
 	expect_death(spaces[0], "firmware=3", "about to restart");
 	expect_death(spaces[1], "absent", "left the PCI bus");
+}
+
+/* With progress=caller and nobody calling, only the steward can have seen it. */
+TEST(dead_firmware_is_noticed_while_the_program_is_away)
+{
+	struct pair p = cards_connect(IBV_QPT_RC);
+	uint64_t limit = rvt_clock() + BENCH_PATIENCE;
+
+	card_set(CARD_A, "firmware=2");
+	while (!is_lost(&p.a) && rvt_clock() < limit)
+		usleep(1000);
+	EXPECT(is_lost(&p.a));
 }
 
 TEST(the_device_opens_again_after_its_firmware_died)

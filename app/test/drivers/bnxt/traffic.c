@@ -177,6 +177,28 @@ TEST(the_cards_address_handle_lasts_until_its_send_is_done)
 	EXPECT_EQ(card_counts(CARD_A).objects, objects - 1);
 }
 
+static bool has_counted(struct end *end, const char *name)
+{
+	rvt_pci_skip_time(100 * MILLISECOND);
+	return counted(end->context, name);
+}
+
+TEST(the_counters_follow_the_cards_statistics)
+{
+	struct pair p = cards_create(&(struct setup){0});
+
+	p.a.attr.path_mtu = p.b.attr.path_mtu = IBV_MTU_1024;
+	p.a.attr.timeout = 0; /* so nothing is sent twice */
+	pair_start(&p);
+	post_write(&p.a, &p.b, 1000);
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+	WAIT_UNTIL(has_counted(&p.a, "rx_bytes"));
+	EXPECT_EQ(counted(p.a.context, "tx_packets"), 1);
+	EXPECT_EQ(counted(p.a.context, "tx_bytes"), 14 + 20 + 8 + 12 + 16 + 1000 + 4);
+	EXPECT_EQ(counted(p.a.context, "rx_packets"), 1);
+	EXPECT_EQ(counted(p.a.context, "rx_bytes"), 14 + 20 + 8 + 12 + 4 + 4);
+}
+
 TEST(a_posted_list_is_one_doorbell)
 {
 	struct pair p = cards_connect(IBV_QPT_RC);
