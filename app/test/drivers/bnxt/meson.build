@@ -1,2 +1,7 @@
 test_sources += files('card.c', 'firmware.c', 'flush.c', 'traffic.c')
 test_runs += {'args': ['drivers/bnxt']}
+test_runs += {'args': ['--dev', 'bnxt,pci=model', 'conformance', 'threads']}
+
+test('drivers/bnxt/models', find_program('models.sh'), kwargs: script_test)
+test('drivers/bnxt/roce', find_program('roce_peer.sh'), kwargs: script_test)
+test('drivers/bnxt/vfio', find_program('vfio.sh'), kwargs: script_test, suite: 'guests')

@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Programs that run between two devices, whose specs are in $near and $far.
+
+# shellcheck source=app/test/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../lib.sh"
+need_command jq rping
+
+readonly NEAR=192.0.2.1 FAR=192.0.2.2
+declare near far
+
+# A model in the program's own process logs what it dislikes.
+expect_no_violation() {
+	! grep -h violation "$@" || fail "rvt broke the model's rules"
+}
+
+# verified RESULTS ARGUMENT...: rvt-perf checks every byte, and leaves its results in $tmp/results.
+verified() {
+	timeout 400 rvt-perf "${@:2}" --verify --json >"$tmp/results" 2>"$tmp/log" || fail "$(<"$tmp/log")"
+	jq -se "length == $1 and all(.errors == 0 and .iters > 0)" "$tmp/results"
+	expect_no_violation "$tmp/log"
+}
+
+# every_operation ARGUMENT...: in both directions at once.
+every_operation() {
+	verified 7 send-bw,write-bw,read-bw,atomic-bw -b -s 8,20000 --dev "$near" --dev "$far" "$@"
+}
+
+datagrams() {
+	verified 2 send-lat -c UD -s 8,1024 -n 20 --dev "$near" --dev "$far" "$@"
+}
+
+# rping_to ADDRESS SERVER CLIENT: a connection through QP1, then reads and writes that it checks.
+rping_to() {
+	local options=(-a "$1" -V -S 9000 -C 10)
+	defer grep -hv 'ping data' "$tmp"/{server,client}.log
+	start env RVT_LOG=debug timeout 400 rvt-run --dev "$2" rping -s "${options[@]}" &>"$tmp/server.log"
+	patience=300 wait_until grep -q 'listening on port' "$tmp/server.log"
+	timeout 400 rvt-run --dev "$3" rping -c -v "${options[@]}" &>"$tmp/client.log"
+	wait "$pid"
+	expect_equal "$(grep -c 'ping data' "$tmp/client.log")" 10
+	expect_no_violation "$tmp"/{server,client}.log
+}
