@@ -14,6 +14,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/queue.h>
@@ -108,6 +109,7 @@ struct rvt_cm_channel {
 	int signal_fd;
 	struct rvt_cm *cm;
 	unsigned int ids, waiters;
+	atomic_bool destroyed;
 	TAILQ_HEAD(, rvt_cm_event) events;
 };
 
@@ -188,6 +190,7 @@ struct rvt_cm {
 	uint64_t sleeps_until;
 
 	unsigned int users; /* channels, which every ID has */
+	struct rvt_cm_channel *last_destroyed;
 	unsigned int id_count;
 	uint32_t next_id;
 	uint16_t next_port;
@@ -270,6 +273,9 @@ void rvt_cm_port_arm(struct rvt_cm_port *port);
 
 struct rvt_cm_channel *rvt_cm_new_channel(struct rvt_cm *cm);
 void rvt_cm_free_channel(struct rvt_cm_channel *channel);
+
+/** Frees the channel that was destroyed last, unless a thread waits on it. */
+void rvt_cm_forget_channel(struct rvt_cm *cm);
 
 /** Queues an event, with the parameters and private data of @p cause if there is one. */
 struct rvt_cm_event *rvt_cm_raise(struct rvt_cm_id *id, enum rdma_cm_event_type type, int status,

@@ -27,16 +27,27 @@ struct rvt_cm_channel *rvt_cm_new_channel(struct rvt_cm *cm)
 	return channel;
 }
 
+void rvt_cm_forget_channel(struct rvt_cm *cm)
+{
+	if (cm->last_destroyed && !cm->last_destroyed->waiters)
+		free(cm->last_destroyed);
+	cm->last_destroyed = NULL;
+}
+
+/*
+ * Programs such as rping leave a thread waiting here, and count on it never to wake. It may still
+ * be on its way back from the last event, so the memory stays until another channel goes.
+ */
 void rvt_cm_free_channel(struct rvt_cm_channel *channel)
 {
-	channel->cm->users--;
-	close(channel->rdma.fd);
+	struct rvt_cm *cm = channel->cm;
 
-	/* Programs such as rping leave a thread waiting here, and count on it never to wake. */
-	if (channel->waiters)
-		return;
+	cm->users--;
+	channel->destroyed = true;
+	close(channel->rdma.fd);
 	close(channel->signal_fd);
-	free(channel);
+	rvt_cm_forget_channel(cm);
+	cm->last_destroyed = channel;
 }
 
 struct rdma_event_channel *rvt_cm_create_event_channel(struct rvt_cm *cm)
@@ -277,7 +288,9 @@ static int await_as_waiter(struct rvt_cm_channel *channel)
 	volatile int error; /* the handler for cancellation is set up with setjmp() */
 
 	pthread_cleanup_push(stop_waiting, channel);
-	error = await(channel);
+	error = channel->destroyed ? 0 : await(channel);
+	while (channel->destroyed)
+		pause();
 	pthread_cleanup_pop(1);
 	return error;
 }

@@ -179,6 +179,7 @@ static void free_manager(struct rvt_cm *cm)
 	}
 	if (cm->wake_fd >= 0)
 		close(cm->wake_fd);
+	rvt_cm_forget_channel(cm);
 	pthread_cond_destroy(&cm->acknowledged);
 	pthread_mutex_destroy(&cm->mutex);
 	free(cm);

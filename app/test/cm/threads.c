@@ -74,3 +74,42 @@ TEST(endpoints_connect_from_several_threads_at_once)
 	DONE(rvt_cm_close(calling));
 	DONE(rvt_cm_close(serving));
 }
+
+static void *await_event(void *channel)
+{
+	struct rdma_cm_event *event;
+
+	rvt_cm_get_event(channel, &event);
+	return NULL;
+}
+
+static bool has_waiter(struct rvt_cm *cm, struct rdma_event_channel *channel)
+{
+	RVT_CM_LOCKED(cm);
+
+	return rvt_cm_channel_of(channel)->waiters;
+}
+
+/* rping's event thread can be on either side of its call when the main one destroys the channel. */
+TEST(a_thread_that_waits_on_a_destroyed_channel_never_wakes)
+{
+	struct rvt_cm *cm = (bench_use_real_time(), open_manager());
+
+	for (int late = 0; late < 2; late++) {
+		struct rdma_event_channel *channel = MADE(rvt_cm_create_event_channel(cm));
+		pthread_t waiter;
+		void *result;
+
+		if (late)
+			DONE(rvt_cm_destroy_event_channel(channel));
+		DONE(pthread_create(&waiter, NULL, await_event, channel));
+		WAIT_UNTIL(has_waiter(cm, channel));
+		if (!late)
+			DONE(rvt_cm_destroy_event_channel(channel));
+		bench_settle();
+		DONE(pthread_cancel(waiter));
+		DONE(pthread_join(waiter, &result));
+		EXPECT(result == PTHREAD_CANCELED);
+	}
+	DONE(rvt_cm_close(cm));
+}
