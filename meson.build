@@ -13,6 +13,8 @@ if meson.is_subproject()
 	# Another project's compiler and flags may find warnings that ours do not.
 	add_project_arguments('-Wno-error', language: 'c')
 endif
+# DPDK's flags name an old processor. Tuned for that one, 32-byte moves are split in two.
+add_project_arguments(cc.get_supported_arguments('-mtune=generic'), language: 'c')
 if get_option('fuzz')
 	add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif

@@ -94,7 +94,7 @@ static void size_queues(struct verbs *verbs)
 	verbs->slots = job->verify ? verbs->receives + 1 : 1;
 
 	/* The queue must not fill up with requests of which none will report. */
-	verbs->signal_interval = MIN(MIN(32, (job->depth + 1) / 2), job->depth - job->list + 1);
+	verbs->signal_interval = MIN(MIN(64, (job->depth + 1) / 2), job->depth - job->list + 1);
 }
 
 static void create_memory(struct verbs *verbs)

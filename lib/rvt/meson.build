@@ -17,6 +17,8 @@ rvt_sources += files(
 	'transport/credit.c',
 	'transport/datagram.c',
 	'transport/early.c',
+	'transport/express_receive.c',
+	'transport/express_send.c',
 	'transport/failure.c',
 	'transport/header.c',
 	'transport/opfn.c',

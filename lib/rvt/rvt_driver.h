@@ -38,6 +38,12 @@ struct rvt_packet_ops {
 	 * library itself gives a multicast to the members on this device. */
 	enum rvt_send_result (*send)(struct rvt_engine *engine, const struct rvt_tx_packet *packet);
 
+	/**
+	 * Adds as many packets of a run to the burst as can go at once, copies their payload, and
+	 * returns how many. The rest come to send(). Used if caps.max_run_length is set.
+	 */
+	unsigned int (*send_run)(struct rvt_engine *engine, const struct rvt_tx_run *run);
+
 	/** Ends the burst. Returns true if packets are still waiting, to be called again. */
 	bool (*flush)(struct rvt_engine *engine);
 

@@ -101,6 +101,7 @@ static int open_port(struct rvt_device *device)
 	device->port.attr.max_mtu = device->port.attr.active_mtu = mtu;
 	device->caps.psn_bits = port->psn_bits;
 	device->caps.numa_node = port->numa_node;
+	device->caps.max_run_length = port->hold ? 0 : 256;
 	device->caps.max_span = port->span;
 	rvt_port_set_state(device, IBV_PORT_ACTIVE);
 	return 0;
@@ -212,6 +213,26 @@ static enum rvt_send_result send_packet(struct rvt_engine *engine,
 	return result;
 }
 
+static unsigned int send_run(struct rvt_engine *engine, const struct rvt_tx_run *run)
+{
+	struct rvt_tx_packet packet = {
+		.header_length = run->header_length,
+		.span = 1,
+		.piece_count = run->payload_length > 0,
+		.payload_length = run->payload_length,
+		.path = run->path,
+	};
+
+	for (unsigned int i = 0; i < run->count; i++) {
+		memcpy(packet.header, run->header[i], run->header_length);
+		packet.piece[0] =
+			(struct rvt_piece){(void *)run->payload[i], run->payload_length, NULL};
+		if (send_packet(engine, &packet) == RVT_SEND_BUSY)
+			return i;
+	}
+	return run->count;
+}
+
 static unsigned int release_until(struct rvt_engine *engine, uint64_t now)
 {
 	struct port *port = port_of(engine);
@@ -315,7 +336,8 @@ static uint64_t virtual_clock(struct rvt_device *device)
 	.name = "link", .options = options, .priv_size = sizeof(struct port), \
 	.operations = rvt_transport_operations, .open = open_port, .open_engine = open_engine, \
 	.close = close_port, .poll = poll_port, \
-	.packet = {.init_path = init_path, .send = send_packet, .drain = drain}
+	.packet = { \
+		.init_path = init_path, .send = send_packet, .send_run = send_run, .drain = drain}
 
 struct ibv_context *link_open(struct link *link, const char *spec)
 {

@@ -74,6 +74,32 @@ uint32_t rvt_frame_fill(uint8_t *ip, uint8_t *payload, const struct rvt_tx_packe
 	return ~rvt_icrc_extend_bytes(state, payload + words, padded - words);
 }
 
+/* The ICRCs come in a pass of their own, when the stores that they read have retired. */
+uint32_t rvt_frame_build_run(uint8_t *const frame[], const struct rvt_frame_template *template,
+			     const struct rvt_tx_run *run, uint32_t count)
+{
+	const uint32_t ip = template->ip_offset, bth = template->length;
+	const uint32_t payload = bth + run->header_length, length = run->payload_length;
+	const uint32_t end = payload + RTE_ALIGN_CEIL(length, 4);
+	const uint8_t *ones = rvt_icrc_ones[template->ipv6];
+	uint32_t frame_length = 0;
+
+	rvt_frame_write_link(frame[0], template, end - bth);
+	for (uint32_t i = 1; i < count; i++)
+		memcpy(frame[i], frame[0], sizeof(template->bytes));
+	for (uint32_t i = 0; i < count; i++) {
+		uint8_t *to = frame[i];
+
+		memcpy(to + bth, run->header[i], sizeof(run->header[i]));
+		rvt_frame_write_payload(to + payload, run->payload[i], length);
+	}
+	for (uint32_t i = 0; i < count; i++)
+		frame_length =
+			rvt_frame_write_icrc(frame[i], frame[i] + end,
+					     ~rvt_icrc_chosen.begin(frame[i] + ip, end - ip, ones));
+	return frame_length;
+}
+
 enum rvt_frame_kind rvt_frame_parse_ipv6(struct rvt_frame *frame, uint32_t room)
 {
 	struct rvt_origin *origin = &frame->packet.origin;

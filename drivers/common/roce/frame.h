@@ -45,44 +45,69 @@ void rvt_frame_template_init(struct rvt_frame_template *template, const struct r
 uint32_t rvt_frame_fill(uint8_t *ip, uint8_t *payload, const struct rvt_tx_packet *packet,
 			bool ipv6);
 
+/** Writes the link headers for @p length bytes of transport headers and padded payload. */
+static __rte_always_inline void rvt_frame_write_link(uint8_t *restrict frame,
+						     const struct rvt_frame_template *template,
+						     uint32_t length)
+{
+	uint16_t udp_length = length + RVT_UDP_SIZE + RVT_ICRC_SIZE;
+	uint8_t *ip = frame + template->ip_offset;
+
+	memcpy(frame, template->bytes, 48);
+	if (unlikely(template->ipv6)) {
+		memcpy(frame + 48, template->bytes + 48, sizeof(template->bytes) - 48);
+		RVT_WIRE(16, ip + RVT_IPV6_LENGTH) = htobe16(udp_length);
+	} else {
+		uint16_t ip_length = htobe16(udp_length + RVT_IPV4_SIZE);
+		uint32_t sum = template->ip_sum + ip_length;
+
+		RVT_WIRE(16, ip + RVT_IPV4_LENGTH) = ip_length;
+		RVT_WIRE(16, ip + RVT_IPV4_CHECKSUM) = ~(sum + (sum >> 16));
+	}
+	RVT_WIRE(16, frame + template->length - RVT_UDP_SIZE + RVT_UDP_LENGTH) =
+		htobe16(udp_length);
+}
+
+static __rte_always_inline void rvt_frame_write_payload(uint8_t *to, const void *from,
+							uint32_t length)
+{
+	RVT_WIRE(32, to + length) = 0;
+	rvt_copy(to, from, length);
+}
+
+/** Ends a frame whose padded payload ends at @p end, and returns its length. */
+static __rte_always_inline uint32_t rvt_frame_write_icrc(const uint8_t *frame, uint8_t *end,
+							 uint32_t icrc)
+{
+	RVT_WIRE(64, end) = htole64(icrc); /* and zeros, to pad the shortest frame */
+	return RTE_MAX(end - frame + RVT_ICRC_SIZE, RVT_ETHER_MIN_FRAME);
+}
+
 /** Writes the whole frame for a packet, and returns its length. */
 static __rte_always_inline uint32_t rvt_frame_build(uint8_t *restrict frame,
 						    const struct rvt_frame_template *template,
 						    const struct rvt_tx_packet *packet)
 {
-	uint32_t payload_length = packet->payload_length;
 	uint8_t *ip = frame + template->ip_offset, *bth = frame + template->length;
 	uint8_t *payload = bth + packet->header_length;
-	uint8_t *end = payload + RTE_ALIGN_CEIL(payload_length, 4);
-	uint16_t udp_length = htobe16(end - bth + RVT_UDP_SIZE + RVT_ICRC_SIZE);
+	uint8_t *end = payload + RTE_ALIGN_CEIL(packet->payload_length, 4);
 	bool ipv6 = template->ipv6;
-	uint32_t icrc;
 
-	memcpy(frame, template->bytes, 48);
-	if (unlikely(ipv6)) {
-		memcpy(frame + 48, template->bytes + 48, sizeof(template->bytes) - 48);
-		RVT_WIRE(16, ip + RVT_IPV6_LENGTH) = udp_length;
-	} else {
-		uint16_t length = htobe16(end - ip + RVT_ICRC_SIZE);
-		uint32_t sum = template->ip_sum + length;
-
-		RVT_WIRE(16, ip + RVT_IPV4_LENGTH) = length;
-		RVT_WIRE(16, ip + RVT_IPV4_CHECKSUM) = ~(sum + (sum >> 16));
-	}
-	RVT_WIRE(16, bth - RVT_UDP_SIZE + RVT_UDP_LENGTH) = udp_length;
-	memcpy(bth, packet->header, RVT_MAX_HEADER);
-
-	if (likely(packet->piece_count <= 1 && payload_length <= 32)) {
-		RVT_WIRE(32, payload + payload_length) = 0;
-		if (payload_length)
-			rvt_copy(payload, packet->piece[0].addr, payload_length);
-		icrc = ~rvt_icrc_chosen.begin(ip, end - ip, rvt_icrc_ones[ipv6]);
-	} else {
-		icrc = rvt_frame_fill(ip, payload, packet, ipv6);
-	}
-	RVT_WIRE(64, end) = htole64(icrc); /* and zeros, to pad the shortest frame */
-	return RTE_MAX(end - frame + RVT_ICRC_SIZE, RVT_ETHER_MIN_FRAME);
+	rvt_frame_write_link(frame, template, end - bth);
+	rvt_packet_copy_header(packet, bth);
+	if (packet->piece_count > 1 || packet->payload_length > 32)
+		return rvt_frame_write_icrc(frame, end, rvt_frame_fill(ip, payload, packet, ipv6));
+	if (packet->payload_length)
+		rvt_frame_write_payload(payload, packet->piece[0].addr, packet->payload_length);
+	return rvt_frame_write_icrc(frame, end, rvt_icrc(ip, end - ip, ipv6));
 }
+
+/** The longest transport headers and payload that rvt_frame_build_run() takes. */
+#define RVT_FRAME_RUN_LENGTH (RVT_ICRC_SHORT - RVT_IPV6_SIZE - RVT_UDP_SIZE)
+
+/** Writes the frames for the first @p count packets of a run, and returns the length of each. */
+uint32_t rvt_frame_build_run(uint8_t *const frame[], const struct rvt_frame_template *template,
+			     const struct rvt_tx_run *run, uint32_t count);
 
 enum rvt_frame_kind {
 	RVT_FRAME_ROCE,

@@ -68,11 +68,10 @@ static const struct rvt_icrc_variant portable = {"portable", always, begin, exte
 
 const struct rvt_icrc_variant *const rvt_icrc_variants[] = {
 #ifdef __x86_64__
-	&rvt_icrc_vpclmulqdq,
+	&rvt_icrc_avx512,    &rvt_icrc_vpclmulqdq,
 	&rvt_icrc_pclmulqdq,
 #endif
-	&portable,
-	NULL,
+	&portable,	     NULL,
 };
 
 /* Multiplies by x^bits, modulo the polynomial. Bit 0 holds the highest power. */

@@ -43,7 +43,9 @@ uint32_t rvt_icrc_extend_bytes(uint32_t state, const uint8_t *data, size_t lengt
 /** The ICRC of the @p length bytes at @p ip. It goes on the wire low byte first. */
 static inline uint32_t rvt_icrc(const uint8_t *ip, size_t length, bool ipv6)
 {
-	const size_t head = 88; /* past every masked field, and whole vectors with the lead */
+	/* Past every masked field. If it can be, it is also all but a multiple of 256 bytes. */
+	const size_t least = ipv6 ? 60 : 40, odd = length % 256;
+	const size_t head = odd >= least && odd <= RVT_ICRC_SHORT ? odd : 88;
 
 	if (length <= RVT_ICRC_SHORT)
 		return ~rvt_icrc_chosen.begin(ip, length, rvt_icrc_ones[ipv6]);

@@ -56,31 +56,64 @@ static __rte_always_inline block difference(const uint8_t *a, const uint8_t *b, 
 	return *(const block *)(a + offset) ^ *(const block *)(b + offset);
 }
 
-/*
- * Most frames of a burst have the very link headers of the one before, and then everything that
- * admit() found holds for them too. If so, moves @p frame from that one to this.
- */
-static __rte_always_inline bool admit_alike(const struct rte_mbuf *admitted,
-					    const struct rte_mbuf *buffer, struct rvt_frame *frame)
+/* Whether two frames agree in their first @p length bytes, which are link headers. */
+static __rte_always_inline bool same_link(const uint8_t *a, const uint8_t *b, size_t length,
+					  bool ipv6)
 {
-	const uint8_t *model = rte_pktmbuf_mtod(admitted, const uint8_t *);
-	const uint8_t *bytes = rte_pktmbuf_mtod(buffer, const uint8_t *);
-	size_t length = frame->packet.header - model;
+	block changes = difference(a, b, 0) | difference(a, b, 16) | difference(a, b, length - 16);
 
-	if (buffer->data_len != admitted->data_len ||
-	    (buffer->ol_flags | admitted->ol_flags) & RTE_MBUF_F_RX_VLAN_STRIPPED)
-		return false;
+	if (unlikely(ipv6))
+		changes |= difference(a, b, 32) | difference(a, b, length - 32);
+	return !(changes[0] | changes[1]);
+}
 
-	block changes = difference(model, bytes, 0) | difference(model, bytes, 16) |
-			difference(model, bytes, length - 16);
+/*
+ * Short frames mostly come in runs that have the very same link headers, and then everything that
+ * admit() found for the first holds for the rest. Lists the intact run that begins with @p frame.
+ */
+static __rte_always_inline unsigned int find_run(struct rte_mbuf *const buffer[],
+						 unsigned int count, const struct rvt_frame *frame,
+						 const uint8_t *header[])
+{
+	const uint8_t *model = rte_pktmbuf_mtod(buffer[0], const uint8_t *);
+	const size_t ip = frame->ip - model, bth = frame->packet.header - model;
+	const size_t end = bth + frame->packet.length, frame_length = buffer[0]->data_len;
+	const bool ipv6 = frame->ipv6;
+	unsigned int i;
 
-	if (unlikely(frame->ipv6))
-		changes |= difference(model, bytes, 32) | difference(model, bytes, length - 32);
-	if (changes[0] | changes[1])
-		return false;
-	frame->ip = bytes + (frame->ip - model);
-	frame->packet.header = bytes + length;
-	return true;
+	header[0] = frame->packet.header;
+	if (end - ip > RVT_ICRC_SHORT || buffer[0]->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED)
+		return 1;
+	for (i = 1; i < count; i++) {
+		const uint8_t *bytes = rte_pktmbuf_mtod(buffer[i], const uint8_t *);
+
+		if (buffer[i]->data_len != frame_length ||
+		    buffer[i]->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED ||
+		    !same_link(model, bytes, bth, ipv6) ||
+		    unlikely(rvt_icrc(bytes + ip, end - ip, ipv6) !=
+			     le32toh(RVT_WIRE(32, bytes + end))))
+			break;
+		header[i] = bytes + bth;
+	}
+	return i;
+}
+
+/* Returns how many frames are dealt with. None, if the first must be offered again. */
+static __rte_always_inline unsigned int receive_run(struct rvt_engine *engine,
+						    struct rvt_ip_host *host,
+						    struct rte_mbuf *const buffer[],
+						    unsigned int count, struct rvt_frame *frame)
+{
+	const uint8_t *header[RVT_ETHDEV_BURST];
+
+	if (unlikely(!admit(engine, host, buffer[0], frame)))
+		return 1;
+	if (unlikely(!rvt_frame_intact(frame))) {
+		rvt_count(engine, RVT_DROP_ICRC, 1);
+		return 1;
+	}
+	return rvt_receive_run(engine, &frame->packet, header,
+			       find_run(buffer, count, frame, header));
 }
 
 static __rte_noinline void capture_burst(struct roce_lane *lane)
@@ -110,21 +143,12 @@ static __rte_noinline unsigned int receive_burst(struct rvt_engine *engine, stru
 {
 	unsigned int first = lane->incoming_next, count = lane->incoming_count;
 	struct rvt_ip_host *host = &lane->roce->host;
-	const struct rte_mbuf *admitted = NULL; /* the last, which frame describes */
 	struct rvt_frame frame;
 
 	rvt_frame_init(&frame);
-	for (unsigned int i = first; i < count; i++) {
-		const struct rte_mbuf *buffer = lane->incoming[i];
-		bool ours = (admitted && admit_alike(admitted, buffer, &frame)) ||
-			    admit(engine, host, buffer, &frame);
-
-		admitted = ours ? buffer : NULL;
-		if (unlikely(!ours))
-			continue;
-		if (unlikely(!rvt_frame_intact(&frame))) {
-			rvt_count(engine, RVT_DROP_ICRC, 1);
-		} else if (unlikely(!rvt_receive_packet(engine, &frame.packet))) {
+	for (unsigned int i = first, taken; i < count; i += taken) {
+		taken = receive_run(engine, host, lane->incoming + i, count - i, &frame);
+		if (unlikely(!taken)) {
 			lane->incoming_next = i;
 			return i - first;
 		}

@@ -131,6 +131,7 @@ static void describe(struct rvt_device *device, const struct roce *roce)
 		RTE_MIN(device->caps.attr.max_mcast_grp, RVT_IP_MAX_GROUPS);
 
 	/* One QP alone must not overrun a peer that is set up as we are. */
+	device->caps.max_run_length = RVT_FRAME_RUN_LENGTH;
 	device->caps.window = RTE_MIN(device->caps.window, ethdev->ring);
 	device->port.attr.max_mtu = IBV_MTU_4096;
 	device->port.attr.active_mtu = rvt_mtu_within(ethdev->path_mtu);
@@ -242,5 +243,8 @@ const struct rvt_driver rvt_roce_driver = {
 	.objects = {.check_address = rvt_ip_check_address,
 		    .join_mcast = roce_join,
 		    .leave_mcast = roce_leave},
-	.packet = {.init_path = rvt_roce_init_path, .send = rvt_roce_send, .flush = rvt_roce_flush},
+	.packet = {.init_path = rvt_roce_init_path,
+		   .send = rvt_roce_send,
+		   .send_run = rvt_roce_send_run,
+		   .flush = rvt_roce_flush},
 };

@@ -63,6 +63,7 @@ struct roce {
 
 void rvt_roce_init_path(struct rvt_engine *engine, struct rvt_path *path);
 enum rvt_send_result rvt_roce_send(struct rvt_engine *engine, const struct rvt_tx_packet *packet);
+unsigned int rvt_roce_send_run(struct rvt_engine *engine, const struct rvt_tx_run *run);
 bool rvt_roce_flush(struct rvt_engine *engine);
 unsigned int rvt_roce_poll(struct rvt_engine *engine);
 

@@ -91,31 +91,41 @@ static __rte_noinline bool make_room(struct rvt_engine *engine, struct roce_lane
 	return lane->spare_count;
 }
 
-/* The next buffer of the burst, or NULL. Of a free mbuf, DPDK keeps right what is not set here. */
-static __rte_always_inline struct rte_mbuf *take_buffer(struct rvt_engine *engine,
-							struct roce_lane *lane)
+/* Whether the burst can take a frame, and there is a buffer for it. */
+static __rte_always_inline bool has_room(struct rvt_engine *engine, struct roce_lane *lane)
 {
-	if (unlikely(lane->outgoing_count == RVT_ETHDEV_BURST ||
-		     lane->outgoing_bytes >= BURST_BYTES || !lane->spare_count) &&
-	    !make_room(engine, lane))
-		return NULL;
-
-	struct rte_mbuf *buffer = lane->spare[--lane->spare_count];
-
-	lane->outgoing[lane->outgoing_count++] = buffer;
-	buffer->data_off = RTE_PKTMBUF_HEADROOM;
-	buffer->ol_flags = 0;
-	return buffer;
+	return likely(lane->outgoing_count < RVT_ETHDEV_BURST &&
+		      lane->outgoing_bytes < BURST_BYTES && lane->spare_count) ||
+	       make_room(engine, lane);
 }
 
-static __rte_always_inline void finish_buffer(struct roce_lane *lane, struct rte_mbuf *buffer,
-					      uint32_t length)
+/* Where a frame is built, @p ahead places after the burst's last. */
+static __rte_always_inline uint8_t *next_frame(const struct roce_lane *lane, uint32_t ahead)
 {
-	buffer->pkt_len = length;
-	buffer->data_len = length;
-	lane->outgoing_bytes += length;
-	if (unlikely(lane->capture))
-		rvt_capture_frame(lane->capture, rte_pktmbuf_mtod(buffer, void *), length);
+	return (uint8_t *)lane->spare[lane->spare_count - 1 - ahead]->buf_addr +
+	       RTE_PKTMBUF_HEADROOM;
+}
+
+/* Takes the next @p count frames. Of a free mbuf, DPDK keeps right what is not set here. */
+static __rte_always_inline void add_to_burst(struct roce_lane *lane, uint32_t count,
+					     uint32_t length)
+{
+	struct rte_mbuf **spare = lane->spare + lane->spare_count;
+	struct rte_mbuf **outgoing = lane->outgoing + lane->outgoing_count;
+
+	for (uint32_t i = 0; unlikely(lane->capture) && i < count; i++)
+		rvt_capture_frame(lane->capture, next_frame(lane, i), length);
+	lane->spare_count -= count;
+	lane->outgoing_count += count;
+	lane->outgoing_bytes += count * length;
+	while (count--) {
+		struct rte_mbuf *buffer = *outgoing++ = *--spare;
+
+		buffer->data_off = RTE_PKTMBUF_HEADROOM;
+		buffer->ol_flags = 0;
+		buffer->pkt_len = length;
+		buffer->data_len = length;
+	}
 }
 
 static void transmit_for_host(void *arg, const void *frame, uint32_t length)
@@ -126,15 +136,12 @@ static void transmit_for_host(void *arg, const void *frame, uint32_t length)
 
 	if (!rvt_ethdev_is_up(ethdev) || length > ethdev->buffer_size)
 		return;
-
-	struct rte_mbuf *buffer = take_buffer(engine, lane);
-
-	if (!buffer) {
+	if (!has_room(engine, lane)) {
 		rvt_count(engine, RVT_DROP_OVERFLOW, 1);
 		return;
 	}
-	memcpy(rte_pktmbuf_mtod(buffer, void *), frame, length);
-	finish_buffer(lane, buffer, length);
+	memcpy(next_frame(lane, 0), frame, length);
+	add_to_burst(lane, 1, length);
 	engine->unflushed = rvt_roce_flush(engine);
 }
 
@@ -179,13 +186,26 @@ enum rvt_send_result rvt_roce_send(struct rvt_engine *engine, const struct rvt_t
 
 	if (unlikely(link->generation != rvt_load(&lane->roce->host.generation)))
 		return resolve_and_send(engine, packet);
-
-	struct rte_mbuf *buffer = take_buffer(engine, lane);
-
-	if (unlikely(!buffer))
+	if (!has_room(engine, lane))
 		return RVT_SEND_BUSY;
-	finish_buffer(
-		lane, buffer,
-		rvt_frame_build(rte_pktmbuf_mtod(buffer, uint8_t *), &link->template, packet));
+	add_to_burst(lane, 1, rvt_frame_build(next_frame(lane, 0), &link->template, packet));
 	return RVT_SEND_DONE;
+}
+
+unsigned int rvt_roce_send_run(struct rvt_engine *engine, const struct rvt_tx_run *run)
+{
+	const struct roce_link *link = (const struct roce_link *)run->path->link;
+	struct roce_lane *lane = engine->priv;
+	uint8_t *frame[RVT_ETHDEV_BURST];
+	uint32_t count;
+
+	if (unlikely(link->generation != rvt_load(&lane->roce->host.generation)) ||
+	    !has_room(engine, lane))
+		return 0;
+	count = RTE_MIN(RTE_MIN(run->count, lane->spare_count),
+			RVT_ETHDEV_BURST - lane->outgoing_count);
+	for (uint32_t i = 0; i < count; i++)
+		frame[i] = next_frame(lane, i);
+	add_to_burst(lane, count, rvt_frame_build_run(frame, &link->template, run, count));
+	return count;
 }

@@ -102,6 +102,25 @@ static void fetch_run(const struct shm_ring *ring, uint32_t first, uint32_t coun
 		__builtin_prefetch(&ring->slot[(first + i) % SHM_SLOTS]);
 }
 
+/* Takes channel->packet, which lies in slot @p at, and up to @p most in all that are like it. */
+static inline unsigned int receive_run(struct shm_channel *channel, uint32_t at, uint32_t most)
+{
+	struct rvt_rx_packet *first = &channel->packet;
+	const uint64_t like = shm_control(SHM_SLOT_INLINE, first->length, first->span, 0);
+	const uint8_t *header[SHM_BURST];
+	unsigned int count;
+
+	header[0] = first->header;
+	for (count = 1; count < RTE_MIN(most, RTE_DIM(header)); count++) {
+		struct shm_slot *slot = &channel->rx->slot[(at + count) % SHM_SLOTS];
+
+		if (rvt_acquire(&slot->control) != (like | shm_stamp(at + count)))
+			break;
+		header[count] = slot->bytes;
+	}
+	return rvt_receive_run(channel->hub->engine, first, header, count);
+}
+
 static inline void release_up_to(struct shm_channel *channel, uint32_t slot)
 {
 	channel->consumed.slot = slot;
@@ -113,9 +132,9 @@ unsigned int rvt_shm_receive(struct shm_channel *channel, unsigned int most)
 	struct rvt_engine *engine = channel->hub->engine;
 	shm_receiver receiver = channel->hub->receiver;
 	struct shm_ring *ring = channel->rx;
-	uint32_t first = channel->consumed.slot, at;
+	uint32_t first = channel->consumed.slot, at, taken;
 
-	for (at = first; at != first + most; at++) {
+	for (at = first; at != first + most; at += taken) {
 		struct shm_slot *slot = &ring->slot[at % SHM_SLOTS];
 		union shm_control control = {rvt_acquire(&slot->control)};
 
@@ -123,8 +142,12 @@ unsigned int rvt_shm_receive(struct shm_channel *channel, unsigned int most)
 			break;
 		if (control.kind == SHM_SLOT_INLINE && control.run > 1)
 			fetch_run(ring, at, control.run);
+		taken = 1;
 		if (likely(describe(channel, slot, control))) {
-			if (unlikely(!receiver(engine, &channel->packet)))
+			taken = control.kind == SHM_SLOT_INLINE && receiver == rvt_receive_packet
+					? receive_run(channel, at, first + most - at)
+					: receiver(engine, &channel->packet);
+			if (unlikely(!taken))
 				break;
 		} else if (control.kind == SHM_SLOT_ADDRESS) {
 			read_address(&channel->packet.origin, slot);

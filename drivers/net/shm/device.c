@@ -130,6 +130,7 @@ static int open_device(struct rvt_device *device)
 				device->engine_count);
 	shm->device = device;
 	shm->user = geteuid();
+	device->caps.max_run_length = SHM_INLINE;
 	device->caps.max_span = SHM_MAX_SPAN;
 	return *device->settings.pcap ? rvt_capture_open(device->settings.pcap, &shm->capture) : 0;
 }
@@ -215,6 +216,7 @@ const struct rvt_driver rvt_shm_driver = {
 	.objects.release_service = rvt_shm_release_service,
 	.packet.init_path = rvt_shm_init_path,
 	.packet.send = rvt_shm_send,
+	.packet.send_run = rvt_shm_send_run,
 	.packet.flush = flush,
 	.packet.in_transit = rvt_shm_in_transit,
 };

@@ -63,20 +63,6 @@ static inline void shm_release_held(struct shm_channel *channel)
 	channel->held = 0;
 }
 
-/* Word by word, as it was just written: a wider load would wait for those stores to retire. */
-static inline void shm_copy_header(struct shm_slot *slot, const struct rvt_tx_packet *packet)
-{
-	const volatile uint32_t __attribute__((may_alias)) *from = (const void *)packet->header;
-	uint32_t __attribute__((may_alias)) *to = (void *)slot->bytes;
-	size_t words = packet->header_length / sizeof(*from);
-
-	to[0] = from[0];
-	to[1] = from[1];
-	to[2] = from[2];
-	for (size_t i = RVT_BTH_SIZE / sizeof(*from); i < words; i++)
-		to[i] = from[i];
-}
-
 /* A lone packet fetches nothing: the peer is about to look at the slot after it. */
 static inline void shm_fetch_ahead(const struct shm_channel *channel)
 {
@@ -86,21 +72,15 @@ static inline void shm_fetch_ahead(const struct shm_channel *channel)
 	shm_prefetch_to_write(shm_next_slot(channel, SHM_PUT_AHEAD));
 }
 
-/** The common case of rvt_shm_put(), for the address that was sent last. False if it is not. */
-static inline bool shm_put_small(struct shm_channel *channel, const struct rvt_tx_packet *packet)
+/** Where the next small packet is written. */
+static inline struct shm_slot *shm_small_slot(struct shm_channel *channel)
 {
-	uint32_t payload = packet->payload_length;
-	uint32_t length = packet->header_length + RTE_ALIGN_CEIL(payload, 4);
-	uint64_t control = shm_control(SHM_SLOT_INLINE, length, packet->span, 0);
-	struct shm_slot *slot;
+	return channel->held ? shm_next_slot(channel, 0) : &channel->staged;
+}
 
-	if (payload > 32 || length > SHM_INLINE || unlikely(packet->piece_count > 1) ||
-	    unlikely(!shm_has_slots(channel)))
-		return false;
-	slot = channel->held ? shm_next_slot(channel, 0) : &channel->staged;
-	if (payload)
-		rvt_copy(slot->bytes + packet->header_length, packet->piece[0].addr, payload);
-	shm_copy_header(slot, packet);
+static inline void shm_commit_small(struct shm_channel *channel, struct shm_slot *slot,
+				    uint64_t control)
+{
 	if (channel->held) {
 		shm_fetch_ahead(channel);
 		shm_publish(channel, slot, control);
@@ -109,7 +89,43 @@ static inline bool shm_put_small(struct shm_channel *channel, const struct rvt_t
 		channel->held = control;
 		channel->held_slot = channel->produced.slot++;
 	}
+}
+
+/** The common case of rvt_shm_put(), for the address that was sent last. False if it is not. */
+static inline bool shm_put_small(struct shm_channel *channel, const struct rvt_tx_packet *packet)
+{
+	uint32_t payload = packet->payload_length;
+	uint32_t length = packet->header_length + RTE_ALIGN_CEIL(payload, 4);
+	struct shm_slot *slot = shm_small_slot(channel);
+
+	if (payload > 32 || length > SHM_INLINE || unlikely(packet->piece_count > 1) ||
+	    unlikely(!shm_has_slots(channel)))
+		return false;
+	if (payload)
+		rvt_copy(slot->bytes + packet->header_length, packet->piece[0].addr, payload);
+	rvt_packet_copy_header(packet, slot->bytes);
+	shm_commit_small(channel, slot, shm_control(SHM_SLOT_INLINE, length, packet->span, 0));
 	return true;
+}
+
+/** The same for a run. Returns how many of its packets there was room for. */
+static inline unsigned int shm_put_run(struct shm_channel *channel, const struct rvt_tx_run *run)
+{
+	const uint32_t headers = run->header_length, payload = run->payload_length;
+	const uint64_t control =
+		shm_control(SHM_SLOT_INLINE, headers + RTE_ALIGN_CEIL(payload, 4), 1, 0);
+	unsigned int i;
+
+	if (channel->produced.slot + run->count - channel->freed.slot > SHM_SLOTS - 2)
+		rvt_shm_look_back(channel);
+	for (i = 0; i < run->count && likely(shm_has_slots(channel)); i++) {
+		struct shm_slot *slot = shm_small_slot(channel);
+
+		memcpy(slot->bytes, run->header[i], sizeof(run->header[i]));
+		rvt_copy(slot->bytes + headers, run->payload[i], payload);
+		shm_commit_small(channel, slot, control);
+	}
+	return i;
 }
 
 #endif

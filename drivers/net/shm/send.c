@@ -241,6 +241,20 @@ enum rvt_send_result rvt_shm_send(struct rvt_engine *engine, const struct rvt_tx
 	return RVT_SEND_DONE;
 }
 
+unsigned int rvt_shm_send_run(struct rvt_engine *engine __rte_unused, const struct rvt_tx_run *run)
+{
+	struct shm_link *link = shm_link_of(run->path);
+	struct shm_channel *channel = link->channel;
+	unsigned int count;
+
+	if (unlikely(!channel || channel->epoch != link->epoch))
+		return 0;
+	count = shm_put_run(channel, run);
+	if (likely(count))
+		link->position = channel->produced.slot;
+	return count;
+}
+
 bool rvt_shm_in_transit(struct rvt_engine *engine __rte_unused, const struct rvt_path *path)
 {
 	const struct shm_link *link = shm_link_of(path);

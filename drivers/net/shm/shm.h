@@ -100,6 +100,7 @@ void rvt_shm_release_service(struct rvt_device *device, uint64_t service_id);
 int rvt_shm_route(struct shm_device *shm, uint32_t block, struct shm_channel **channel);
 
 void rvt_shm_init_path(struct rvt_engine *engine, struct rvt_path *path);
+unsigned int rvt_shm_send_run(struct rvt_engine *engine, const struct rvt_tx_run *run);
 enum rvt_send_result rvt_shm_send(struct rvt_engine *engine, const struct rvt_tx_packet *packet);
 bool rvt_shm_in_transit(struct rvt_engine *engine, const struct rvt_path *path);
 

@@ -38,11 +38,14 @@ struct rvt_queue;
 	__attribute__((cold)) void rvt_trace_##name(__VA_ARGS__);
 RVT_TRACE_POINTS(RVT_TRACE_DECLARE)
 
+#define RVT_TRACING(name) \
+	unlikely(__atomic_load_n(&__rvt_event_##name, __ATOMIC_RELAXED) & \
+		 __RTE_TRACE_FIELD_ENABLE_MASK)
+
 /** Records an event, before the change that it tells of. One predicted branch when off. */
 #define RVT_TRACE(name, ...) \
 	do { \
-		if (unlikely(__atomic_load_n(&__rvt_event_##name, __ATOMIC_RELAXED) & \
-			     __RTE_TRACE_FIELD_ENABLE_MASK)) \
+		if (RVT_TRACING(name)) \
 			rvt_trace_##name(__VA_ARGS__); \
 	} while (0)
 

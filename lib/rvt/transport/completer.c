@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The completer: ACKs, NAKs and responses retire an RC QP's requests. */
-#include "transport/internal.h"
-#include "transport/selective.h"
+#include "transport/requester.h"
 
 /* Responses that come in order are reported this often, to keep their window moving. */
 #define RESPONSES_PER_REPORT 16
@@ -10,7 +9,12 @@
 void rvt_acknowledge(struct rvt_qp *qp, uint32_t psn)
 {
 	struct rvt_requester *requester = &qp->requester;
+	uint32_t count = psn - requester->acked_psn;
 
+	/* In a stream of short messages each has taken one PSN, so there is no need to search. */
+	if (!requester->fetches && count - 1 < requester->sent - requester->acked &&
+	    !rvt_before(psn, rvt_request_at(qp, requester->acked + count - 1)->end_psn))
+		requester->acked += count;
 	requester->acked_psn = psn;
 	for (; requester->acked != requester->sent; requester->acked++) {
 		const struct rvt_send_wqe *wqe = rvt_request_at(qp, requester->acked);
@@ -25,12 +29,6 @@ void rvt_acknowledge(struct rvt_qp *qp, uint32_t psn)
 	if (unlikely(rvt_before(requester->next, requester->acked)))
 		requester->next = requester->acked;
 	rvt_settle_sends(qp);
-}
-
-static inline bool has_more_to_send(struct rvt_qp *qp)
-{
-	return qp->requester.next != qp->requester.sent || qp->reserved.waiting ||
-	       rvt_queue_has_entry(&qp->sq, qp->requester.sent);
 }
 
 /* Everything before @p psn is done. */
@@ -51,7 +49,7 @@ void rvt_advance(struct rvt_qp *qp, uint32_t psn)
 	if (rvt_before(psn, requester->asked_psn))
 		rvt_add_retry_timer(qp);
 	rvt_acknowledge(qp, psn);
-	if (has_more_to_send(qp))
+	if (rvt_has_more_to_send(qp))
 		rvt_qp_schedule(qp);
 }
 
@@ -82,7 +80,7 @@ static void score_requests(struct rvt_qp *qp, uint32_t psn)
 	rvt_scoreboard_advance(&sender->board, psn, qp->engine->now);
 	sender->probes = 0;
 	rvt_selective_watch(qp, RVT_REQUESTS);
-	if (has_more_to_send(qp) || sender->board.lost)
+	if (rvt_has_more_to_send(qp) || sender->board.lost)
 		rvt_qp_schedule(qp);
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* End-to-end credits. Codes 0 to 30 stand for 0, 1, 2, 3, 4, 6, 8, 12 ... 32,768 receives. */
-#include "transport/internal.h"
+#include "transport/requester.h"
 
 #define LARGEST_CODE 30
 
@@ -33,8 +33,7 @@ void rvt_get_credit(struct rvt_qp *qp, uint32_t aeth)
 	struct rvt_requester *requester = &qp->requester;
 	uint32_t code = aeth >> 24 & RVT_AETH_DETAIL;
 	uint32_t msn = requester->ssn - ((requester->ssn - aeth) & RVT_MSN_MASK);
-	bool was_waiting =
-		!requester->unlimited_credit && rvt_before(requester->credit_limit, requester->ssn);
+	bool was_waiting = rvt_credits(requester) < 0;
 
 	if (code == RVT_AETH_NO_CREDIT_LIMIT)
 		requester->unlimited_credit = true;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* UD, and the management QPs. */
-#include "transport/internal.h"
+#include "transport/requester.h"
 #include "verbs/grh.h"
 
 /* A request's Q_Key with this bit set stands for the QP's own. */

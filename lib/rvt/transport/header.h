@@ -78,6 +78,7 @@ extern const struct rvt_opcode_info rvt_opcodes[256];
 #define RVT_BTH0_MIGRATED (1u << 22)
 #define RVT_BTH0_PAD_SHIFT 20
 #define RVT_BTH0_VERSION (0xfu << 16)
+#define RVT_PKEY_FULL_MEMBER 0x8000
 #define RVT_BTH1_BECN (1u << 30)
 #define RVT_BTH1_OPFN (1u << 24)
 #define RVT_BTH2_ACK_REQUEST (1u << 31)
@@ -134,9 +135,12 @@ static inline uint32_t rvt_take32(const uint8_t **cursor)
 
 static inline uint64_t rvt_take64(const uint8_t **cursor)
 {
-	uint64_t high = rvt_take32(cursor);
+	uint64_t word;
 
-	return high << 32 | rvt_take32(cursor);
+	memcpy(&word, *cursor, sizeof(word));
+	*cursor += sizeof(word);
+	__asm__("" : "+r"(word));
+	return be64toh(word);
 }
 
 static inline uint8_t *rvt_put32(uint8_t *cursor, uint32_t value)

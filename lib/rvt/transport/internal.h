@@ -7,9 +7,6 @@
 #include "transport/transport.h"
 #include "verbs/access.h"
 
-/** How many packets a QP's requester, or its responder, sends in one turn. */
-#define RVT_TURN 32
-
 /** A packet's token is the index of its request, or this. */
 #define RVT_NO_REQUEST UINT64_MAX
 
@@ -58,6 +55,13 @@ static inline bool rvt_length_fits_path(const struct rvt_qp *qp, const struct rv
 	return header->length == (uint32_t)header->span << qp->mtu_shift;
 }
 
+static inline uint32_t rvt_first_word(const struct rvt_qp *qp, uint8_t opcode,
+				      uint32_t payload_length)
+{
+	return (uint32_t)opcode << 24 | qp->bth0 |
+	       rvt_packet_padding(payload_length) << RVT_BTH0_PAD_SHIFT;
+}
+
 /**
  * Writes the BTH of a packet whose payload is set, and returns where the extension headers go.
  * @p flags is for its first word, and @p ack_request is RVT_BTH2_ACK_REQUEST or 0.
@@ -66,8 +70,7 @@ static inline uint8_t *rvt_begin_packet(struct rvt_qp *qp, struct rvt_tx_packet 
 					uint8_t opcode, uint32_t flags, uint32_t psn,
 					uint32_t ack_request)
 {
-	uint64_t first = (uint32_t)opcode << 24 | flags | qp->bth0 |
-			 rvt_packet_padding(packet->payload_length) << RVT_BTH0_PAD_SHIFT;
+	uint64_t first = rvt_first_word(qp, opcode, packet->payload_length) | flags;
 
 	packet->header_length = rvt_opcodes[opcode].header_length;
 	packet->qp = qp;
@@ -101,6 +104,25 @@ enum rvt_send_result rvt_transmit_unusual(struct rvt_qp *qp, const struct rvt_tx
 bool rvt_note_result(struct rvt_qp *qp, const struct rvt_tx_packet *packet,
 		     enum rvt_send_result result);
 
+static inline void rvt_count_sent(struct rvt_qp *qp, uint32_t packets, uint64_t bytes)
+{
+	rvt_count(qp->engine, RVT_TX_PACKETS, packets);
+	rvt_count(qp->engine, RVT_TX_BYTES, bytes);
+	rvt_add(&qp->stats->tx_packets, packets);
+	rvt_add(&qp->stats->tx_bytes, bytes);
+}
+
+static inline void rvt_count_received(struct rvt_qp *qp, uint32_t packets, uint64_t bytes)
+{
+	_Atomic uint64_t *counter = qp->engine->stats->counter;
+	struct rvt_qp_stats *stats = qp->stats;
+
+	rvt_add(&counter[RVT_RX_PACKETS], packets);
+	rvt_add(&counter[RVT_RX_BYTES], bytes);
+	rvt_add(&stats->rx_packets, packets);
+	rvt_add(&stats->rx_bytes, bytes);
+}
+
 /** Returns false, with the QP scheduled to try again, if there is no room for the packet. */
 static inline bool rvt_transmit(struct rvt_qp *qp, const struct rvt_tx_packet *packet)
 {
@@ -112,10 +134,7 @@ static inline bool rvt_transmit(struct rvt_qp *qp, const struct rvt_tx_packet *p
 	engine->unflushed = true;
 	if (unlikely(result != RVT_SEND_DONE) && !rvt_note_result(qp, packet, result))
 		return false;
-	rvt_count(engine, RVT_TX_PACKETS, 1);
-	rvt_count(engine, RVT_TX_BYTES, packet->payload_length);
-	rvt_add(&qp->stats->tx_packets, 1);
-	rvt_add(&qp->stats->tx_bytes, packet->payload_length);
+	rvt_count_sent(qp, 1, packet->payload_length);
 	return true;
 }
 
@@ -138,6 +157,18 @@ static inline struct rvt_recv_wqe *rvt_oldest_receive(const struct rvt_qp *qp)
 	return rvt_queue_entry(&qp->rq, rvt_load(&qp->rq.completed));
 }
 
+/* Field by field: the compiler would build a literal on the stack, and stall to copy it. */
+static inline void rvt_describe_receive(const struct rvt_qp *qp, struct ibv_wc *wc,
+					enum ibv_wc_opcode opcode, uint32_t length)
+{
+	memset(wc, 0, sizeof(*wc));
+	wc->opcode = opcode;
+	wc->byte_len = length;
+	wc->src_qp = qp->path.dest_qpn;
+	wc->slid = qp->path.attr.dlid;
+	wc->sl = qp->path.attr.sl;
+}
+
 /* path.c */
 void rvt_set_path(struct rvt_qp *qp, const struct ibv_ah_attr *attr, uint32_t dest_qpn);
 void rvt_classify_path(struct rvt_qp *qp);
@@ -158,8 +189,6 @@ static inline bool rvt_is_from(const struct rvt_qp *qp, const struct rvt_origin 
 
 /* requester.c */
 unsigned int rvt_send_connected(struct rvt_qp *qp);
-bool rvt_gather_request(struct rvt_qp *qp, const struct rvt_send_wqe *wqe, uint32_t offset,
-			uint32_t length, struct rvt_tx_packet *packet);
 
 /* completer.c */
 void rvt_receive_response(struct rvt_qp *qp, const struct rvt_header *header);
@@ -211,6 +240,10 @@ struct rvt_response *rvt_find_response(const struct rvt_qp *qp, uint32_t psn, ui
 /* datagram.c */
 unsigned int rvt_send_datagrams(struct rvt_qp *qp);
 void rvt_receive_datagram(struct rvt_qp *qp, const struct rvt_header *header);
+
+/* express_receive.c */
+unsigned int rvt_receive_express(struct rvt_engine *engine, const struct rvt_rx_packet *like,
+				 const uint8_t *const header[], unsigned int count);
 
 /* receive.c */
 int rvt_match_pkey(const struct rvt_qp *qp, uint16_t pkey);

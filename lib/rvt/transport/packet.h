@@ -79,6 +79,18 @@ enum rvt_send_result {
 	RVT_SEND_BUSY, /* no room on this path now: the QP will offer the packet again */
 };
 
+/** A QP's requester, or its responder, sends at most this many packets in a turn. */
+#define RVT_TURN 32
+
+/** Short packets on one path, all of the same lengths. Their keys and bounds have been checked. */
+struct rvt_tx_run {
+	struct rvt_path *path;
+	uint32_t count;
+	uint32_t header_length, payload_length;
+	const void *payload[RVT_TURN];
+	alignas(32) uint8_t header[RVT_TURN][32];
+};
+
 /** Where a packet came from. IPv4 addresses are IPv4-mapped GIDs. */
 struct rvt_origin {
 	union ibv_gid sgid, dgid; /* if global */
@@ -91,7 +103,7 @@ struct rvt_origin {
 
 /** A packet whose link headers and ICRC the driver has checked. The rest is untrusted. */
 struct rvt_rx_packet {
-	const uint8_t *header;	/* the BTH. The transport reads each header byte once. */
+	const uint8_t *header;	/* the BTH. What the transport checks is what it uses. */
 	const uint8_t *payload; /* NULL if it directly follows the extension headers */
 	uint32_t length;	/* of the headers, payload and padding; without the ICRC */
 	uint8_t span;		/* as it was sent; 1 on any standard link */
@@ -103,6 +115,20 @@ static inline uint32_t rvt_packet_padding(uint32_t payload_length)
 	return -payload_length & 3;
 }
 
+/** Word by word, as it was just written: a wider load would wait for those stores to retire. */
+static inline void rvt_packet_copy_header(const struct rvt_tx_packet *packet, void *destination)
+{
+	const volatile uint32_t __attribute__((may_alias)) *from = (const void *)packet->header;
+	uint32_t __attribute__((may_alias, aligned(1))) *to = destination;
+	size_t words = packet->header_length / sizeof(*from);
+
+	to[0] = from[0];
+	to[1] = from[1];
+	to[2] = from[2];
+	for (size_t i = RVT_BTH_SIZE / sizeof(*from); i < words; i++)
+		to[i] = from[i];
+}
+
 /** Copies the payload, without padding, to @p to. */
 void rvt_packet_copy_payload(const struct rvt_tx_packet *packet, void *to);
 
@@ -111,6 +137,13 @@ void rvt_packet_copy_payload(const struct rvt_tx_packet *packet, void *to);
  * if it belongs to another engine that has no room for it yet: offer it again on a later poll.
  */
 bool rvt_receive_packet(struct rvt_engine *engine, const struct rvt_rx_packet *packet);
+
+/**
+ * The same, faster, for @p count packets that are all as @p like describes but for where they lie.
+ * Each payload follows its headers. Returns how many it took, and overwrites like->header.
+ */
+unsigned int rvt_receive_run(struct rvt_engine *engine, struct rvt_rx_packet *like,
+			     const uint8_t *const header[], unsigned int count);
 
 /** Ends RVT_SEND_HELD, under the token. If not @p sent, RC resends it and other requests fail. */
 void rvt_release_packet(struct rvt_qp *qp, uint64_t token, bool sent);

@@ -48,14 +48,11 @@ static inline enum rvt_verdict place_write(struct rvt_qp *qp, const struct rvt_h
 static inline void complete_receive(struct rvt_qp *qp, const struct rvt_header *header,
 				    uint32_t length)
 {
-	struct ibv_wc wc = {
-		.opcode = header->traits & RVT_IS_SEND ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM,
-		.byte_len = length,
-		.src_qp = qp->path.dest_qpn,
-		.slid = qp->path.attr.dlid,
-		.sl = qp->path.attr.sl,
-	};
+	struct ibv_wc wc;
 
+	rvt_describe_receive(qp, &wc,
+			     header->traits & RVT_IS_SEND ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM,
+			     length);
 	if (header->traits & RVT_HAS_IMM) {
 		wc.wc_flags = IBV_WC_WITH_IMM;
 		wc.imm_data = htobe32(header->imm);

@@ -5,12 +5,10 @@
 #include "transport/selective.h"
 #include "verbs/mcast.h"
 
-#define PKEY_FULL_MEMBER 0x8000
-
 static inline bool pkeys_match(uint16_t ours, uint16_t theirs)
 {
-	return !((ours ^ theirs) & ~PKEY_FULL_MEMBER) && ours & ~PKEY_FULL_MEMBER &&
-	       (ours | theirs) & PKEY_FULL_MEMBER;
+	return !((ours ^ theirs) & ~RVT_PKEY_FULL_MEMBER) && ours & ~RVT_PKEY_FULL_MEMBER &&
+	       (ours | theirs) & RVT_PKEY_FULL_MEMBER;
 }
 
 /* The index under which a QP accepts a P_Key, or -1. The management QPs are in every partition. */
@@ -97,10 +95,7 @@ static __rte_always_inline void deliver(struct rvt_qp *qp, const struct rvt_head
 		deliver_control(qp, header);
 		return;
 	}
-	rvt_count(engine, RVT_RX_PACKETS, 1);
-	rvt_count(engine, RVT_RX_BYTES, header->length);
-	rvt_add(&qp->stats->rx_packets, 1);
-	rvt_add(&qp->stats->rx_bytes, header->length);
+	rvt_count_received(qp, 1, header->length);
 	if (service == RVT_SERVICE_UD)
 		rvt_receive_datagram(qp, header);
 	else
@@ -188,7 +183,8 @@ static void receive_unknown(struct rvt_engine *engine, const struct rvt_rx_packe
 		rvt_count(engine, RVT_DROP_MALFORMED, 1);
 }
 
-bool rvt_receive_packet(struct rvt_engine *engine, const struct rvt_rx_packet *packet)
+static __rte_noinline bool receive_any(struct rvt_engine *engine,
+				       const struct rvt_rx_packet *packet)
 {
 	struct rvt_header header;
 
@@ -202,4 +198,24 @@ bool rvt_receive_packet(struct rvt_engine *engine, const struct rvt_rx_packet *p
 		return true;
 	}
 	return dispatch(engine, header.bth[1] & RVT_QPN_MASK, &header, packet);
+}
+
+bool rvt_receive_packet(struct rvt_engine *engine, const struct rvt_rx_packet *packet)
+{
+	return (!packet->payload && rvt_receive_express(engine, packet, &packet->header, 1)) ||
+	       receive_any(engine, packet);
+}
+
+unsigned int rvt_receive_run(struct rvt_engine *engine, struct rvt_rx_packet *like,
+			     const uint8_t *const header[], unsigned int count)
+{
+	unsigned int done = 0, taken = 1;
+
+	for (; done < count && taken; done += taken) {
+		like->header = header[done];
+		taken = rvt_receive_express(engine, like, header + done, count - done);
+		if (!taken)
+			taken = receive_any(engine, like);
+	}
+	return done;
 }

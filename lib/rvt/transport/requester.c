@@ -1,99 +1,34 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The requester of an RC or UC QP: starts requests and cuts them into packets. */
-#include "transport/internal.h"
-#include "transport/selective.h"
+#include "transport/requester.h"
 
 /* A long message asks for an ACK this often, so that the window keeps moving. */
 #define PSNS_PER_ACK 16
 
-/* By request opcode, then by whether the packet is the last and whether it is the first. */
-static const uint8_t packet_opcodes[RVT_OPERATION_COUNT][2][2] = {
-#define SEND(last, only) \
-	{ \
-		{RVT_SEND_MIDDLE, RVT_SEND_FIRST}, \
-		{ \
-			last, only \
-		} \
-	}
-#define WRITE(last, only) \
-	{ \
-		{RVT_WRITE_MIDDLE, RVT_WRITE_FIRST}, \
-		{ \
-			last, only \
-		} \
-	}
-#define SINGLE(opcode) \
-	{ \
-		{opcode, opcode}, \
-		{ \
-			opcode, opcode \
-		} \
-	}
-	[IBV_WR_SEND] = SEND(RVT_SEND_LAST, RVT_SEND_ONLY),
-	[IBV_WR_SEND_WITH_IMM] = SEND(RVT_SEND_LAST_IMM, RVT_SEND_ONLY_IMM),
-	[IBV_WR_SEND_WITH_INV] = SEND(RVT_SEND_LAST_INV, RVT_SEND_ONLY_INV),
-	[IBV_WR_RDMA_WRITE] = WRITE(RVT_WRITE_LAST, RVT_WRITE_ONLY),
-	[IBV_WR_RDMA_WRITE_WITH_IMM] = WRITE(RVT_WRITE_LAST_IMM, RVT_WRITE_ONLY_IMM),
-	[IBV_WR_RDMA_READ] = SINGLE(RVT_READ_REQUEST),
-	[IBV_WR_ATOMIC_CMP_AND_SWP] = SINGLE(RVT_COMPARE_SWAP),
-	[IBV_WR_ATOMIC_FETCH_AND_ADD] = SINGLE(RVT_FETCH_ADD),
-	[IBV_WR_ATOMIC_WRITE] = SINGLE(RVT_ATOMIC_WRITE),
+#define SINGLE(opcode) opcode, opcode, opcode, opcode
+
+/* clang-format off */
+const uint8_t rvt_request_opcodes[RVT_OPERATION_COUNT][RVT_PLACES] = {
+	[IBV_WR_SEND] = {RVT_SEND_MIDDLE, RVT_SEND_FIRST, RVT_SEND_LAST, RVT_SEND_ONLY},
+	[IBV_WR_SEND_WITH_IMM] =
+		{RVT_SEND_MIDDLE, RVT_SEND_FIRST, RVT_SEND_LAST_IMM, RVT_SEND_ONLY_IMM},
+	[IBV_WR_SEND_WITH_INV] =
+		{RVT_SEND_MIDDLE, RVT_SEND_FIRST, RVT_SEND_LAST_INV, RVT_SEND_ONLY_INV},
+	[IBV_WR_RDMA_WRITE] = {RVT_WRITE_MIDDLE, RVT_WRITE_FIRST, RVT_WRITE_LAST, RVT_WRITE_ONLY},
+	[IBV_WR_RDMA_WRITE_WITH_IMM] =
+		{RVT_WRITE_MIDDLE, RVT_WRITE_FIRST, RVT_WRITE_LAST_IMM, RVT_WRITE_ONLY_IMM},
+	[IBV_WR_RDMA_READ] = {SINGLE(RVT_READ_REQUEST)},
+	[IBV_WR_ATOMIC_CMP_AND_SWP] = {SINGLE(RVT_COMPARE_SWAP)},
+	[IBV_WR_ATOMIC_FETCH_AND_ADD] = {SINGLE(RVT_FETCH_ADD)},
+	[IBV_WR_ATOMIC_WRITE] = {SINGLE(RVT_ATOMIC_WRITE)},
 };
-
-static __rte_always_inline bool gather_request(struct rvt_qp *qp, const struct rvt_send_wqe *wqe,
-					       uint32_t offset, uint32_t length,
-					       struct rvt_tx_packet *packet)
-{
-	if (!(wqe->flags & IBV_SEND_INLINE))
-		return rvt_gather(qp, wqe->sge, offset, length, 0, packet);
-	packet->payload_length = length;
-	packet->piece_count = length > 0;
-	packet->piece[0] = (struct rvt_piece){(char *)wqe->sge + offset, length, NULL};
-	return true;
-}
-
-bool rvt_gather_request(struct rvt_qp *qp, const struct rvt_send_wqe *wqe, uint32_t offset,
-			uint32_t length, struct rvt_tx_packet *packet)
-{
-	return gather_request(qp, wqe, offset, length, packet);
-}
-
-static inline void put_extensions(uint8_t *cursor, const struct rvt_send_wqe *wqe,
-				  unsigned int traits, uint32_t offset)
-{
-	if (traits & (RVT_HAS_RETH | RVT_HAS_ATOMIC_ETH))
-		cursor = rvt_put32(rvt_put64(cursor, wqe->remote.addr + offset), wqe->rkey);
-	if (traits & RVT_HAS_RETH)
-		cursor = rvt_put32(cursor, wqe->length - offset);
-	else if (traits & RVT_HAS_ATOMIC_ETH && wqe->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD)
-		rvt_put64(rvt_put64(cursor, wqe->remote.compare_add), 0);
-	else if (traits & RVT_HAS_ATOMIC_ETH)
-		rvt_put64(rvt_put64(cursor, wqe->remote.swap), wqe->remote.compare_add);
-	if (traits & RVT_HAS_IMM)
-		memcpy(cursor, &wqe->imm_data, sizeof(wqe->imm_data));
-	else if (traits & RVT_HAS_IETH)
-		rvt_put32(cursor, wqe->invalidate_rkey);
-}
+/* clang-format on */
 
 /* A request that cannot go fails in its turn: when those before it are acknowledged. */
 static void fail_in_turn(struct rvt_qp *qp, uint32_t index, enum ibv_wc_status status)
 {
 	if (index == qp->requester.acked)
 		rvt_fail_request(qp, status);
-}
-
-/* How many more PSNs may go before the peer answers. */
-static inline uint32_t window_room(const struct rvt_qp *qp)
-{
-	const struct rvt_requester *requester = &qp->requester;
-	uint32_t flight = requester->next_psn - requester->acked_psn;
-
-	if (unlikely(requester->probing))
-		return !flight;
-	if (qp->selective)
-		return rvt_scoreboard_room(rvt_board(qp, RVT_REQUESTS), requester->acked_psn,
-					   requester->next_psn);
-	return requester->window.size - RTE_MIN(flight, requester->window.size);
 }
 
 static inline void note_sent(struct rvt_qp *qp, uint32_t psn, uint32_t end_psn, bool asked)
@@ -114,6 +49,14 @@ static inline void note_sent(struct rvt_qp *qp, uint32_t psn, uint32_t end_psn, 
 		rvt_add_retry_timer(qp);
 }
 
+/* For the last packet of a request. */
+static inline bool wants_ack(const struct rvt_qp *qp, const struct rvt_send_wqe *wqe, uint32_t psn)
+{
+	return wqe->flags & IBV_SEND_SIGNALED || wqe->operation & RVT_OP_FETCHES ||
+	       psn != wqe->psn || !(~psn & rvt_quiet_mask(qp)) ||
+	       (wqe->operation & RVT_OP_TAKES_RECV && rvt_credits(&qp->requester) < 0);
+}
+
 /*
  * Sends the packet at @p psn of the request at @p index, and asks for an ACK if that uses up
  * @p room. Returns how many PSNs it stands for, or 0 if the QP must stop for now.
@@ -125,9 +68,10 @@ static __rte_always_inline uint32_t send_packet(struct rvt_qp *qp, const struct 
 	/* One packet asks for all that is left of a read. */
 	uint32_t span = wqe->operation & RVT_OP_FETCHES ? left : RTE_MIN(left, qp->path.span);
 	bool last = span == left, reliable = qp->type == IBV_QPT_RC;
-	uint8_t opcode = packet_opcodes[wqe->opcode][last][!offset];
+	uint8_t opcode = rvt_request_opcodes[wqe->opcode][last * RVT_LAST | !offset * RVT_FIRST];
 	unsigned int traits = rvt_opcodes[opcode].traits;
-	bool ask = reliable && (last || psn % PSNS_PER_ACK + span >= PSNS_PER_ACK || span >= room);
+	bool ask = reliable && (span >= room || (last ? wants_ack(qp, wqe, psn)
+						      : psn % PSNS_PER_ACK + span >= PSNS_PER_ACK));
 	bool solicit = last && wqe->flags & IBV_SEND_SOLICITED;
 	struct rvt_tx_packet packet;
 
@@ -135,19 +79,20 @@ static __rte_always_inline uint32_t send_packet(struct rvt_qp *qp, const struct 
 	packet.token = index;
 	if (!(traits & RVT_HAS_PAYLOAD)) {
 		rvt_no_payload(&packet);
-	} else if (unlikely(!gather_request(qp, wqe, offset,
-					    last ? wqe->length - offset : span << qp->mtu_shift,
-					    &packet))) {
+	} else if (unlikely(!rvt_gather_request(qp, wqe, offset,
+						last ? wqe->length - offset : span << qp->mtu_shift,
+						&packet))) {
 		fail_in_turn(qp, index, IBV_WC_LOC_PROT_ERR);
 		return 0;
 	}
-	put_extensions(rvt_begin_packet(qp, &packet, reliable ? opcode : RVT_SERVICE_UC | opcode,
-					solicit ? RVT_BTH0_SOLICITED : 0, psn,
-					ask ? RVT_BTH2_ACK_REQUEST : 0),
-		       wqe, traits, offset);
+	rvt_put_extensions(rvt_begin_packet(qp, &packet,
+					    reliable ? opcode : RVT_SERVICE_UC | opcode,
+					    solicit ? RVT_BTH0_SOLICITED : 0, psn,
+					    ask ? RVT_BTH2_ACK_REQUEST : 0),
+			   wqe, traits, offset);
 	if (unlikely(!rvt_transmit(qp, &packet)))
 		return 0;
-	note_sent(qp, psn, psn + span, ask);
+	note_sent(qp, psn, psn + span, ask || (reliable && last));
 	return span;
 }
 
@@ -202,8 +147,7 @@ static inline bool may_start(const struct rvt_qp *qp, const struct rvt_send_wqe 
 	     (wqe->operation & RVT_OP_FETCHES && requester->fetches >= qp->attr.max_rd_atomic)))
 		return false;
 	/* One message may go beyond the credits, to draw an RNR NAK or new ones. */
-	if (wqe->operation & RVT_OP_TAKES_RECV && !requester->unlimited_credit &&
-	    rvt_before(requester->credit_limit, requester->ssn))
+	if (wqe->operation & RVT_OP_TAKES_RECV && rvt_credits(requester) < 0)
 		return false;
 	return requester->sent_psn + psns - requester->acked_psn <= qp->device->psn_mask / 2 + 1;
 }
@@ -247,12 +191,13 @@ static inline struct rvt_send_wqe *start_request(struct rvt_qp *qp)
 	return wqe;
 }
 
-static inline unsigned int send_in_order(struct rvt_qp *qp)
+/* Goes on with a turn in which @p sent packets have gone. Returns the turn's total. */
+static __rte_noinline unsigned int send_in_order(struct rvt_qp *qp, unsigned int sent)
 {
 	struct rvt_requester *requester = &qp->requester;
 
-	for (unsigned int sent = 0; sent < RVT_TURN; sent++) {
-		uint32_t room = window_room(qp);
+	for (; sent < RVT_TURN; sent++) {
+		uint32_t room = rvt_window_room(qp);
 		const struct rvt_send_wqe *wqe;
 
 		if (!room)
@@ -276,7 +221,7 @@ static inline unsigned int send_in_order(struct rvt_qp *qp)
 			rvt_acknowledge(qp, requester->acked_psn);
 	}
 	rvt_qp_schedule(qp);
-	return RVT_TURN;
+	return sent;
 }
 
 unsigned int rvt_send_connected(struct rvt_qp *qp)
@@ -285,8 +230,11 @@ unsigned int rvt_send_connected(struct rvt_qp *qp)
 
 	if (unlikely(qp->requester.rnr_wait))
 		return 0;
-	if (!qp->selective || likely(!rvt_board(qp, RVT_REQUESTS)->lost) || repair(qp, &sent))
-		sent += send_in_order(qp);
+	if (!qp->selective || likely(!rvt_board(qp, RVT_REQUESTS)->lost) || repair(qp, &sent)) {
+		sent += rvt_send_express(qp);
+		if (rvt_has_more_to_send(qp) || unlikely(qp->reserved.active))
+			sent = send_in_order(qp, sent);
+	}
 	if (sent && qp->selective)
 		rvt_selective_watch(qp, RVT_REQUESTS);
 	return sent;

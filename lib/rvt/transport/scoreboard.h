@@ -70,6 +70,19 @@ static inline void rvt_scoreboard_sent(struct rvt_scoreboard *board, uint32_t ps
 	board->in_flight++;
 }
 
+/** The same for @p count new packets. */
+static inline void rvt_scoreboard_sent_run(struct rvt_scoreboard *board, uint32_t psn,
+					   uint32_t count, uint64_t now)
+{
+	uint64_t stamp = rvt_scoreboard_stamp(board, now);
+
+	for (uint32_t i = 0; i < count; i++, stamp += RVT_STAMP_STEP)
+		board->entry[(psn + i) % RVT_SPAN] = stamp;
+	board->last_stamp = stamp - RVT_STAMP_STEP;
+	board->end = psn + count;
+	board->in_flight += count;
+}
+
 /** How many more packets may go, the next of them at @p psn. */
 static inline uint32_t rvt_scoreboard_room(const struct rvt_scoreboard *board, uint32_t oldest,
 					   uint32_t psn)

@@ -5,8 +5,6 @@
  */
 #include "util/copy.h"
 
-#include "util/target.h"
-
 #ifdef __x86_64__
 #include <immintrin.h>
 
@@ -15,7 +13,8 @@
 			    _mm256_loadu_si256((const __m256i *)(from + (offset))))
 
 /* For more than 32 bytes. The first and last moves overlap the aligned ones between them. */
-RVT_TARGET("avx2") static void copy_avx2(uint8_t *to, const uint8_t *from, size_t length)
+__attribute__((target("avx2"))) static void copy_avx2(uint8_t *to, const uint8_t *from,
+						      size_t length)
 {
 	size_t done = 32 - ((uintptr_t)to & 31);
 

@@ -22,12 +22,12 @@ static inline void rvt_copy(void *destination, const void *source, size_t length
 	const uint8_t *from = source;
 	uint8_t *to = destination;
 
-	if (length > 32)
+	if (length >= 8 && length <= 16)
+		RVT_COPY_ENDS(to, from, length, 8);
+	else if (length > 32)
 		rvt_copy_long(to, from, length);
 	else if (length > 16)
 		RVT_COPY_ENDS(to, from, length, 16);
-	else if (length >= 8)
-		RVT_COPY_ENDS(to, from, length, 8);
 	else
 		while (length--)
 			*to++ = *from++;

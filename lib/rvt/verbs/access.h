@@ -15,6 +15,25 @@
 bool rvt_copy_grant(const struct rvt_qp *qp, uint32_t key, unsigned int access,
 		    struct rvt_grant *copy);
 
+static inline bool rvt_grant_allows(const struct rvt_grant *grant, const struct ibv_sge *sge,
+				    const struct ibv_pd *pd, unsigned int access)
+{
+	return likely(grant->pd == pd && (grant->access & access) == access &&
+		      rvt_grant_covers(grant, sge->addr, sge->length));
+}
+
+/** Where @p sge lies, if a plain region allows @p access to all of it; or NULL. */
+static inline void *rvt_find_plain(struct rvt_device *device, const struct ibv_sge *sge,
+				   const struct ibv_pd *pd, unsigned int access)
+{
+	struct rvt_key *entry = rvt_key_entry(&device->keys, sge->lkey);
+
+	if (unlikely(!entry || rvt_acquire(&entry->fixed) != sge->lkey ||
+		     !rvt_grant_allows(&entry->grant, sge, pd, access)))
+		return NULL;
+	return entry->grant.base + (sge->addr - entry->grant.iova);
+}
+
 /** The grant that allows @p access to all of @p sge, or NULL. It may be stored in @p spare. */
 static inline const struct rvt_grant *rvt_find_grant(const struct rvt_qp *qp,
 						     const struct ibv_sge *sge, unsigned int access,
@@ -29,10 +48,7 @@ static inline const struct rvt_grant *rvt_find_grant(const struct rvt_qp *qp,
 		grant = &entry->grant;
 	else if (!rvt_copy_grant(qp, sge->lkey, access, spare))
 		return NULL;
-	if (unlikely(grant->pd != pd || (grant->access & access) != access ||
-		     !rvt_grant_covers(grant, sge->addr, sge->length)))
-		return NULL;
-	return grant;
+	return likely(rvt_grant_allows(grant, sge, pd, access)) ? grant : NULL;
 }
 
 /** The longest contiguous start of a range that the grant covers. */
@@ -51,13 +67,14 @@ static inline struct rvt_piece rvt_grant_piece(const struct rvt_grant *grant, ui
 }
 
 /** Copies with the last byte last, since programs spin on it; an aligned last word goes whole. */
-static inline void rvt_place(uint8_t *to, const uint8_t *from, uint32_t length)
+static __rte_always_inline void rvt_place(uint8_t *to, const uint8_t *from, uint32_t length)
 {
 	uint64_t word;
 
-	if (length >= sizeof(word) && (uintptr_t)(to + length) % sizeof(word) == 0) {
+	if (likely(length >= sizeof(word) && (uintptr_t)(to + length) % sizeof(word) == 0)) {
 		length -= sizeof(word);
-		rvt_copy(to, from, length);
+		if (length)
+			rvt_copy(to, from, length);
 		memcpy(&word, from + length, sizeof(word));
 		__atomic_store_n((uint64_t *)(to + length), word, __ATOMIC_RELEASE);
 	} else {

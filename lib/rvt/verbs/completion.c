@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The producer's side of a CQ: how requests complete, for every driver. */
+#include "verbs/completion.h"
+
 #include "transport/internal.h"
 
 /* Returns where the QP's next completion goes, or NULL if the CQ has overrun. */
 static inline struct ibv_wc *claim_entry(struct rvt_qp *qp, struct rvt_cq *cq)
 {
 	unsigned int index = qp->engine->index;
-	uint32_t head = rvt_load(&cq->ring[index].head);
 
-	if (likely(head - cq->ring[index].tail_seen < cq->size) ||
-	    (!rvt_load(&cq->overrun) && rvt_cq_room(cq, index)))
-		return rvt_cq_entry(cq, index, head);
+	if (likely(rvt_cq_fit(cq, index, 1)))
+		return rvt_cq_entry(cq, index, rvt_load(&cq->ring[index].head));
 	rvt_cq_overrun(cq);
 	if (!rvt_is_offload(qp->device)) {
 		/* Failing the QP here would pull the state from under the caller. */
@@ -20,19 +20,6 @@ static inline struct ibv_wc *claim_entry(struct rvt_qp *qp, struct rvt_cq *cq)
 	return NULL;
 }
 
-static inline void commit_entry(struct rvt_qp *qp, struct rvt_cq *cq, bool solicited)
-{
-	_Atomic uint32_t *head = &cq->ring[qp->engine->index].head;
-
-	if (likely(!cq->ibv.channel)) {
-		rvt_release(head, rvt_load(head) + 1);
-		return;
-	}
-	/* A consumer arms and then polls, so one of us sees the other. */
-	atomic_fetch_add(head, 1);
-	rvt_cq_notify(cq, solicited);
-}
-
 static inline void report_receive(struct rvt_qp *qp, const struct ibv_wc *wc, bool solicited)
 {
 	struct ibv_wc *entry = claim_entry(qp, qp->rq.cq);
@@ -40,7 +27,8 @@ static inline void report_receive(struct rvt_qp *qp, const struct ibv_wc *wc, bo
 	RVT_TRACE(recv_complete, qp, wc);
 	if (likely(entry)) {
 		*entry = *wc;
-		commit_entry(qp, qp->rq.cq, solicited || wc->status != IBV_WC_SUCCESS);
+		rvt_cq_commit(qp->rq.cq, qp->engine->index, 1,
+			      solicited || wc->status != IBV_WC_SUCCESS);
 	}
 }
 
@@ -111,7 +99,7 @@ static __rte_always_inline void complete_oldest(struct rvt_qp *qp, enum ibv_wc_s
 		};
 	rvt_release(&qp->sq.completed, index + 1);
 	if (entry)
-		commit_entry(qp, qp->sq.cq, status != IBV_WC_SUCCESS);
+		rvt_cq_commit(qp->sq.cq, qp->engine->index, 1, status != IBV_WC_SUCCESS);
 	move_cursor(&qp->requester.acked, index);
 	move_cursor(&qp->requester.next, index);
 	move_cursor(&qp->requester.sent, index);
@@ -140,13 +128,31 @@ static void flush_sends(struct rvt_qp *qp)
 	rvt_flush_queue(&qp->sq);
 }
 
+/* Frees, in one step, the oldest slots that have nothing to report. Returns the next. */
+static inline uint32_t skip_unsignalled(struct rvt_qp *qp)
+{
+	uint32_t first = rvt_load(&qp->sq.completed), index = first;
+
+	if (unlikely(qp->reserved.active || rvt_load(&qp->draining)) || RVT_TRACING(send_complete))
+		return first;
+	for (; index != qp->requester.acked; index++) {
+		const struct rvt_send_wqe *wqe = rvt_send_slot(qp, index);
+
+		if (wqe->flags & (IBV_SEND_SIGNALED | RVT_SEND_LOST) || unlikely(wqe->held))
+			break;
+	}
+	if (index != first)
+		rvt_release(&qp->sq.completed, index);
+	return index;
+}
+
 void rvt_settle_sends(struct rvt_qp *qp)
 {
 	uint32_t index;
 
 	if (unlikely(rvt_load(&qp->sq.flushing)))
 		return;
-	while ((index = rvt_load(&qp->sq.completed)) != qp->requester.acked) {
+	while ((index = skip_unsignalled(qp)) != qp->requester.acked) {
 		const struct rvt_send_wqe *wqe = rvt_request_at(qp, index);
 
 		if (unlikely(wqe->held))
@@ -170,7 +176,7 @@ int rvt_reclaim_sends(struct rvt_qp *qp)
 	rvt_flush_cancel(sq);
 	while (rvt_flush_one(sq, &wc)) {
 		*claim_entry(qp, sq->cq) = wc;
-		commit_entry(qp, sq->cq, true);
+		rvt_cq_commit(sq->cq, qp->engine->index, 1, true);
 	}
 	requester->acked = requester->next = requester->sent = sq->posted_seen = sq->completed;
 	requester->acked_psn = requester->next_psn = requester->sent_psn;

@@ -45,6 +45,7 @@ struct rvt_caps {
 	uint32_t max_fast_reg_pages; /* 0 without fast registration */
 	uint32_t qp_types;	     /* bits by enum ibv_qp_type */
 	uint32_t window;	     /* PSNs that an RC QP may have unacknowledged */
+	uint32_t max_run_length;     /* headers and payload for send_run(); at most 256 */
 	uint32_t cm_owner;
 	uint8_t psn_bits; /* 24 or 31 */
 	uint8_t max_span; /* the largest path->span that the driver sets */
@@ -148,7 +149,7 @@ static inline struct rvt_qp *rvt_find_qp(struct rvt_device *device, uint32_t qpn
 {
 	_Atomic(struct rvt_qp *) *page = rvt_acquire(&device->qp_page[qpn / RVT_QPN_PAGE]);
 
-	return page ? rvt_acquire(&page[qpn % RVT_QPN_PAGE]) : NULL;
+	return likely(page) ? rvt_acquire(&page[qpn % RVT_QPN_PAGE]) : NULL;
 }
 
 /** The QP with the lowest number from @p *qpn on, which moves past it; or NULL. */
@@ -162,7 +163,8 @@ static inline struct rvt_engine *rvt_engine_of_qpn(struct rvt_device *device, ui
 
 static inline bool rvt_gid_equal(const union ibv_gid *a, const union ibv_gid *b)
 {
-	return !memcmp(a, b, sizeof(*a));
+	return !((a->global.subnet_prefix ^ b->global.subnet_prefix) |
+		 (a->global.interface_id ^ b->global.interface_id));
 }
 
 static inline bool rvt_gid_is_empty(const union ibv_gid *gid)

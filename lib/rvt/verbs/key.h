@@ -65,8 +65,8 @@ static inline struct rvt_key *rvt_key_entry(struct rvt_key_table *table, uint32_
 
 static inline bool rvt_grant_covers(const struct rvt_grant *grant, uint64_t addr, uint64_t length)
 {
-	return addr >= grant->iova && length <= grant->length &&
-	       addr - grant->iova <= grant->length - length;
+	return likely(addr >= grant->iova && length <= grant->length &&
+		      addr - grant->iova <= grant->length - length);
 }
 
 #endif

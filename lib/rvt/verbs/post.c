@@ -13,11 +13,17 @@ static int wrong_state(const struct rvt_qp *qp, const char *request)
 			rvt_qp_state_str(qp->state));
 }
 
-static inline int copy_inline(const struct rvt_qp *qp, struct rvt_send_wqe *wqe,
-			      const struct ibv_send_wr *wr)
+static __rte_always_inline int copy_inline(const struct rvt_qp *qp, struct rvt_send_wqe *wqe,
+					   const struct ibv_send_wr *wr)
 {
 	uint32_t length = 0;
 
+	wqe->num_sge = 0;
+	if (likely(wr->num_sge == 1 && wr->sg_list->length <= qp->max_inline)) {
+		wqe->length = wr->sg_list->length;
+		rvt_copy(wqe->sge, (const void *)(uintptr_t)wr->sg_list->addr, wqe->length);
+		return 0;
+	}
 	for (int i = 0; i < wr->num_sge; i++) {
 		const struct ibv_sge *sge = &wr->sg_list[i];
 
@@ -29,12 +35,11 @@ static inline int copy_inline(const struct rvt_qp *qp, struct rvt_send_wqe *wqe,
 		length += sge->length;
 	}
 	wqe->length = length;
-	wqe->num_sge = 0;
 	return 0;
 }
 
-static inline int copy_payload(const struct rvt_qp *qp, struct rvt_send_wqe *wqe,
-			       const struct ibv_send_wr *wr)
+static __rte_always_inline int copy_payload(const struct rvt_qp *qp, struct rvt_send_wqe *wqe,
+					    const struct ibv_send_wr *wr)
 {
 	uint64_t length;
 

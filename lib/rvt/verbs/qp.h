@@ -19,7 +19,7 @@ struct rvt_requester {
 	uint32_t acked_psn; /* the oldest that is not acknowledged */
 	uint32_t next_psn;
 	uint32_t sent_psn;  /* the first that has never been sent */
-	uint32_t asked_psn; /* an ACK has been asked for all before this one */
+	uint32_t asked_psn; /* an ACK is due for all before this one */
 	struct rvt_window window;
 
 	uint32_t ssn;	       /* of the newest started request */

@@ -141,4 +141,10 @@ static inline bool rvt_queue_has_entry(struct rvt_queue *queue, uint32_t index)
 	return rvt_before(index, queue->posted_seen);
 }
 
+/** For the engine: how many of the @p count entries from @p index on are posted. */
+static inline uint32_t rvt_queue_entries(struct rvt_queue *queue, uint32_t index, uint32_t count)
+{
+	return rvt_queue_has_entry(queue, index + count - 1) ? count : queue->posted_seen - index;
+}
+
 #endif
