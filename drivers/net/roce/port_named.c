@@ -5,10 +5,12 @@
 
 #include <rte_flow.h>
 #include <rte_pci.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define DEFAULT_RING 1024
 #define LINK_PATIENCE_MS 10000 /* copper takes seconds to negotiate */
+#define LOCKED_MEBIBYTES 256   /* the heap on small pages, or a large pool, with room to spare */
 
 /* DPDK's mlx drivers work beside the kernel's, and the uio ones need no IOMMU. */
 static bool bound_without_vfio(const char *address)
@@ -24,6 +26,23 @@ static bool bound_without_vfio(const char *address)
 	return false;
 }
 
+/*
+ * VFIO counts what it maps as locked. On hugepages DPDK carries on if that fails, with a port that
+ * cannot reach its buffers. An inaccessible mapping meets the same rules, and takes no memory.
+ */
+static int check_memlock(const char *address)
+{
+	size_t size = (size_t)LOCKED_MEBIBYTES << 20;
+	void *trial = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+
+	if (trial != MAP_FAILED)
+		return munmap(trial, size);
+	return rvt_fail(ENOMEM,
+			"cannot open %s: VFIO locks its buffers, and the memlock limit leaves less "
+			"than %d MiB. Run: ulimit -l unlimited",
+			address, LOCKED_MEBIBYTES);
+}
+
 /* DPDK reports all of these faults as a port that is not there. */
 static int check_binding(const char *address)
 {
@@ -32,9 +51,10 @@ static int check_binding(const char *address)
 	if (error || bound_without_vfio(address))
 		return error;
 	error = rvt_vfio_open_group(address, &group);
-	if (!error)
-		close(group);
-	return error;
+	if (error)
+		return error;
+	close(group);
+	return check_memlock(address);
 }
 
 static bool find_port(struct rvt_ethdev *ethdev, const char *name)

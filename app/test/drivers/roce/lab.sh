@@ -28,12 +28,18 @@ boot() {
 guest() {
 	local connection line
 	exec {connection}<>/dev/tcp/$GUEST/$SHELL_PORT || return
-	echo "($*) </dev/null 2>&1; printf '\\nstatus %d\\n' \$?; exit" >&"$connection"
+	echo "($*) </dev/null 2>&1; status=\$?; echo; echo status \$status; exit" >&"$connection"
 	while IFS= read -r -u "$connection" line && [[ $line != 'status '* ]]; do
 		[[ -z $line ]] || echo "$line"
 	done
 	exec {connection}>&-
 	[[ $line == 'status '* ]] && return "${line#status }"
+}
+
+# await_tcp_listener PORT: starting a program in the guest is slow, so its shell does the looking.
+await_tcp_listener() {
+	guest "until [[ \$(</proc/net/tcp)\$(</proc/net/tcp6) =~ :$(printf %04X "$1")\ 0+:0000\ 0A ]]; do
+		((SECONDS < 600)) || exit 1; sleep 0.2; done"
 }
 
 # The index of an address in the table of the guest's soft-RoCE device.

@@ -34,7 +34,7 @@ pingpong() {
 	local common=(ibv_rc_pingpong -n 30 -c -s 20000 -m "$1" -p $((20000 + BASHPID % 10000)))
 	start on_rvt $NIC "mtu=$1,$2" "${common[@]}" -g 0 >"$tmp/rvt.log"
 	defer cat "$tmp/rvt.log"
-	patience=600 wait_until guest "ss -Hltn sport ${common[-1]} | grep -q ."
+	await_tcp_listener "${common[-1]}"
 	free_hugepages >"$tmp/free"
 	guest "grep -l rvt-lcore /proc/[0-9]*/task/*/comm | sed s/comm/status/ |
 		xargs -r grep -h Cpus_allowed_list" >"$tmp/lcores" || true
@@ -66,9 +66,37 @@ it_works_without_hugepages_and_with_an_engine_for_each_queue() {
 	pingpong 1024 engines=2
 }
 
+# The steps of doc/rvtd.md, from the check of the host to a program with no settings.
+# shellcheck disable=SC2016 # the guest expands them
+rvtd_serves_the_nic_from_the_sample_configuration() {
+	hugepages 128
+	defer hugepages 0
+	guest rvt-info --check --lcores 1 $NIC
+	guest "sed 's/0000:3b:00.0/$NIC/; s/10.0.0.1/$OURS/' $top/config/rvtd.ini >/run/rvtd.ini"
+	start guest 'echo $BASHPID >/run/rvtd.pid; exec rvtd --config /run/rvtd.ini' >"$tmp/rvtd.log"
+	local daemon=$pid
+	defer guest 'kill $(</run/rvtd.pid)'
+	defer cat "$tmp/rvtd.log"
+	patience=600 wait_until grep -q "serving $OURS" "$tmp/rvtd.log"
+	ping -c 1 -w 60 $OURS
+	start guest timeout 600 rping -s -a $GUEST -C 10 -S 9000 -V
+	wait_until guest "rdma resource show cm_id | grep -q LISTEN"
+	guest timeout 600 rvt-run --counters /run/counters rping -c -a $GUEST -C 10 -S 9000 -V
+	wait "$pid"
+	check_counters
+	guest 'kill $(</run/rvtd.pid)'
+	wait "$daemon"
+}
+
 a_low_memlock_limit_is_named() {
-	prefix='ulimit -l 1024; setpriv --bounding-set=-ipc_lock' \
+	prefix='ulimit -l 8192; setpriv --bounding-set=-ipc_lock' \
 		expect_error 'ulimit -l' on_rvt $NIC mtu=1024 ibv_devinfo
+	prefix='ulimit -l 300000; setpriv --bounding-set=-ipc_lock' on_rvt $NIC mtu=1024 ibv_devinfo
+}
+
+hugepages_that_are_asked_for_and_missing_are_named() {
+	prefix='RVT_EAL=--in-memory' expect_error 'hugepage' on_rvt $NIC mtu=1024 ibv_devinfo
+	expect_text "$(guest rvt-info --check $NIC)" 'hugeadm --pool-pages-min'
 }
 
 a_wrong_driver_and_then_a_group_that_is_not_viable_are_named() {
@@ -97,5 +125,7 @@ fi
 run_cases jumbo_frames_pass_on_hugepages_and_a_dedicated_lcore \
 	rping_checks_reads_and_writes_on_a_dedicated_lcore \
 	it_works_without_hugepages_and_with_an_engine_for_each_queue \
+	rvtd_serves_the_nic_from_the_sample_configuration \
 	a_low_memlock_limit_is_named \
+	hugepages_that_are_asked_for_and_missing_are_named \
 	a_wrong_driver_and_then_a_group_that_is_not_viable_are_named
