@@ -86,6 +86,20 @@ starts_once_and_stops_cleanly() {
 	[[ ! -e $tmp/new/s ]] || fail "the socket was left behind"
 }
 
+# The unit has Type=notify, so without this message systemd would wait, and then kill rvtd.
+tells_systemd_when_it_serves() {
+	need_command /usr/bin/python3
+	start /usr/bin/python3 -c 'import socket, sys
+manager = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+manager.bind(sys.argv[1])
+print(manager.recv(99).decode())' "$tmp/notify" >"$tmp/heard"
+	wait_until test -S "$tmp/notify"
+	NOTIFY_SOCKET=$tmp/notify start rvtd --socket "$tmp/s" \
+		--dev "roce,memif=@rvtd-test-$BASHPID,ip=10.9.0.1/24,progress=auto"
+	wait_until grep -qx READY=1 "$tmp/heard"
+	[[ -S $tmp/s ]] || fail "rvtd was ready before its socket was"
+}
+
 run_cases file_reads_the_same_however_it_was_saved bad_file_is_refused_with_line_and_cause \
 	sample_is_valid_and_options_override_it bad_command_line_is_explained \
-	starts_once_and_stops_cleanly
+	starts_once_and_stops_cleanly tells_systemd_when_it_serves

@@ -64,7 +64,7 @@ through_both() {
 }
 
 rping_negotiates_selective_retransmission() {
-	rping_both
+	rping_both -S 9000
 	jq -es 'length == 2 and all(.selective_qps == 1)' "$tmp"/{server,client}.json
 }
 
