@@ -1,28 +1,15 @@
-#!/bin/bash
+# shellcheck shell=bash disable=SC2154
 # SPDX-License-Identifier: BSD-3-Clause
 # The connection manager against Linux's, in a guest with soft-RoCE: what rping does not try.
-# shellcheck source=app/test/drivers/roce/lab.sh
-. "$(dirname "$0")/../drivers/roce/lab.sh"
+# drivers/roce/soft_roce.sh boots the guest and runs these.
 need_command ucmatose udaddy mckey
-
-keys=mtu=4096
-
-# In a subshell, which it replaces.
-on_rvt() {
-	RVT_LOG=debug exec timeout 240 rvt-run --dev "roce,iface=roce0,$keys" \
-		--counters "$tmp/counters" "$@" &>"$tmp/rvt.log"
-}
-
-on_linux() {
-	guest timeout 240 "$@" >"$tmp/linux.log"
-}
 
 # rvt_serves COMMAND...: the client is the same command, with -s and the server's address.
 rvt_serves() {
 	defer cat "$tmp"/{rvt,linux}.log
 	start on_rvt "$@"
 	wait_until grep -qs 'listening on port' "$tmp/rvt.log"
-	on_linux "$@" -s $HOST
+	on_linux "$@" -s "$HOST"
 	wait "$pid"
 	expect_clean_traffic <"$tmp/counters"
 }
@@ -31,7 +18,7 @@ linux_serves() {
 	defer cat "$tmp"/{rvt,linux}.log
 	start on_linux "$@"
 	wait_until guest "rdma resource show cm_id | grep -q LISTEN"
-	(on_rvt "$@" -s $GUEST)
+	(on_rvt "$@" -s "$GUEST")
 	wait "$pid"
 	expect_clean_traffic <"$tmp/counters"
 }
@@ -42,24 +29,23 @@ linux_takes_a_smaller_mtu() {
 
 each_rejects_a_call_to_no_listener() {
 	defer cat "$tmp"/{rvt,linux}.log
-	(on_rvt rping -c -a $GUEST -p 9) || true
+	(on_rvt rping -c -a "$GUEST" -p 9) || true
 	expect_text "$(<"$tmp/rvt.log")" "RDMA_CM_EVENT_REJECTED, error 8"
 	start on_rvt rping -s -p 10
 	wait_until grep -qs 'listening on port' "$tmp/rvt.log"
-	on_linux rping -c -a $HOST -p 9 || true
+	on_linux rping -c -a "$HOST" -p 9 || true
 	expect_text "$(<"$tmp/linux.log")" "RDMA_CM_EVENT_REJECTED, error 8"
 }
 
 rvt_hears_the_group_of_linux() {
 	defer cat "$tmp"/{rvt,linux}.log
-	start on_rvt stdbuf -oL mckey -m 239.1.1.1 -b $HOST
+	start on_rvt stdbuf -oL mckey -m 239.1.1.1 -b "$HOST"
 	wait_until grep -qs 'joined dgid' "$tmp/rvt.log"
-	on_linux mckey -m 239.1.1.1 -b $GUEST -s
+	on_linux mckey -m 239.1.1.1 -b "$GUEST" -s
 	wait "$pid"
 	jq -e '.rx_packets >= 10' "$tmp/counters"
 }
 
-# shellcheck disable=SC2119 # the guest needs no options
-boot
-run_cases {rvt,linux}_serves\ {'ucmatose -c 8',udaddy} linux_takes_a_smaller_mtu \
-	each_rejects_a_call_to_no_listener rvt_hears_the_group_of_linux
+# shellcheck disable=SC2034
+cm_cases=({rvt,linux}_serves\ {'ucmatose -c 8',udaddy} linux_takes_a_smaller_mtu
+	each_rejects_a_call_to_no_listener rvt_hears_the_group_of_linux)

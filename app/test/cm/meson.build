@@ -3,4 +3,3 @@ test_runs += [
 	{'args': ['cm/address', 'cm/connect', 'cm/datagram', 'cm/wire']},
 	{'args': ['cm/threads'], 'suite': 'threads'},
 ]
-test('cm/linux', find_program('linux.sh'), suite: 'guests', kwargs: script_test)

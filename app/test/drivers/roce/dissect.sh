@@ -32,4 +32,18 @@ tshark_dissects_every_frame() {
 	expect_equal "$(cut -f 3,4 "$tmp/fields" | sort -u | xargs)" "Illegal checksum value (0)"
 }
 
-run_cases scapy_agrees_with_every_icrc tshark_dissects_every_frame
+# The guest tests rely on this script to see what is not standard.
+the_extension_is_told_from_the_standard() {
+	local unusual=(/usr/bin/python3 "$(dirname "$0")/unusual.py") found
+	/usr/bin/python3 -c 'import scapy' || skip "python3-scapy is not installed"
+	found=$("${unusual[@]}" "$captures/plain.pcap")
+	expect_equal "$found" ''
+	rvt-perf write-bw --dev "roce,loss=0.1,pcap=$tmp/pcap" --one-process -s 8 -n 100
+	found=$("${unusual[@]}" "$tmp/pcap")
+	for text in 'OPFN request' 'opcode 0xd8' '0x01000000 in BTH word 1' '0x40000000 in BTH word 2'; do
+		expect_text "$found" "$text"
+	done
+}
+
+run_cases scapy_agrees_with_every_icrc tshark_dissects_every_frame \
+	the_extension_is_told_from_the_standard
