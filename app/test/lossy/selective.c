@@ -180,3 +180,42 @@ TEST(reads_keep_their_goodput_under_loss_and_reordering)
 {
 	expect_goodput(IBV_WR_RDMA_READ);
 }
+
+static void post_unsignalled(struct pair *p)
+{
+	struct ibv_send_wr *wr = request(&p->a, &p->b, IBV_WR_RDMA_WRITE, 8);
+
+	wr->send_flags &= ~IBV_SEND_SIGNALED;
+	post(&p->a, wr);
+}
+
+TEST(unsignalled_messages_share_an_ack)
+{
+	struct pair p = agreed();
+	uint64_t before = counted(p.b.context, "tx_packets");
+
+	for (int i = 0; i < 31; i++) {
+		post_unsignalled(&p);
+		link_run_for(p.link, 5 * LINK_US);
+	}
+	post_write(&p.a, &p.b, 8);
+	expect_repaired(&p, &p.a, 0);
+	EXPECT(counted(p.b.context, "tx_packets") - before <= 5);
+}
+
+TEST(a_last_message_that_asked_for_no_ack_is_probed_for)
+{
+	struct pair p = agreed();
+
+	for (unsigned int lost = 0; lost <= 1; lost++) {
+		if (lost)
+			link_drop_next(p.link, OP_RC_WRITE_ONLY);
+		restore(&p.b);
+		post_unsignalled(&p);
+		link_run_for(p.link, LINK_SECOND);
+		EXPECT(arrived(&p.a, &p.b, 8));
+		EXPECT_EQ(counted(p.a.context, "retransmits"), lost);
+	}
+	EXPECT(counted(p.a.context, "probes") > 0);
+	EXPECT_EQ(counted(p.a.context, "timeouts"), 0);
+}

@@ -29,8 +29,8 @@ static __rte_always_inline bool is_in_good_order(const struct rvt_qp *qp)
 	if (unlikely(qp->type != IBV_QPT_RC || !rvt_qp_may(qp, RVT_PROCESS_RECV_OK) ||
 		     qp->attr.path_mig_state != IBV_MIG_MIGRATED || qp->opfn.listening))
 		return false;
-	if (unlikely(responder->message != RVT_MESSAGE_NONE || !responder->established ||
-		     responder->nak_sent))
+	if (unlikely(responder->message != RVT_MESSAGE_NONE || responder->nak_sent ||
+		     (rvt_load(&qp->state) == IBV_QPS_RTR && !responder->established)))
 		return false;
 	return !qp->selective || likely(!qp->selective->receiver[RVT_REQUESTS].held);
 }
