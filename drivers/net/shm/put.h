@@ -68,8 +68,8 @@ static inline void shm_fetch_ahead(const struct shm_channel *channel)
 {
 	if (channel->produced.slot - channel->held_slot == 1)
 		for (uint32_t ahead = 1; ahead < SHM_PUT_AHEAD; ahead++)
-			shm_prefetch_to_write(shm_next_slot(channel, ahead));
-	shm_prefetch_to_write(shm_next_slot(channel, SHM_PUT_AHEAD));
+			rvt_prefetch_to_write(shm_next_slot(channel, ahead));
+	rvt_prefetch_to_write(shm_next_slot(channel, SHM_PUT_AHEAD));
 }
 
 /** Where the next small packet is written. */

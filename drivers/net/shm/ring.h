@@ -97,16 +97,6 @@ static inline uint64_t shm_control(enum shm_slot_kind kind, uint32_t length, uin
 	       (uint32_t)line << 16;
 }
 
-/* The compiler's own would fetch the line only to read, unless built for a newer processor. */
-static inline void shm_prefetch_to_write(const void *line)
-{
-#ifdef __x86_64__
-	__asm__("prefetchw %0" : : "m"(*(const char *)line));
-#else
-	__builtin_prefetch(line, 1);
-#endif
-}
-
 static inline uint32_t shm_lines(uint32_t length)
 {
 	return (length + SHM_LINE - 1) / SHM_LINE;

@@ -55,6 +55,15 @@ static __rte_always_inline bool is_next(struct prediction *next, const uint8_t *
 	return true;
 }
 
+/* On an lcore, both rings are in another CPU's cache. What the next run needs can set out now. */
+static inline void fetch_ahead(const struct rvt_qp *qp, uint32_t receive, uint32_t entry, uint32_t count)
+{
+	for (uint32_t i = count; i < 2 * count; i++) {
+		__builtin_prefetch(rvt_queue_entry(&qp->rq, receive + i));
+		rvt_prefetch_to_write(rvt_cq_entry(qp->rq.cq, qp->engine->index, entry + i));
+	}
+}
+
 static __rte_always_inline uint32_t take_sends(struct rvt_qp *restrict qp, struct prediction *next,
 					       const uint8_t *const header[], uint32_t count,
 					       bool solicited)
@@ -85,6 +94,8 @@ static __rte_always_inline uint32_t take_sends(struct rvt_qp *restrict qp, struc
 		rvt_release(&qp->rq.completed, first + i);
 		rvt_cq_commit(cq, engine, i, solicited);
 	}
+	if (qp->engine->task && i > 1)
+		fetch_ahead(qp, first, head, i);
 	return i;
 }
 

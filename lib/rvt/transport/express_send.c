@@ -88,6 +88,17 @@ static inline void note_sent(struct rvt_qp *qp, const struct rvt_send_wqe *wqe, 
 	qp->engine->unflushed = true;
 }
 
+/* On an lcore, requests come from another CPU's cache. Those of the next run can set out now. */
+static inline void fetch_ahead(const struct rvt_qp *qp, uint32_t from, uint32_t count)
+{
+	for (uint32_t index = from; index != from + count && index != qp->sq.posted_seen; index++) {
+		const struct rvt_send_wqe *wqe = rvt_send_slot(qp, index);
+
+		rvt_prefetch_to_write(wqe);
+		rvt_prefetch_to_write(wqe->sge);
+	}
+}
+
 /* Sends a run of at most @p limit posted requests. Returns how many. */
 static inline uint32_t send_run(struct rvt_qp *qp, uint32_t limit)
 {
@@ -104,6 +115,8 @@ static inline uint32_t send_run(struct rvt_qp *qp, uint32_t limit)
 		return 0;
 	room = peer_room(qp, wqe);
 	limit = RTE_MIN(limit, room);
+	if (qp->engine->task)
+		fetch_ahead(qp, qp->requester.sent, 2 * limit);
 	if (opcode == RVT_SEND_ONLY)
 		fill(qp, &run, limit, opcode, 0);
 	else if (opcode == RVT_WRITE_ONLY)

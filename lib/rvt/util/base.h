@@ -38,6 +38,16 @@ static inline void rvt_pause(void)
 #endif
 }
 
+/* The compiler's own would fetch the line only to read, unless built for a newer processor. */
+static inline void rvt_prefetch_to_write(const void *line)
+{
+#ifdef __x86_64__
+	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)line));
+#else
+	__builtin_prefetch(line, 1);
+#endif
+}
+
 /** One turn of a wait for another thread, which may have lost its CPU to this one. */
 static inline void rvt_wait_turn(unsigned int *turns)
 {
