@@ -9,6 +9,7 @@
  * ARGS are those of rvt-perf.
  */
 #include "app/perf/duet.h"
+#include "verbs/qp.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,6 +38,19 @@ static double resident_bytes(void)
 	return kib * 1024;
 }
 
+static double ring_bytes(const struct rvt_queue *queue)
+{
+	return RTE_ALIGN((queue->mask + 1) * queue->stride, RTE_CACHE_LINE_SIZE);
+}
+
+static double idle_queue_bytes(const struct job *job)
+{
+	const struct rvt_qp *qp =
+		job->idle_qps ? rvt_qp_of(duet.end[LEADER]->lanes[job->qps].qp) : NULL;
+
+	return qp ? ring_bytes(&qp->sq) + ring_bytes(&qp->rq) : 0;
+}
+
 /* Once only, so that the QPs get memory that the process has never touched. */
 static void measure_qps(const struct job *job, void *unused)
 {
@@ -47,7 +61,7 @@ static void measure_qps(const struct job *job, void *unused)
 	duet_connect(&duet, job);
 	elapsed = clock_ns() - start;
 	printf("{\"us_per_qp\":%.3f,\"bytes_per_qp\":%.0f}\n", (double)elapsed / 1e3 / qps,
-	       (resident_bytes() - before) / qps);
+	       (resident_bytes() - before) / qps - idle_queue_bytes(job));
 	duet_release(&duet);
 }
 

@@ -5,6 +5,9 @@
 #include "verbs/object.h"
 #include "verbs/post.h"
 
+/* The reserved send slot follows the QP. */
+#define QP_SIZE (sizeof(struct rvt_qp) + sizeof(struct rvt_send_wqe))
+
 #define INIT_MASK_OFFERED (IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 
 static int check_objects(const struct ibv_context *context, const struct ibv_qp_init_attr_ex *init)
@@ -113,11 +116,8 @@ static int alloc_parts(struct rvt_qp *qp, const struct ibv_qp_init_attr_ex *init
 		err = rvt_wr_builder_create(qp, init->send_ops_flags);
 	if (err)
 		return err;
-	if (qp->type == IBV_QPT_RC && !rvt_is_offload(device)) {
-		qp->reserved.wqe = rvt_pool_alloc(&device->pool, sizeof(*qp->reserved.wqe));
-		if (!qp->reserved.wqe)
-			return rvt_fail(ENOMEM, "out of memory for a QP");
-	}
+	if (qp->type == IBV_QPT_RC && !rvt_is_offload(device))
+		qp->reserved.wqe = (struct rvt_send_wqe *)(qp + 1);
 	qp->stats = rvt_stats_add_qp(device);
 	rvt_transport_reset(qp);
 	return 0;
@@ -131,11 +131,10 @@ static void free_qp(struct rvt_qp *qp)
 	if (qp->stats)
 		rvt_stats_remove_qp(device, qp->stats);
 	rvt_free_responses(qp);
-	rvt_pool_free(&device->pool, qp->reserved.wqe, sizeof(*qp->reserved.wqe));
 	rvt_queue_destroy(&qp->sq, device);
 	rvt_queue_destroy(&qp->rq, device);
 	free(qp->builder);
-	rvt_pool_free(&device->pool, qp, sizeof(*qp));
+	rvt_pool_free(&device->pool, qp, QP_SIZE);
 }
 
 static void count_users(struct rvt_qp *qp, int change)
@@ -178,12 +177,12 @@ struct ibv_qp *rvt_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_
 
 	if (check_init(context, attr) || rvt_object_admit(device, RVT_OBJECT_QP))
 		return NULL;
-	qp = rvt_pool_alloc(&device->pool, sizeof(*qp));
+	qp = rvt_pool_alloc(&device->pool, QP_SIZE);
 	if (!qp) {
 		rvt_fail(ENOMEM, "out of memory for a QP");
 		return NULL;
 	}
-	memset(qp, 0, sizeof(*qp));
+	memset(qp, 0, QP_SIZE);
 	init_fields(qp, context, attr);
 	err = create(qp, attr);
 	if (err) {

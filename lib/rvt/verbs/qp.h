@@ -93,6 +93,7 @@ struct rvt_qp {
 		struct ibv_qp_ex ex;
 	};
 	struct rvt_object object;
+	struct rvt_signal doorbell; /* among cold fields, as poster and engine both write it */
 	struct rvt_event_source events;
 	struct rvt_wr_builder *builder;
 
@@ -113,7 +114,6 @@ struct rvt_qp {
 	uint8_t signal_all; /* IBV_SEND_SIGNALED or 0 */
 	_Atomic uint8_t max_rd_atomic;
 	atomic_bool draining; /* in SQD, with requests in flight */
-	struct rvt_signal doorbell;
 
 	struct rvt_queue sq;
 	struct rvt_queue rq; /* with an SRQ, it holds the one receive that is in use */

@@ -80,8 +80,8 @@ struct rvt_queue {
 
 	/* Set once the CQ's consumer owns completed, and flushes whatever is posted. */
 	atomic_bool flushing;
-	struct rvt_signal flush_signal;
 	bool on_flush_list; /* this and the link are the consumer's */
+	struct rvt_signal flush_signal;
 
 	/* Written by the application, under the lock. */
 	RVT_CACHE_ALIGNED _Atomic uint32_t posted;
