@@ -290,11 +290,13 @@ struct rvt_cm_id *rvt_cm_find_listener(struct rvt_cm *cm, const struct rvt_cm_ar
 	return id;
 }
 
-static bool is_reachable(struct rvt_cm_id *id)
+static int check_reachable(struct rvt_cm_id *id)
 {
 	struct ibv_ah *ah = rvt_create_ah(id->port->pd, &id->peer);
 
-	return ah && !rvt_destroy_ah(ah);
+	if (!ah)
+		return errno == ENOMEM ? ENOMEM : EHOSTUNREACH;
+	return rvt_destroy_ah(ah);
 }
 
 /* Chooses the ID's source, if it has none, and aims at @p ip. Returns the status of the event. */
@@ -304,6 +306,7 @@ static int aim(struct rvt_cm_id *id, const union ibv_gid *ip)
 	struct source source = nearest_source(id->cm, ip);
 	bool to_self = rvt_ip_is_any(ip) || rvt_ip_is_loopback(ip);
 	char text[INET6_ADDRSTRLEN];
+	int error;
 
 	if (!id->port) {
 		if (!source.port)
@@ -321,8 +324,8 @@ static int aim(struct rvt_cm_id *id, const union ibv_gid *ip)
 	/* A device that does not own the loopback address still reaches itself by its own. */
 	id->peer.grh.dgid = to_self ? address->addr.ibaddr.sgid : *ip;
 	address->addr.ibaddr.dgid = id->peer.grh.dgid;
-	if (!rvt_ip_is_multicast(ip) && !is_reachable(id))
-		return -EHOSTUNREACH;
+	if (!rvt_ip_is_multicast(ip) && (error = check_reachable(id)))
+		return -error;
 	id->state = RVT_CM_ADDRESS_RESOLVED;
 	return 0;
 }
@@ -346,16 +349,19 @@ static int resolve_address(struct rvt_cm_id *id, const struct sockaddr *source,
 		source = (struct sockaddr *)&any;
 	if (source->sa_family != destination->sa_family)
 		return rvt_refuse(EINVAL, "the source and the destination must be of one family");
-	if (id->state == RVT_CM_IDLE && (error = bind_id(id, source, rvt_port_of(source))))
+	error = rvt_cm_reserve_events(id, 1);
+	if (error ||
+	    (id->state == RVT_CM_IDLE && (error = bind_id(id, source, rvt_port_of(source)))))
 		return error;
 
 	copy_address(&id->rdma.route.addr.dst_storage, destination);
 	ip = rvt_ip_of(destination);
 	error = aim(id, &ip);
-	return rvt_cm_raise(id, error ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED,
-			    error, NULL)
-		       ? 0
-		       : ENOMEM;
+	if (error == -ENOMEM)
+		return ENOMEM;
+	rvt_cm_raise(id, error ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED, error,
+		     NULL);
+	return 0;
 }
 
 int rvt_cm_resolve_addr(struct rdma_cm_id *rdma, const struct sockaddr *source,
@@ -405,10 +411,13 @@ static int resolve_route(struct rvt_cm_id *id)
 
 	if (id->state != RVT_CM_ADDRESS_RESOLVED)
 		return rvt_cm_wrong_state(id, "resolve a route");
+	if (rvt_cm_reserve_events(id, 1))
+		return ENOMEM;
 	id->peer.grh.traffic_class = id->traffic_class;
 	rvt_cm_set_route(id, rvt_cm_port_mtu(id->port));
 	id->state = RVT_CM_ROUTE_RESOLVED;
-	return rvt_cm_raise(id, RDMA_CM_EVENT_ROUTE_RESOLVED, 0, NULL) ? 0 : ENOMEM;
+	rvt_cm_raise(id, RDMA_CM_EVENT_ROUTE_RESOLVED, 0, NULL);
+	return 0;
 }
 
 int rvt_cm_resolve_route(struct rdma_cm_id *rdma)

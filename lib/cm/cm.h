@@ -96,6 +96,9 @@ struct rvt_cm_early_request {
 	struct rvt_cm_arrival arrival;
 };
 
+/** Its outcome, its end, and the end of its time-wait. */
+#define RVT_CM_CONNECTION_EVENTS 3
+
 struct rvt_cm_event {
 	struct rdma_cm_event rdma;
 	TAILQ_ENTRY(rvt_cm_event) link;
@@ -168,6 +171,8 @@ struct rvt_cm_id {
 	uint64_t transaction;
 	struct rvt_cm_terms terms;
 	LIST_HEAD(, rvt_cm_group) groups;
+	struct rvt_cm_event *reserve[RVT_CM_CONNECTION_EVENTS];
+	unsigned int reserved;
 
 	/* The last message, which is resent when the timer or a duplicate asks for it. */
 	struct rvt_mad sent;
@@ -273,6 +278,12 @@ void rvt_cm_port_arm(struct rvt_cm_port *port);
 
 struct rvt_cm_channel *rvt_cm_new_channel(struct rvt_cm *cm);
 void rvt_cm_free_channel(struct rvt_cm_channel *channel);
+
+/**
+ * Sets memory aside for the ID's next @p count events. A call that promises events does this before
+ * it changes anything, since a program would wait for ever for one that could not be raised.
+ */
+int rvt_cm_reserve_events(struct rvt_cm_id *id, unsigned int count);
 
 /** Frees the channel that was destroyed last, unless a thread waits on it. */
 void rvt_cm_forget_channel(struct rvt_cm *cm);

@@ -119,7 +119,8 @@ static int send_request(struct rvt_cm_id *id, const struct rdma_conn_param *para
 
 	if (id->state != RVT_CM_ROUTE_RESOLVED)
 		return rvt_cm_wrong_state(id, "connect");
-	error = check_param(id, attribute, param);
+	error = check_param(id, attribute, param)
+			?: rvt_cm_reserve_events(id, RVT_CM_CONNECTION_EVENTS);
 	if (error)
 		return error;
 	id->terms.responder_resources = MIN(id->port->device.max_qp_rd_atom, UINT8_MAX);
@@ -177,7 +178,8 @@ static int send_reply(struct rvt_cm_id *id, const struct rdma_conn_param *param)
 
 	if (id->state != RVT_CM_REQ_RECEIVED)
 		return rvt_cm_wrong_state(id, "accept");
-	error = check_param(id, attribute, param);
+	error = check_param(id, attribute, param)
+			?: rvt_cm_reserve_events(id, RVT_CM_CONNECTION_EVENTS);
 	if (error)
 		return error;
 	rep = state_terms(id, attribute, param);
@@ -230,7 +232,8 @@ int rvt_cm_notify(struct rdma_cm_id *rdma, enum ibv_event_type event)
 	if (id->state != RVT_CM_REP_SENT)
 		return rvt_cm_wrong_state(id, "take a first packet for the peer's confirmation");
 	rvt_cm_enter(id, RVT_CM_ESTABLISHED);
-	return rvt_cm_raise(id, RDMA_CM_EVENT_ESTABLISHED, 0, NULL) ? 0 : ENOMEM;
+	rvt_cm_raise(id, RDMA_CM_EVENT_ESTABLISHED, 0, NULL);
+	return 0;
 }
 
 static int disconnect(struct rvt_cm_id *id, bool *event_follows)

@@ -113,18 +113,24 @@ static void describe(struct rvt_cm_event *event, const struct rvt_cm_message *ca
 	}
 }
 
+int rvt_cm_reserve_events(struct rvt_cm_id *id, unsigned int count)
+{
+	for (; id->reserved < count; id->reserved++) {
+		id->reserve[id->reserved] = calloc(1, sizeof(struct rvt_cm_event));
+		if (!id->reserve[id->reserved])
+			return rvt_fail(ENOMEM, "cannot report a connection event: out of memory");
+	}
+	return 0;
+}
+
 struct rvt_cm_event *rvt_cm_raise(struct rvt_cm_id *id, enum rdma_cm_event_type type, int status,
 				  const struct rvt_cm_message *cause)
 {
 	struct rvt_cm_event *event;
 
-	if (id->abandoned)
+	if (id->abandoned || rvt_cm_reserve_events(id, 1))
 		return NULL;
-	event = calloc(1, sizeof(*event));
-	if (!event) {
-		rvt_fail(ENOMEM, "cannot report a connection event: out of memory");
-		return NULL;
-	}
+	event = id->reserve[--id->reserved];
 	event->rdma.id = &id->rdma;
 	event->rdma.event = type;
 	event->rdma.status = status;

@@ -115,6 +115,8 @@ void rvt_cm_free_id(struct rvt_cm_id *id)
 		next = LIST_NEXT(group, link);
 		free(group);
 	}
+	while (id->reserved)
+		free(id->reserve[--id->reserved]);
 	rvt_cm_stop_timer(id);
 	for (unsigned int index = 0; index < RVT_CM_INDEXES; index++)
 		rvt_cm_unindex(id, index);

@@ -131,8 +131,13 @@ static void offer(struct rvt_cm_id *listener, const struct rvt_cm_arrival *reque
 		return;
 	id = rvt_cm_new_id(listener->cm, rvt_cm_channel_of(listener->rdma.channel),
 			   listener->rdma.context, listener->rdma.ps);
+	/* Without memory the request is dropped, not rejected: it will come again. */
 	if (!id)
 		return;
+	if (rvt_cm_reserve_events(id, 1)) {
+		rvt_cm_abandon(id);
+		return;
+	}
 	id->passive = true;
 	id->state = RVT_CM_REQ_RECEIVED;
 	id->rdma.qp_type = listener->rdma.qp_type;
@@ -153,10 +158,6 @@ static void offer(struct rvt_cm_id *listener, const struct rvt_cm_arrival *reque
 	rvt_cm_set_route(id, message->mtu ?: rvt_cm_port_mtu(request->port));
 
 	event = rvt_cm_raise(id, RDMA_CM_EVENT_CONNECT_REQUEST, 0, message);
-	if (!event) {
-		rvt_cm_abandon(id);
-		return;
-	}
 	event->rdma.listen_id = &listener->rdma;
 	event->owner = listener;
 	listener->waiting++;
