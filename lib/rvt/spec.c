@@ -180,9 +180,13 @@ static int unknown_key(const struct rvt_driver *driver, const char *key)
 static int set_keys(const char *keys, const struct rvt_driver *driver,
 		    struct rvt_settings *settings, void *priv)
 {
-	struct rte_kvargs *list = rte_kvargs_parse(keys, NULL);
+	struct rte_kvargs *list;
 	int err = 0;
 
+	errno = 0;
+	list = rte_kvargs_parse(keys, NULL);
+	if (!list && errno == ENOMEM)
+		return rvt_fail(ENOMEM, "cannot read the device spec: out of memory");
 	if (!list)
 		return rvt_fail(EINVAL,
 				"cannot read \"%.128s\" in the device spec: it must be up "

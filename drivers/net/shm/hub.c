@@ -294,6 +294,23 @@ static void read_messages(struct shm_channel *channel)
 	}
 }
 
+/* Callers wait in the listener's queue meanwhile. */
+static void put_off_calls(struct shm_hub *hub, int error)
+{
+	if (!hub->short_of_room)
+		report_lost_call(error);
+	hub->short_of_room = true;
+	hub->answer_again_at = rvt_clock() + SHM_SECOND / 10;
+}
+
+void rvt_shm_hub_answer_again(struct shm_hub *hub)
+{
+	hub->answer_again_at = 0;
+	for (unsigned int i = 0; i < hub->channels_used; i++)
+		if (hub->channel[i].state == SHM_LISTENING)
+			subscribe(&hub->channel[i], EPOLL_CTL_MOD);
+}
+
 static void answer_calls(struct shm_channel *listener)
 {
 	struct shm_hub *hub = listener->hub;
@@ -311,9 +328,10 @@ static void answer_calls(struct shm_channel *listener)
 		}
 		error = fd < 0 ? -fd : add_socket(hub, fd, SHM_ANSWERED, &channel);
 		if (error) {
-			report_lost_call(error);
+			put_off_calls(hub, error);
 			return;
 		}
+		hub->short_of_room = false;
 		channel->peer = caller;
 		read_messages(channel);
 	}

@@ -50,6 +50,8 @@ struct shm_hub {
 	uint64_t brisk_until; /* after a call, more are likely */
 	enum shm_wake wake;   /* what the peers were last asked for */
 	unsigned int draining;
+	uint64_t answer_again_at; /* not 0 while calls wait for a free descriptor */
+	bool short_of_room;	  /* and the log has said so */
 	int epoll_fd;
 	int kick_fd;		     /* makes epoll_fd readable */
 	struct shm_channel *channel; /* SHM_MAX_CHANNELS of them, which never move */
@@ -77,6 +79,9 @@ int rvt_shm_hub_dial(struct shm_hub *hub, int fd, const struct ucred *peer, uint
 
 /** Closes a channel's socket, or gives up a listener's name. */
 void rvt_shm_hang_up(struct shm_channel *channel);
+
+/** Has the listeners report the calls that could not be answered before. */
+void rvt_shm_hub_answer_again(struct shm_hub *hub);
 
 /** Frees the channels that have drained. */
 void rvt_shm_hub_reap(struct shm_hub *hub);

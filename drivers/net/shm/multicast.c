@@ -18,7 +18,8 @@ void rvt_shm_add_to_audience(struct shm_device *shm, uint16_t block)
 		shm->audience[shm->audience_count++] = block;
 }
 
-static void introduce(struct shm_device *shm, uint16_t block)
+/* Most blocks have nobody. It fails only if there is no descriptor to ask with. */
+static int introduce(struct shm_device *shm, uint16_t block)
 {
 	struct shm_message message = {.type = SHM_MULTICAST, .block = shm->lease[0]};
 	struct shm_name name = rvt_shm_lease_name(SHM_LEASE_MULTICAST, block);
@@ -26,10 +27,11 @@ static void introduce(struct shm_device *shm, uint16_t block)
 	int fd = rvt_shm_call(&name, &holder);
 
 	if (fd < 0)
-		return;
+		return fd == -EMFILE || fd == -ENFILE ? -fd : 0;
 	if (holder.uid == shm->user && !rvt_shm_tell(fd, &message, -1))
 		rvt_shm_add_to_audience(shm, block);
 	close(fd);
+	return 0;
 }
 
 static int take_part(struct shm_device *shm)
@@ -40,14 +42,13 @@ static int take_part(struct shm_device *shm)
 
 	if (shm->takes_part)
 		return 0;
-	error = rvt_shm_hub_listen(&shm->hub, &name, &listener);
-	if (error)
-		return error;
-	shm->takes_part = true;
-	for (uint16_t block = 1; shm_block_is_usable(block); block++)
+	error = shm->is_findable ? 0 : rvt_shm_hub_listen(&shm->hub, &name, &listener);
+	shm->is_findable = !error;
+	for (uint16_t block = 1; !error && shm_block_is_usable(block); block++)
 		if (block != shm->lease[0])
-			introduce(shm, block);
-	return 0;
+			error = introduce(shm, block);
+	shm->takes_part = !error;
+	return error;
 }
 
 int rvt_shm_join(struct rvt_device *device, const union ibv_gid *gid, uint16_t lid __rte_unused)

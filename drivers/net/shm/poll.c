@@ -168,6 +168,8 @@ static void tick(struct shm_hub *hub, uint64_t now)
 				cool(hub->polled[i]);
 		hub->ticked_at = now;
 		rvt_shm_hub_reap(hub);
+		if (hub->answer_again_at && now >= hub->answer_again_at)
+			rvt_shm_hub_answer_again(hub);
 		hub->ops->tick(hub);
 	}
 	hub->next_tick = now + (now < hub->brisk_until ? BRISK_TICK : TICK);
@@ -256,7 +258,7 @@ uint64_t rvt_shm_hub_prepare_sleep(struct shm_hub *hub, bool attended)
 		if (rvt_load(&hub->polled[i]->rx->wake) != hub->wake)
 			rvt_store(&hub->polled[i]->rx->wake, hub->wake);
 	rte_smp_mb();
-	if (hub->watched || hub->draining)
+	if (hub->watched || hub->draining || hub->answer_again_at)
 		longest = RTE_MIN(longest, hub->watched ? MOMENT : 100 * SHM_MILLISECOND);
 	for (unsigned int i = 0; i < hub->polled_count; i++) {
 		if (shm_has_packet(hub->polled[i])) {

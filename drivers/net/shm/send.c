@@ -191,7 +191,9 @@ static enum rvt_send_result send_mad(struct shm_device *shm, const struct rvt_tx
 	} else if (target.kind == SHM_TO_OWNER) {
 		error = route_by_address(shm, link, target.id, &channel);
 	}
-	if (error == EAGAIN)
+	/* A shortage here says nothing of the peer, which must not be taken for dead. */
+	if (error == EAGAIN || error == EMFILE || error == ENFILE || error == ENOMEM ||
+	    error == ENOSPC)
 		return drop(shm, RVT_DROP_OVERFLOW);
 	if (error && route_by_address(shm, link, shm->lease[0], &channel))
 		return drop(shm, RVT_DROP_UNREACHABLE);

@@ -57,7 +57,7 @@ struct shm_device {
 	/* The devices that take part in multicast, by first block. */
 	uint16_t audience[SHM_BLOCKS];
 	unsigned int audience_count;
-	bool takes_part;
+	bool is_findable, takes_part;
 
 	struct shm_channel *route[SHM_BLOCKS]; /* the open channel to each block's holder */
 };
