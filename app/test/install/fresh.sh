@@ -10,7 +10,7 @@ revision=$(git -C "$top" rev-parse HEAD) || skip "the sources are not in git"
 
 install_a_clone() {
 	git clone -q "$url" "$tmp/clone" &&
-		CC=clang meson setup "$tmp/clone/build" "$tmp/clone" --prefix "$prefix" &&
+		CC=clang meson setup "$tmp/clone/build" "$tmp/clone" --prefix "$prefix" -Dtests=false &&
 		meson install -C "$tmp/clone/build" && rm -rf "$tmp/clone"
 }
 
