@@ -40,7 +40,8 @@ struct rvt_packet_ops {
 
 	/**
 	 * Adds as many packets of a run to the burst as can go at once, copies their payload, and
-	 * returns how many. The rest come to send(). Used if caps.max_run_length is set.
+	 * returns how many. The rest come to send(). Used if caps.max_run_length is set. Here
+	 * and in the flush() that follows, engine->now may be old.
 	 */
 	unsigned int (*send_run)(struct rvt_engine *engine, const struct rvt_tx_run *run);
 

@@ -83,6 +83,21 @@ static __rte_always_inline uint32_t rvt_frame_write_icrc(const uint8_t *frame, u
 	return RTE_MAX(end - frame + RVT_ICRC_SIZE, RVT_ETHER_MIN_FRAME);
 }
 
+/** Writes the whole frame for at most RVT_FRAME_RUN_LENGTH bytes, and returns its length. */
+static __rte_always_inline uint32_t rvt_frame_build_short(
+	uint8_t *restrict frame, const struct rvt_frame_template *template, const uint8_t *header,
+	uint32_t header_length, const void *payload, uint32_t payload_length)
+{
+	uint8_t *ip = frame + template->ip_offset, *bth = frame + template->length;
+	uint8_t *end = bth + header_length + RTE_ALIGN_CEIL(payload_length, 4);
+
+	rvt_frame_write_link(frame, template, end - bth);
+	rvt_copy_header(bth, header, header_length);
+	rvt_frame_write_payload(bth + header_length, payload, payload_length);
+	return rvt_frame_write_icrc(
+		frame, end, ~rvt_icrc_chosen.begin(ip, end - ip, rvt_icrc_ones[template->ipv6]));
+}
+
 /** Writes the whole frame for a packet, and returns its length. */
 static __rte_always_inline uint32_t rvt_frame_build(uint8_t *restrict frame,
 						    const struct rvt_frame_template *template,
@@ -91,15 +106,15 @@ static __rte_always_inline uint32_t rvt_frame_build(uint8_t *restrict frame,
 	uint8_t *ip = frame + template->ip_offset, *bth = frame + template->length;
 	uint8_t *payload = bth + packet->header_length;
 	uint8_t *end = payload + RTE_ALIGN_CEIL(packet->payload_length, 4);
-	bool ipv6 = template->ipv6;
 
+	if (packet->piece_count <= 1 && packet->payload_length <= 32)
+		return rvt_frame_build_short(frame, template, packet->header, packet->header_length,
+					     packet->piece_count ? packet->piece[0].addr : NULL,
+					     packet->payload_length);
 	rvt_frame_write_link(frame, template, end - bth);
-	rvt_packet_copy_header(packet, bth);
-	if (packet->piece_count > 1 || packet->payload_length > 32)
-		return rvt_frame_write_icrc(frame, end, rvt_frame_fill(ip, payload, packet, ipv6));
-	if (packet->payload_length)
-		rvt_frame_write_payload(payload, packet->piece[0].addr, packet->payload_length);
-	return rvt_frame_write_icrc(frame, end, rvt_icrc(ip, end - ip, ipv6));
+	rvt_copy_header(bth, packet->header, packet->header_length);
+	return rvt_frame_write_icrc(frame, end,
+				    rvt_frame_fill(ip, payload, packet, template->ipv6));
 }
 
 /** The longest transport headers and payload that rvt_frame_build_run() takes. */

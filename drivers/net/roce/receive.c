@@ -69,12 +69,13 @@ static __rte_always_inline bool same_link(const uint8_t *a, const uint8_t *b, si
 
 /*
  * Short frames mostly come in runs that have the very same link headers, and then everything that
- * admit() found for the first holds for the rest. Lists the intact run that begins with @p frame.
+ * admit() found for the first holds for the rest. Takes the intact run that begins with @p frame.
  */
-static __rte_always_inline unsigned int find_run(struct rte_mbuf *const buffer[],
-						 unsigned int count, const struct rvt_frame *frame,
-						 const uint8_t *header[])
+static __rte_noinline unsigned int receive_run(struct rvt_engine *engine,
+					       struct rte_mbuf *const buffer[], unsigned int count,
+					       struct rvt_frame *frame)
 {
+	const uint8_t *header[RVT_ETHDEV_BURST];
 	const uint8_t *model = rte_pktmbuf_mtod(buffer[0], const uint8_t *);
 	const size_t ip = frame->ip - model, bth = frame->packet.header - model;
 	const size_t end = bth + frame->packet.length, frame_length = buffer[0]->data_len;
@@ -82,8 +83,6 @@ static __rte_always_inline unsigned int find_run(struct rte_mbuf *const buffer[]
 	unsigned int i;
 
 	header[0] = frame->packet.header;
-	if (end - ip > RVT_ICRC_SHORT || buffer[0]->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED)
-		return 1;
 	for (i = 1; i < count; i++) {
 		const uint8_t *bytes = rte_pktmbuf_mtod(buffer[i], const uint8_t *);
 
@@ -95,25 +94,25 @@ static __rte_always_inline unsigned int find_run(struct rte_mbuf *const buffer[]
 			break;
 		header[i] = bytes + bth;
 	}
-	return i;
+	return rvt_receive_run(engine, &frame->packet, header, i);
 }
 
 /* Returns how many frames are dealt with. None, if the first must be offered again. */
-static __rte_always_inline unsigned int receive_run(struct rvt_engine *engine,
-						    struct rvt_ip_host *host,
-						    struct rte_mbuf *const buffer[],
-						    unsigned int count, struct rvt_frame *frame)
+static __rte_always_inline unsigned int receive_some(struct rvt_engine *engine,
+						     struct rvt_ip_host *host,
+						     struct rte_mbuf *const buffer[],
+						     unsigned int count, struct rvt_frame *frame)
 {
-	const uint8_t *header[RVT_ETHDEV_BURST];
-
 	if (unlikely(!admit(engine, host, buffer[0], frame)))
 		return 1;
 	if (unlikely(!rvt_frame_intact(frame))) {
 		rvt_count(engine, RVT_DROP_ICRC, 1);
 		return 1;
 	}
-	return rvt_receive_run(engine, &frame->packet, header,
-			       find_run(buffer, count, frame, header));
+	if (count == 1 || frame->packet.length > RVT_FRAME_RUN_LENGTH ||
+	    buffer[0]->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED)
+		return rvt_receive_packet(engine, &frame->packet);
+	return receive_run(engine, buffer, count, frame);
 }
 
 static __rte_noinline void capture_burst(struct roce_lane *lane)
@@ -147,7 +146,7 @@ static __rte_noinline unsigned int receive_burst(struct rvt_engine *engine, stru
 
 	rvt_frame_init(&frame);
 	for (unsigned int i = first, taken; i < count; i += taken) {
-		taken = receive_run(engine, host, lane->incoming + i, count - i, &frame);
+		taken = receive_some(engine, host, lane->incoming + i, count - i, &frame);
 		if (unlikely(!taken)) {
 			lane->incoming_next = i;
 			return i - first;

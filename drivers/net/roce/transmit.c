@@ -192,20 +192,33 @@ enum rvt_send_result rvt_roce_send(struct rvt_engine *engine, const struct rvt_t
 	return RVT_SEND_DONE;
 }
 
+static __rte_noinline unsigned int add_run(struct roce_lane *lane, const struct roce_link *link,
+					   const struct rvt_tx_run *run)
+{
+	uint32_t count = RTE_MIN(run->count, lane->spare_count);
+	uint8_t *frame[RVT_ETHDEV_BURST];
+
+	count = RTE_MIN(count, RVT_ETHDEV_BURST - lane->outgoing_count);
+	frame[0] = next_frame(lane, 0);
+	for (uint32_t i = 1; i < count; i++)
+		frame[i] = next_frame(lane, i);
+	add_to_burst(lane, count, rvt_frame_build_run(frame, &link->template, run, count));
+	return count;
+}
+
 unsigned int rvt_roce_send_run(struct rvt_engine *engine, const struct rvt_tx_run *run)
 {
 	const struct roce_link *link = (const struct roce_link *)run->path->link;
 	struct roce_lane *lane = engine->priv;
-	uint8_t *frame[RVT_ETHDEV_BURST];
-	uint32_t count;
 
 	if (unlikely(link->generation != rvt_load(&lane->roce->host.generation)) ||
 	    !has_room(engine, lane))
 		return 0;
-	count = RTE_MIN(RTE_MIN(run->count, lane->spare_count),
-			RVT_ETHDEV_BURST - lane->outgoing_count);
-	for (uint32_t i = 0; i < count; i++)
-		frame[i] = next_frame(lane, i);
-	add_to_burst(lane, count, rvt_frame_build_run(frame, &link->template, run, count));
-	return count;
+	if (run->count > 1)
+		return add_run(lane, link, run);
+	add_to_burst(lane, 1,
+		     rvt_frame_build_short(next_frame(lane, 0), &link->template, run->header[0],
+					   run->header_length, run->payload[0],
+					   run->payload_length));
+	return 1;
 }

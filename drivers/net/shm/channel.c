@@ -103,7 +103,8 @@ static void fetch_run(const struct shm_ring *ring, uint32_t first, uint32_t coun
 }
 
 /* Takes channel->packet, which lies in slot @p at, and up to @p most in all that are like it. */
-static inline unsigned int receive_run(struct shm_channel *channel, uint32_t at, uint32_t most)
+static __rte_noinline unsigned int receive_run(struct shm_channel *channel, uint32_t at,
+					       uint32_t most)
 {
 	struct rvt_rx_packet *first = &channel->packet;
 	const uint64_t like = shm_control(SHM_SLOT_INLINE, first->length, first->span, 0);
@@ -144,7 +145,8 @@ unsigned int rvt_shm_receive(struct shm_channel *channel, unsigned int most)
 			fetch_run(ring, at, control.run);
 		taken = 1;
 		if (likely(describe(channel, slot, control))) {
-			taken = control.kind == SHM_SLOT_INLINE && receiver == rvt_receive_packet
+			taken = most > 1 && control.kind == SHM_SLOT_INLINE &&
+						receiver == rvt_receive_packet
 					? receive_run(channel, at, first + most - at)
 					: receiver(engine, &channel->packet);
 			if (unlikely(!taken))

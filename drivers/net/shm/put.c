@@ -162,7 +162,7 @@ bool rvt_shm_put(struct shm_channel *channel, const struct shm_address *address,
 		     kind == SHM_SLOT_INLINE ? slot->bytes + packet->header_length
 					     : channel->tx->data[line % SHM_DATA_LINES]);
 	/* The peer is spinning on the slot, so it is written late and all at once. */
-	rvt_packet_copy_header(packet, slot->bytes);
+	rvt_copy_header(slot->bytes, packet->header, packet->header_length);
 	shm_publish(channel, slot, shm_control(kind, length, packet->span, line));
 	return true;
 }

@@ -103,7 +103,7 @@ static inline bool shm_put_small(struct shm_channel *channel, const struct rvt_t
 		return false;
 	if (payload)
 		rvt_copy(slot->bytes + packet->header_length, packet->piece[0].addr, payload);
-	rvt_packet_copy_header(packet, slot->bytes);
+	rvt_copy_header(slot->bytes, packet->header, packet->header_length);
 	shm_commit_small(channel, slot, shm_control(SHM_SLOT_INLINE, length, packet->span, 0));
 	return true;
 }
@@ -118,6 +118,15 @@ static inline unsigned int shm_put_run(struct shm_channel *channel, const struct
 
 	if (channel->produced.slot + run->count - channel->freed.slot > SHM_SLOTS - 2)
 		rvt_shm_look_back(channel);
+	if (run->count == 1 && !channel->held && likely(shm_has_slots(channel))) {
+		struct shm_slot *slot = shm_next_slot(channel, 0);
+
+		rvt_copy(slot->bytes + headers, run->payload[0], payload);
+		rvt_copy_header(slot->bytes, run->header[0], headers);
+		shm_publish(channel, slot, control);
+		shm_begin_burst(channel);
+		return 1;
+	}
 	for (i = 0; i < run->count && likely(shm_has_slots(channel)); i++) {
 		struct shm_slot *slot = shm_small_slot(channel);
 

@@ -72,9 +72,11 @@ void rvt_ring_doorbell(struct rvt_qp *qp)
 		if (!rvt_engine_try(engine))
 			return;
 	}
-	engine->now = rvt_engine_clock(engine);
-	rvt_transport_send_requests(qp);
-	rvt_engine_flush(engine);
+	if (!rvt_transport_send_at_once(qp)) {
+		engine->now = rvt_engine_clock(engine);
+		rvt_transport_send_requests(qp);
+		rvt_engine_flush(engine);
+	}
 	rvt_engine_release(engine);
 }
 

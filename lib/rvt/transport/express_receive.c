@@ -56,7 +56,8 @@ static __rte_always_inline bool is_next(struct prediction *next, const uint8_t *
 }
 
 /* On an lcore, both rings are in another CPU's cache. What the next run needs can set out now. */
-static inline void fetch_ahead(const struct rvt_qp *qp, uint32_t receive, uint32_t entry, uint32_t count)
+static inline void fetch_ahead(const struct rvt_qp *qp, uint32_t receive, uint32_t entry,
+			       uint32_t count)
 {
 	for (uint32_t i = count; i < 2 * count; i++) {
 		__builtin_prefetch(rvt_queue_entry(&qp->rq, receive + i));
@@ -94,7 +95,7 @@ static __rte_always_inline uint32_t take_sends(struct rvt_qp *restrict qp, struc
 		rvt_release(&qp->rq.completed, first + i);
 		rvt_cq_commit(cq, engine, i, solicited);
 	}
-	if (qp->engine->task && i > 1)
+	if (i > 1 && qp->engine->task)
 		fetch_ahead(qp, first, head, i);
 	return i;
 }
@@ -122,9 +123,10 @@ static __rte_always_inline uint32_t take_writes(struct rvt_qp *restrict qp, stru
 	return i;
 }
 
-static __rte_noinline unsigned int take_run(struct rvt_qp *qp, const struct rvt_rx_packet *like,
-					    const uint8_t *const header[], uint32_t count,
-					    uint64_t words)
+static __rte_always_inline unsigned int take_run(struct rvt_qp *qp,
+						 const struct rvt_rx_packet *like,
+						 const uint8_t *const header[], uint32_t count,
+						 uint64_t words)
 {
 	uint32_t bth0 = words >> 32;
 	bool sends = bth0 >> 24 == RVT_SEND_ONLY;
@@ -152,8 +154,10 @@ static __rte_noinline unsigned int take_run(struct rvt_qp *qp, const struct rvt_
 	return count;
 }
 
-unsigned int rvt_receive_express(struct rvt_engine *engine, const struct rvt_rx_packet *like,
-				 const uint8_t *const header[], unsigned int count)
+/* Returns how many packets it took, which may be none. */
+static __rte_always_inline unsigned int take(struct rvt_engine *engine,
+					     const struct rvt_rx_packet *like,
+					     const uint8_t *const header[], unsigned int count)
 {
 	const uint8_t *cursor = header[0];
 	struct rvt_qp *qp;
@@ -166,4 +170,24 @@ unsigned int rvt_receive_express(struct rvt_engine *engine, const struct rvt_rx_
 		return 0;
 	qp = rvt_find_qp(engine->device, words & RVT_QPN_MASK);
 	return likely(qp && qp->engine == engine) ? take_run(qp, like, header, count, words) : 0;
+}
+
+bool rvt_receive_packet(struct rvt_engine *engine, const struct rvt_rx_packet *packet)
+{
+	return (likely(!packet->payload) && take(engine, packet, &packet->header, 1)) ||
+	       rvt_receive_any(engine, packet);
+}
+
+unsigned int rvt_receive_run(struct rvt_engine *engine, struct rvt_rx_packet *like,
+			     const uint8_t *const header[], unsigned int count)
+{
+	unsigned int done = 0, taken = 1;
+
+	for (; done < count && taken; done += taken) {
+		like->header = header[done];
+		taken = take(engine, like, header + done, count - done);
+		if (unlikely(!taken))
+			taken = rvt_receive_any(engine, like);
+	}
+	return done;
 }

@@ -69,10 +69,11 @@ static __rte_always_inline void fill(const struct rvt_qp *restrict qp,
 	run->count = i;
 }
 
-/* The driver has taken the first @p count of the run that began with @p wqe. */
-static inline void note_sent(struct rvt_qp *qp, const struct rvt_send_wqe *wqe, uint32_t count)
+/* The driver has taken @p count requests. */
+static __rte_always_inline void note_sent(struct rvt_qp *qp, uint32_t count)
 {
 	struct rvt_requester *requester = &qp->requester;
+	const struct rvt_send_wqe *wqe = rvt_send_slot(qp, requester->sent);
 
 	if (qp->selective)
 		rvt_scoreboard_sent_run(rvt_board(qp, RVT_REQUESTS), requester->sent_psn, count,
@@ -85,7 +86,6 @@ static inline void note_sent(struct rvt_qp *qp, const struct rvt_send_wqe *wqe, 
 	if (!requester->timer.deadline)
 		rvt_add_retry_timer(qp);
 	rvt_count_sent(qp, count, (uint64_t)count * wqe->length);
-	qp->engine->unflushed = true;
 }
 
 /* On an lcore, requests come from another CPU's cache. Those of the next run can set out now. */
@@ -99,13 +99,13 @@ static inline void fetch_ahead(const struct rvt_qp *qp, uint32_t from, uint32_t 
 	}
 }
 
-/* Sends a run of at most @p limit posted requests. Returns how many. */
-static inline uint32_t send_run(struct rvt_qp *qp, uint32_t limit)
+/* Gives the driver a run of at most @p limit posted requests. Returns how many it took. */
+static __rte_always_inline uint32_t send_run(struct rvt_qp *qp, uint32_t limit)
 {
 	const struct rvt_send_wqe *wqe = rvt_send_slot(qp, qp->requester.sent);
 	uint8_t opcode = rvt_request_opcodes[wqe->opcode][RVT_ONLY];
 	struct rvt_tx_run run;
-	uint32_t room, count;
+	uint32_t room;
 
 	run.path = &qp->path;
 	run.header_length = rvt_opcodes[opcode].header_length;
@@ -115,7 +115,7 @@ static inline uint32_t send_run(struct rvt_qp *qp, uint32_t limit)
 		return 0;
 	room = peer_room(qp, wqe);
 	limit = RTE_MIN(limit, room);
-	if (qp->engine->task)
+	if (limit > 1 && qp->engine->task)
 		fetch_ahead(qp, qp->requester.sent, 2 * limit);
 	if (opcode == RVT_SEND_ONLY)
 		fill(qp, &run, limit, opcode, 0);
@@ -127,10 +127,8 @@ static inline uint32_t send_run(struct rvt_qp *qp, uint32_t limit)
 		return 0;
 	if (unlikely(run.count == room))
 		run.header[room - 1][RVT_BTH_SIZE - 4] |= RVT_BTH2_ACK_REQUEST >> 24;
-	count = qp->engine->driver->packet.send_run(qp->engine, &run);
-	if (likely(count))
-		note_sent(qp, wqe, count);
-	return count;
+	qp->engine->unflushed = true;
+	return qp->engine->driver->packet.send_run(qp->engine, &run);
 }
 
 unsigned int rvt_send_express(struct rvt_qp *qp)
@@ -142,7 +140,27 @@ unsigned int rvt_send_express(struct rvt_qp *qp)
 	while (count && sent < RVT_TURN && rvt_queue_has_entry(&qp->sq, qp->requester.sent)) {
 		count = send_run(qp,
 				 RTE_MIN(qp->sq.posted_seen - qp->requester.sent, RVT_TURN - sent));
+		if (likely(count))
+			note_sent(qp, count);
 		sent += count;
 	}
 	return sent;
+}
+
+bool rvt_transport_send_at_once(struct rvt_qp *qp)
+{
+	const struct rvt_requester *requester = &qp->requester;
+	uint32_t posted = rvt_acquire(&qp->sq.posted);
+
+	if (posted != requester->sent + 1 || !is_in_good_order(qp) ||
+	    unlikely(requester->rnr_wait || qp->opfn.asking) ||
+	    (qp->selective && unlikely(rvt_board(qp, RVT_REQUESTS)->lost)) || !send_run(qp, 1))
+		return false;
+	rvt_engine_flush(qp->engine);
+	qp->engine->now = rvt_engine_clock(qp->engine);
+	qp->sq.posted_seen = posted;
+	note_sent(qp, 1);
+	if (qp->selective)
+		rvt_selective_watch(qp, RVT_REQUESTS);
+	return true;
 }

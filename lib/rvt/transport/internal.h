@@ -241,11 +241,8 @@ struct rvt_response *rvt_find_response(const struct rvt_qp *qp, uint32_t psn, ui
 unsigned int rvt_send_datagrams(struct rvt_qp *qp);
 void rvt_receive_datagram(struct rvt_qp *qp, const struct rvt_header *header);
 
-/* express_receive.c */
-unsigned int rvt_receive_express(struct rvt_engine *engine, const struct rvt_rx_packet *like,
-				 const uint8_t *const header[], unsigned int count);
-
 /* receive.c */
+bool rvt_receive_any(struct rvt_engine *engine, const struct rvt_rx_packet *packet);
 int rvt_match_pkey(const struct rvt_qp *qp, uint16_t pkey);
 
 #endif

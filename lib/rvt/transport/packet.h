@@ -116,11 +116,11 @@ static inline uint32_t rvt_packet_padding(uint32_t payload_length)
 }
 
 /** Word by word, as it was just written: a wider load would wait for those stores to retire. */
-static inline void rvt_packet_copy_header(const struct rvt_tx_packet *packet, void *destination)
+static inline void rvt_copy_header(void *destination, const uint8_t *header, uint32_t length)
 {
-	const volatile uint32_t __attribute__((may_alias)) *from = (const void *)packet->header;
+	const volatile uint32_t __attribute__((may_alias)) *from = (const void *)header;
 	uint32_t __attribute__((may_alias, aligned(1))) *to = destination;
-	size_t words = packet->header_length / sizeof(*from);
+	size_t words = length / sizeof(*from);
 
 	to[0] = from[0];
 	to[1] = from[1];

@@ -183,8 +183,7 @@ static void receive_unknown(struct rvt_engine *engine, const struct rvt_rx_packe
 		rvt_count(engine, RVT_DROP_MALFORMED, 1);
 }
 
-static __rte_noinline bool receive_any(struct rvt_engine *engine,
-				       const struct rvt_rx_packet *packet)
+bool rvt_receive_any(struct rvt_engine *engine, const struct rvt_rx_packet *packet)
 {
 	struct rvt_header header;
 
@@ -198,24 +197,4 @@ static __rte_noinline bool receive_any(struct rvt_engine *engine,
 		return true;
 	}
 	return dispatch(engine, header.bth[1] & RVT_QPN_MASK, &header, packet);
-}
-
-bool rvt_receive_packet(struct rvt_engine *engine, const struct rvt_rx_packet *packet)
-{
-	return (!packet->payload && rvt_receive_express(engine, packet, &packet->header, 1)) ||
-	       receive_any(engine, packet);
-}
-
-unsigned int rvt_receive_run(struct rvt_engine *engine, struct rvt_rx_packet *like,
-			     const uint8_t *const header[], unsigned int count)
-{
-	unsigned int done = 0, taken = 1;
-
-	for (; done < count && taken; done += taken) {
-		like->header = header[done];
-		taken = rvt_receive_express(engine, like, header + done, count - done);
-		if (!taken)
-			taken = receive_any(engine, like);
-	}
-	return done;
 }

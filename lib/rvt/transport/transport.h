@@ -14,6 +14,12 @@ unsigned int rvt_transport_send(struct rvt_qp *qp);
 /** The same, but leaves out ACKs and responses. */
 unsigned int rvt_transport_send_requests(struct rvt_qp *qp);
 
+/**
+ * Sends a lone short request and ends the burst, and only then reads the clock and does the books.
+ * Returns false, having sent nothing, for anything else.
+ */
+bool rvt_transport_send_at_once(struct rvt_qp *qp);
+
 /** Sends an ACK that is still due, for a QP that is about to stop. */
 void rvt_transport_send_last_ack(struct rvt_qp *qp);
 

@@ -34,13 +34,12 @@ static inline int drain_rings(struct rvt_cq *cq, int room, struct ibv_wc *wc)
 	return count;
 }
 
-static int take(struct rvt_cq *cq, int room, struct ibv_wc *wc)
+static __rte_noinline int take_any(struct rvt_cq *cq, int room, struct ibv_wc *wc)
 {
 	bool (*poll_card)(struct rvt_cq *) = cq->device->driver->offload.poll_cq;
 	bool dry = true;
 	int count = 0, taken;
 
-	rvt_lock(&cq->lock);
 	/* In this order: what a queue completed before it failed is in the rings by now. */
 	if (unlikely(rvt_signal_pending(&cq->failed)))
 		rvt_flush_collect(cq);
@@ -52,6 +51,20 @@ static int take(struct rvt_cq *cq, int room, struct ibv_wc *wc)
 	} while (unlikely(!dry) && taken && count < room); /* a driver may withhold an entry */
 	if (unlikely(rvt_cq_has_flushes(cq)) && dry && count < room)
 		count += rvt_flush_drain(cq, room - count, wc + count);
+	return count;
+}
+
+static inline int take(struct rvt_cq *cq, int room, struct ibv_wc *wc)
+{
+	const struct rvt_device *device = cq->device;
+	int count;
+
+	rvt_lock(&cq->lock);
+	if (likely(device->engine_count == 1 && !rvt_is_offload(device) &&
+		   !rvt_signal_pending(&cq->failed) && !rvt_cq_has_flushes(cq)))
+		count = drain_ring(cq, 0, room, wc);
+	else
+		count = take_any(cq, room, wc);
 	rvt_unlock(&cq->lock);
 	return count;
 }
