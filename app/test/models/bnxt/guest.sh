@@ -93,7 +93,7 @@ rping_connects_through_qp1() {
 }
 
 has_counted() {
-	(($("${in_far[@]}" cat $far/infiniband/*/ports/1/hw_counters/"$1") > $2))
+	(($(cat $far/infiniband/*/ports/1/hw_counters/"$1") > $2))
 }
 
 # The pingpong's 600 messages of 5000 bytes are enough, and so the counts are where Linux looks.

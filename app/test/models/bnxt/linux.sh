@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
-# linux.sh cards|rxe: Linux's bnxt_en and bnxt_re, unmodified, on the model. guest.sh has the cases.
-# The peer is a second model, or Linux's soft-RoCE. Any violation fails the test.
+# linux.sh cards|rxe [CASE...]: Linux's bnxt_en and bnxt_re, unmodified, on the model.
+# guest.sh has the cases. The peer is a second model, or Linux's soft-RoCE. A violation fails it.
 
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=app/test/lib.sh
@@ -36,4 +36,4 @@ module=$("$here/build-bnxt-re" "$(ls "$kernel/lib/modules")") || fail "cannot bu
 
 # bnxt_re wants an interrupt vector for each CPU, and at least two.
 "$top/devtools/lab/guest" --cpus 2 --mem 1536 --timeout 1100 "${machine[@]}" -- \
-	"$here/guest.sh" "$module"
+	"$here/guest.sh" "$module" "${@:2}"
