@@ -56,6 +56,21 @@ TEST(unmapped_or_unwritable_memory_is_refused)
 	EXPECT_NOT_MADE(rvt_reg_mr(p.a.pd, pages, 3 * PAGE, 0), EFAULT, "mapped");
 }
 
+/* Pinned for reading, an untouched page could be the kernel's page of zeros for ever. */
+TEST(a_region_without_write_access_shows_later_stores)
+{
+	struct pair p = pair_connect(IBV_QPT_RC);
+	uint8_t *untouched = test_alloc(2 * PAGE);
+	struct ibv_mr *mr = MADE(rvt_reg_mr(p.a.pd, untouched, 2 * PAGE, 0));
+	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_RDMA_WRITE, 2 * PAGE);
+
+	memcpy(untouched, p.a.buffer, 2 * PAGE);
+	*wr->sg_list = (struct ibv_sge){(uintptr_t)untouched, 2 * PAGE, mr->lkey};
+	post(&p.a, wr);
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+	EXPECT(arrived(&p.a, &p.b, 2 * PAGE));
+}
+
 TEST(impossible_rights_are_named)
 {
 	struct pair p = pair_create();

@@ -176,6 +176,19 @@ static void vfio_config_write(struct rvt_pci_function *function, unsigned int of
 			function->pci.name, offset);
 }
 
+/*
+ * In Linux 6.1, pinning for reading takes a page as it is, even the page of zeros or a file's.
+ * The program's first store would then go to a copy that the card never sees. So make the copies
+ * now. That fails on read-only pages, which need none.
+ */
+static void unshare_pages(const struct rvt_dma_mapping *mapping)
+{
+	if (!madvise(mapping->addr, mapping->size, MADV_POPULATE_WRITE))
+		return;
+	for (uint64_t at = 0; at < mapping->size; at += RVT_DMA_PAGE)
+		madvise(mapping->addr + at, RVT_DMA_PAGE, MADV_POPULATE_WRITE);
+}
+
 static int vfio_map(struct rvt_pci_function *function, const struct rvt_dma_mapping *mapping)
 {
 	struct vfio_iommu_type1_dma_map map = {
@@ -187,6 +200,8 @@ static int vfio_map(struct rvt_pci_function *function, const struct rvt_dma_mapp
 	const char *name = function->pci.name;
 	struct rlimit limit;
 
+	if (!mapping->writable)
+		unshare_pages(mapping);
 	if (!ioctl(((struct vfio *)function)->container, VFIO_IOMMU_MAP_DMA, &map))
 		return 0;
 	if (errno == ENOSPC)

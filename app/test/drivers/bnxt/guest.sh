@@ -27,6 +27,13 @@ both_cards_open_again_and_pass_rc_traffic() {
 	every_operation -n 50 "${emulated[@]}"
 }
 
+# Only here are pages really pinned.
+the_rules_of_memory_hold() {
+	local output
+	output=$(rvt-test --dev bnxt,pci=0000:00:10.0+0000:00:11.0 conformance/memory) || fail "$output"
+	expect_text "$output" ' 0 failed, 0 skipped'
+}
+
 rping_connects_through_qp1() {
 	rping_to $FAR "$far" "$near"
 }
@@ -37,5 +44,5 @@ a_low_memlock_limit_is_named() {
 }
 
 run_cases dead_firmware_flushes_the_qp a_program_is_killed_with_its_card_running \
-	both_cards_open_again_and_pass_rc_traffic rping_connects_through_qp1 \
-	a_low_memlock_limit_is_named
+	both_cards_open_again_and_pass_rc_traffic the_rules_of_memory_hold \
+	rping_connects_through_qp1 a_low_memlock_limit_is_named

@@ -6,6 +6,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../../lib.sh"
 need_command jq rping
 
+# shellcheck disable=SC2034 # for the scripts that source this
 readonly NEAR=192.0.2.1 FAR=192.0.2.2
 declare near far
 

@@ -1,0 +1,2 @@
+test_sources += files('pci.c')
+test_runs += {'args': ['drivers/bus']}
