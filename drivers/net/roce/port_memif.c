@@ -154,6 +154,8 @@ static void relay(struct rvt_ethdev *ethdev, struct wire *wire, int outer, int i
 		}
 		/* Not even a goodbye counts until DPDK is done: there may be frames before it. */
 		fds[2].fd = agreed && !up ? -1 : outer;
+		/* So the next caller waits too, since it may be the successor. */
+		fds[3].fd = agreed && !up ? -1 : wire->outer.listener;
 
 		int ready = poll(fds, RTE_DIM(fds), up ? -1 : agreed ? 1 : HANDSHAKE_MS);
 
