@@ -23,6 +23,8 @@ meson install -C "$build" --no-rebuild --quiet --destdir "$tmp/stage" || fail "m
 mv "$tmp/stage$configured" "$prefix"
 use_installation
 sed -i "s|^prefix=.*|prefix=$prefix|" "$PKG_CONFIG_PATH"/*.pc
-mount -t tmpfs none "$build" && mount -t tmpfs none "$top" || fail "cannot hide the checkout"
+for tree in "$build" "$top"; do
+	mount -t tmpfs none "$tree" || fail "cannot hide $tree"
+done
 
 run_cases "${installed_cases[@]}" "the_samples_are_there $configured/bin"

@@ -75,6 +75,7 @@ finish() {
 
 # A client on each host dies at some point between opening its device and mid-transfer.
 kill_clients() {
+	# shellcheck disable=SC2031 # thousands of dead clients need no stopping at the end
 	local host victims=() before=("${deferred[@]}")
 	for host in near far; do
 		start_client $host 100
