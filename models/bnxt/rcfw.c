@@ -4,7 +4,7 @@
 
 #define FIRST_DOORBELL (1u << 31)
 #define MAX_COMMAND (255 * SLOT_SIZE)
-#define MAX_SIDE_BUFFER 144
+#define MAX_SIDE_BUFFER 368
 #define COMMAND_BURST 16
 
 uint64_t rvt_thor_doorbell_page(const struct thor *card, uint32_t page)
@@ -55,6 +55,13 @@ static int query_version(struct thor *card, const uint8_t *in __rte_unused, uint
 	return FW_OK;
 }
 
+/* Linux asks whenever any counter is read. These are counts of errors, and stay at zero. */
+static int query_errors(struct thor *card __rte_unused, const uint8_t *in __rte_unused,
+			uint8_t *out __rte_unused)
+{
+	return FW_OK;
+}
+
 static int initialize(struct thor *card, const uint8_t *in, uint8_t *out __rte_unused)
 {
 	struct rcfw *rcfw = &card->fn.rcfw;
@@ -93,6 +100,7 @@ static const struct command firmware_commands[] = {
 	{0x81, "DEINITIALIZE_FW", 16, 0, DID_INITIALIZE, deinitialize},
 	{0x83, "QUERY_FUNC", 16, 136, 0, query_function},
 	{0x8b, "QUERY_VERSION", 16, 0, 0, query_version},
+	{0x8e, "QUERY_ROCE_STATS", 16, 368, DID_INITIALIZE, query_errors},
 	{0},
 };
 
