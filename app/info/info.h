@@ -7,19 +7,12 @@
 
 #include <sys/types.h>
 
-#define INFO_QP_COUNTERS 6
-
-/** In the order of info_qp.counter. */
-extern const char *const info_qp_counter_names[INFO_QP_COUNTERS];
-
 enum info_qp_counter {
-	INFO_TX_PACKETS,
-	INFO_TX_BYTES,
-	INFO_RX_PACKETS,
-	INFO_RX_BYTES,
-	INFO_RETRANSMITS,
-	INFO_NAKS,
+#define INFO_QP_COUNTER_ENUM(name) INFO_##name,
+	RVT_QP_COUNTERS(INFO_QP_COUNTER_ENUM) INFO_QP_COUNTERS
 };
+
+extern const char *const info_qp_counter_names[INFO_QP_COUNTERS];
 
 struct info_qp {
 	uint32_t number, peer;

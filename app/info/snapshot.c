@@ -13,11 +13,9 @@
 #include <unistd.h>
 
 #define LINK_TEXT "/memfd:" RVT_STATS_NAME " (deleted)"
-#define NAME_IN(table, index) ((index) < RTE_DIM(table) && (table)[index] ? (table)[index] : "?")
 
-const char *const info_qp_counter_names[INFO_QP_COUNTERS] = {
-	"tx_packets", "tx_bytes", "rx_packets", "rx_bytes", "retransmits", "naks",
-};
+#define COUNTER_NAME(name) #name,
+const char *const info_qp_counter_names[] = {RVT_QP_COUNTERS(COUNTER_NAME)};
 
 static void *resize(void *array, size_t count, size_t size)
 {
@@ -65,19 +63,13 @@ static int by_number(const void *a, const void *b)
 
 static struct info_qp describe_qp(const struct rvt_qp_stats *record)
 {
-	static const char *const types[] = {
-		[RVT_QPT_SMI] = "SMI", [RVT_QPT_GSI] = "GSI", [IBV_QPT_RC] = "RC",
-		[IBV_QPT_UC] = "UC",   [IBV_QPT_UD] = "UD",
-	};
-	uint8_t type = record->type;
-
+#define COUNTER_VALUE(name) record->name,
 	return (struct info_qp){
 		.number = record->qp_num,
 		.peer = record->dest_qp_num,
-		.type = NAME_IN(types, type),
+		.type = rvt_stats_qp_type(record),
 		.state = rvt_qp_state_str(record->state),
-		.counter = {record->tx_packets, record->tx_bytes, record->rx_packets,
-			    record->rx_bytes, record->retransmits, record->naks},
+		.counter = {RVT_QP_COUNTERS(COUNTER_VALUE)},
 	};
 }
 
@@ -104,11 +96,6 @@ static void read_qps(struct info_device *device, int fd, size_t records)
 
 static bool read_device(struct info_device *device, int fd)
 {
-	static const char *const modes[] = {
-		[RVT_PROGRESS_AUTO] = "auto",
-		[RVT_PROGRESS_CALLER] = "caller",
-		[RVT_PROGRESS_LCORE] = "lcore",
-	};
 	struct rvt_stats stats;
 	struct stat file;
 
@@ -125,7 +112,7 @@ static bool read_device(struct info_device *device, int fd)
 	device->id = file.st_ino;
 	copy_printable(device->name, stats.name, sizeof(device->name));
 	copy_printable(device->spec, stats.spec, sizeof(device->spec));
-	device->progress = NAME_IN(modes, stats.progress);
+	device->progress = rvt_stats_progress(&stats);
 	device->active = stats.port_state == IBV_PORT_ACTIVE;
 	device->engines = RTE_MIN(stats.engine_count, (uint32_t)RVT_MAX_ENGINES);
 	for (uint32_t engine = 0; engine < device->engines; engine++)

@@ -77,8 +77,8 @@ static uint64_t rate(uint64_t before, uint64_t now, double seconds)
 static int busiest_first(const void *a, const void *b)
 {
 	const struct info_qp *first = a, *second = b;
-	uint64_t one = first->counter[INFO_TX_PACKETS] + first->counter[INFO_RX_PACKETS];
-	uint64_t other = second->counter[INFO_TX_PACKETS] + second->counter[INFO_RX_PACKETS];
+	uint64_t one = first->counter[INFO_tx_packets] + first->counter[INFO_rx_packets];
+	uint64_t other = second->counter[INFO_tx_packets] + second->counter[INFO_rx_packets];
 
 	return one != other ? (one < other) - (one > other) : (int)(first->number - second->number);
 }

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* As env(1) has them, to tell our failures from the program's. */
@@ -28,6 +29,7 @@ static const char usage[] =
 	"                   several. The default is RVT_DEV, or else shm\n"
 	"  --eal ARGS       further arguments for DPDK's EAL, in place of RVT_EAL\n"
 	"  --counters FILE  each process appends its devices' counters there as it exits, as JSON\n"
+	"  --trace DIR      each process saves a trace there as it exits, for babeltrace2\n"
 	"  --help, --version\n";
 
 static void set_variable(const char *name, const char *first, const char *separator,
@@ -53,6 +55,15 @@ static void set_counters_file(const char *path)
 	/* The program may change its directory. A pipe, such as /dev/stderr, has no real path. */
 	set_variable("RVT_COUNTERS", *path != '/' && realpath(path, absolute) ? absolute : path, "",
 		     NULL);
+}
+
+static void set_trace_directory(const char *path)
+{
+	char absolute[PATH_MAX];
+
+	if ((mkdir(path, 0700) && errno != EEXIST) || !realpath(path, absolute))
+		err(EXIT_OWN_FAILURE, "cannot trace into %s", path);
+	set_variable("RVT_TRACE", absolute, "", NULL);
 }
 
 /* Many programs say no more than "no device found". */
@@ -111,9 +122,13 @@ static void set_preload(void)
 static void parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{"dev", required_argument, NULL, 'd'},	    {"eal", required_argument, NULL, 'e'},
-		{"counters", required_argument, NULL, 'c'}, {"help", no_argument, NULL, 'h'},
-		{"version", no_argument, NULL, 'V'},	    {0},
+		{"dev", required_argument, NULL, 'd'},
+		{"eal", required_argument, NULL, 'e'},
+		{"counters", required_argument, NULL, 'c'},
+		{"help", no_argument, NULL, 'h'},
+		{"trace", required_argument, NULL, 't'},
+		{"version", no_argument, NULL, 'V'},
+		{0},
 	};
 	bool named = false;
 	int option;
@@ -129,6 +144,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'c':
 			set_counters_file(optarg);
+			break;
+		case 't':
+			set_trace_directory(optarg);
 			break;
 		case 'h':
 		case 'V':

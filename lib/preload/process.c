@@ -2,6 +2,8 @@
 /* The devices of this process, from their first use through fork() to exit. */
 #include "preload.h"
 
+#include "trace/recording.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -226,11 +228,14 @@ __attribute__((destructor)) static void leave(void)
 	pthread_mutex_unlock(&mutex);
 }
 
-/* Forked workers end here, without destructors. So may signal handlers: this takes no lock. */
+/* Forked workers end here, without destructors. So may signal handlers: this takes no lock,
+ * but to save a trace. */
 void _exit(int status)
 {
-	if (owner == getpid())
+	if (owner == getpid()) {
 		settle_devices();
+		rvt_recording_save();
+	}
 	for (;;)
 		syscall(SYS_exit_group, status);
 }

@@ -4,6 +4,7 @@
 
 #include "engine/lcore.h"
 #include "log.h"
+#include "trace/recording.h"
 #include "util/base.h"
 
 #include <errno.h>
@@ -15,6 +16,7 @@
 #include <rte_lcore.h>
 #include <rte_log.h>
 #include <rte_random.h>
+#include <rte_trace.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,10 +35,13 @@
 #define HEAP_MEGABYTES "1024"
 #define PINNED_HEAP_MEGABYTES "128"
 
+/* For each thread: some 200,000 events. DPDK's own default is 1M. */
+#define TRACE_BUFFER_SIZE "16M"
+
 struct arguments {
 	int count;
 	char *value[MAX_USER_ARGS + MAX_OWN_ARGS + 1];
-	char prefix[32], lcores[32], pci_address[64];
+	char prefix[32], lcores[32], pci_address[64], trace_directory[PATH_MAX];
 	int error;
 };
 
@@ -60,6 +65,8 @@ static void after_fork(void)
 
 static void release_thread(void *unused __rte_unused)
 {
+	if (rte_trace_is_enabled()) /* DPDK would throw the thread's events away */
+		return;
 	rte_thread_unregister();
 	adopted--;
 }
@@ -180,6 +187,16 @@ static void add_memory_defaults(struct arguments *args)
 		add(args, "--huge-unlink", NULL);
 }
 
+static void add_trace_defaults(struct arguments *args)
+{
+	if (!has_option(args, "--trace="))
+		add(args, "--trace", "^rvt\\.");
+	if (!has_option(args, "--trace-dir"))
+		add(args, "--trace-dir", args->trace_directory);
+	if (!has_option(args, "--trace-bufsz"))
+		add(args, "--trace-bufsz", TRACE_BUFFER_SIZE);
+}
+
 /* Each default gives way to whatever the user said on the same subject. */
 static void add_defaults(struct arguments *args, const char *pci_address)
 {
@@ -195,6 +212,8 @@ static void add_defaults(struct arguments *args, const char *pci_address)
 		snprintf(args->lcores, sizeof(args->lcores), "0@%d", sched_getcpu());
 		add(args, "--lcores", args->lcores);
 	}
+	if (*args->trace_directory)
+		add_trace_defaults(args);
 	if (!has_option(args, "--telemetry"))
 		add(args, "--no-telemetry", NULL);
 	if (!has_option(args, "--log-level")) {
@@ -213,6 +232,13 @@ static void remove_empty_runtime_directories(void)
 	snprintf(path, sizeof(path), "%s", rte_eal_get_runtime_dir());
 	if (*path && !rmdir(path))
 		rmdir(dirname(path));
+}
+
+/* Telemetry's socket has kept them until now. */
+RTE_FINI(tidy_up)
+{
+	if (attempted && !inherited)
+		remove_empty_runtime_directories();
 }
 
 static void *run_init(void *arg)
@@ -247,7 +273,13 @@ static int init_in_own_thread(struct arguments *args)
 				"rvt-info --check",
 				rvt_eal_complaint(args->error));
 	rvt_eal_complaint(0);
+	rvt_recording_adopt();
 	return error;
+}
+
+static const char *given_arguments(void)
+{
+	return user_args ?: getenv("RVT_EAL") ?: "";
 }
 
 static int start(const char *pci_address)
@@ -255,10 +287,9 @@ static int start(const char *pci_address)
 	/* The EAL keeps pointers into both for as long as the process lives. */
 	static struct arguments args;
 	static char text[4096];
-	const char *given = user_args ?: getenv("RVT_EAL") ?: "";
 	char *rest = text, *word;
 
-	if (snprintf(text, sizeof(text), "%s", given) >= (int)sizeof(text))
+	if (snprintf(text, sizeof(text), "%s", given_arguments()) >= (int)sizeof(text))
 		return rvt_fail(E2BIG, "the EAL arguments are longer than %zu bytes",
 				sizeof(text) - 1);
 	args = (struct arguments){.count = 1, .value = {program_invocation_short_name}};
@@ -271,6 +302,8 @@ static int start(const char *pci_address)
 	if (has_option(&args, "-h --help"))
 		return rvt_fail(EINVAL, "the EAL's --help would end this program. "
 					"Run dpdk-testpmd --help instead");
+	if (rvt_recording_wanted() && rvt_recording_prepare(args.trace_directory))
+		return errno;
 	add_defaults(&args, pci_address);
 	return init_in_own_thread(&args);
 }
@@ -292,4 +325,26 @@ int rvt_eal_start(const char *pci_address)
 				: start(pci_address);
 	pthread_mutex_unlock(&mutex);
 	return error;
+}
+
+int rvt_eal_start_for_observers(void)
+{
+	pthread_mutex_lock(&mutex);
+	bool wanted = rvt_recording_wanted() || strstr(given_arguments(), "--trace") ||
+		      strstr(given_arguments(), "--telemetry");
+	bool foreign = !attempted && rvt_eal_running();
+
+	pthread_mutex_unlock(&mutex);
+	if (!wanted)
+		return 0;
+	if (inherited)
+		rvt_log(RVT_LOG_WARNING,
+			"process %d has no trace or telemetry: its parent started "
+			"DPDK's EAL, which does not survive fork()",
+			getpid());
+	else if (foreign && rvt_recording_wanted())
+		rvt_log(RVT_LOG_WARNING,
+			"ignoring RVT_TRACE: this program started DPDK's EAL itself. "
+			"Give it --trace=rvt");
+	return inherited ? 0 : rvt_eal_start(NULL);
 }

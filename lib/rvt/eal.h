@@ -14,6 +14,9 @@
  */
 int rvt_eal_start(const char *pci_address);
 
+/** Starts it if the user has asked for a trace or for telemetry. */
+int rvt_eal_start_for_observers(void);
+
 /** Whether this process, and not a parent that it was forked from, has a running EAL. */
 bool rvt_eal_running(void);
 

@@ -33,11 +33,13 @@ int rvt_stats_open(struct rvt_device *device, const char *spec)
 	memcpy(stats->name, device->ibv.name, sizeof(stats->name));
 	snprintf(stats->spec, sizeof(stats->spec), "%s", spec);
 	rvt_release(&stats->magic, RVT_STATS_MAGIC);
+	rvt_telemetry_add(&device->telemetry, stats);
 	return 0;
 }
 
 void rvt_stats_close(struct rvt_device *device)
 {
+	rvt_telemetry_remove(&device->telemetry);
 	rvt_unmap_sparse(device->spare_records, SPARES_SIZE);
 	rvt_unmap_sparse(device->stats, STATS_SIZE);
 	if (device->stats_fd >= 0)
@@ -50,8 +52,14 @@ struct rvt_qp_stats *rvt_stats_add_qp(struct rvt_device *device)
 	uint32_t index = device->spare_record_count
 				 ? device->spare_records[--device->spare_record_count]
 				 : stats->qp_records++;
+	struct rvt_qp_stats *record = &stats->qp[index];
 
-	return memset(&stats->qp[index], 0, sizeof(stats->qp[index]));
+	/* Field by field, since telemetry may be reading. */
+	rvt_store(&record->state, IBV_QPS_RESET);
+	rvt_store(&record->dest_qp_num, 0);
+#define CLEAR_COUNTER(name) rvt_store(&record->name, 0);
+	RVT_QP_COUNTERS(CLEAR_COUNTER)
+	return record;
 }
 
 void rvt_stats_remove_qp(struct rvt_device *device, struct rvt_qp_stats *record)

@@ -57,11 +57,15 @@ struct rvt_engine_stats {
 	RVT_CACHE_ALIGNED _Atomic uint64_t counter[RVT_COUNTER_COUNT];
 };
 
+#define RVT_QP_COUNTERS(X) \
+	X(tx_packets) X(tx_bytes) X(rx_packets) X(rx_bytes) X(retransmits) X(naks)
+
 struct rvt_qp_stats {
 	RVT_CACHE_ALIGNED atomic_bool live;
 	_Atomic uint8_t type, state;
 	_Atomic uint32_t qp_num, dest_qp_num;
-	_Atomic uint64_t tx_packets, tx_bytes, rx_packets, rx_bytes, retransmits, naks;
+#define RVT_QP_COUNTER_FIELD(name) _Atomic uint64_t name;
+	RVT_QP_COUNTERS(RVT_QP_COUNTER_FIELD)
 };
 
 struct rvt_stats {
@@ -76,6 +80,29 @@ struct rvt_stats {
 	struct rvt_engine_stats engine[RVT_MAX_ENGINES];
 	struct rvt_qp_stats qp[];
 };
+
+/* These may be given another process's memory, with any value in it. */
+static inline const char *rvt_stats_progress(const struct rvt_stats *stats)
+{
+	static const char *const names[] = {
+		[RVT_PROGRESS_AUTO] = "auto",
+		[RVT_PROGRESS_CALLER] = "caller",
+		[RVT_PROGRESS_LCORE] = "lcore",
+	};
+
+	return stats->progress < RTE_DIM(names) ? names[stats->progress] : "?";
+}
+
+static inline const char *rvt_stats_qp_type(const struct rvt_qp_stats *record)
+{
+	static const char *const names[] = {
+		[RVT_QPT_SMI] = "SMI", [RVT_QPT_GSI] = "GSI", [IBV_QPT_RC] = "RC",
+		[IBV_QPT_UC] = "UC",   [IBV_QPT_UD] = "UD",
+	};
+	uint8_t type = record->type;
+
+	return type < RTE_DIM(names) && names[type] ? names[type] : "?";
+}
 
 struct rvt_device;
 

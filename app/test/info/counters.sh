@@ -1,21 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 # What rvt-info shows of a running process.
-# shellcheck source=app/test/lib.sh
-. "$(dirname "$0")/../lib.sh"
-
-subject() {
-	exec "$build/app/test/info/subject" <"$tmp/in" >"$tmp/qpn"
-}
-
-# Its QP number is in $qpn. Each line written to descriptor 3 makes it send again.
-start_subject() {
-	mkfifo "$tmp/in"
-	RVT_DEV="shm,uplink=none,progress=caller,name=$1" start subject
-	exec 3>"$tmp/in"
-	wait_until test -s "$tmp/qpn"
-	qpn=$(<"$tmp/qpn")
-}
+# shellcheck source=app/test/info/subject.sh
+. "$(dirname "$0")/subject.sh"
 
 text_shows_traffic_drops_and_qps() {
 	local text

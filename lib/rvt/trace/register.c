@@ -7,14 +7,12 @@
 /* clang-format on */
 
 #include "trace/events.h"
+#include "util/shadowed.h"
 
-/*
- * In place of RTE_TRACE_POINT_REGISTER. A program that links librvt has a second copy under
- * rvt-run, and the EAL refuses to start if a name is registered twice.
- */
+/* Not RTE_TRACE_POINT_REGISTER: if two copies of rvt registered a name, no EAL would start. */
 static void register_once(rte_trace_point_t *handle, const char *name, void (*describe)(void))
 {
-	if (!rte_trace_point_lookup(name))
+	if (!rvt_is_shadowed() && !rte_trace_point_lookup(name))
 		__rte_trace_point_register(handle, name, describe);
 }
 

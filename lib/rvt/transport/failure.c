@@ -40,8 +40,8 @@ static const char *const request_causes[] = {
 		"has an lkey that is invalid or does not allow that access or range",
 	[IBV_WC_MW_BIND_ERR] = "binds a window with a key, rights or a range that is not allowed",
 	[IBV_WC_BAD_RESP_ERR] = "got a response of the wrong kind",
-	[IBV_WC_REM_INV_REQ_ERR] = "was refused as invalid: check the peer's receive length, "
-				   "qp_access_flags, max_dest_rd_atomic and path MTU",
+	[IBV_WC_REM_INV_REQ_ERR] = ("was refused as invalid: check the peer's receive length, "
+				    "qp_access_flags, max_dest_rd_atomic and path MTU"),
 	[IBV_WC_REM_ACCESS_ERR] = "was refused access: check the rkey, its rights and the range",
 	[IBV_WC_REM_OP_ERR] = "could not be placed: the peer's receive has a bad lkey",
 	[IBV_WC_RNR_RETRY_EXC_ERR] = "found no receive posted, and rnr_retry ran out",
@@ -68,12 +68,24 @@ static struct peer_name peer_of(const struct rvt_qp *qp)
 	return name;
 }
 
+/* Judged by the QP's own counters, which a reset does not clear. */
+static const char *cause_of_silence(const struct rvt_qp *qp)
+{
+	if (qp->device->port.state != IBV_PORT_ACTIVE)
+		return "this port is down";
+	if (!rvt_load(&qp->stats->rx_packets))
+		return "it has never been heard from. Check the address, the QP number, the MTU, "
+		       "and that it has reached RTR";
+	return "it was heard from earlier. It may have failed or exited, or the path loses packets "
+	       "or drops large ones";
+}
+
 static void explain_request(const struct rvt_qp *qp, enum ibv_wc_status status)
 {
 	if (status == IBV_WC_RETRY_EXC_ERR)
-		rvt_log_qp_failure(qp, "no reply from %s after %u retries of %.3g ms",
+		rvt_log_qp_failure(qp, "no reply from %s after %u retries of %.4g ms: %s",
 				   peer_of(qp).text, qp->attr.retry_cnt,
-				   (double)qp->requester.timeout / 1e6);
+				   (double)qp->requester.timeout / 1e6, cause_of_silence(qp));
 	else
 		rvt_log_qp_failure(qp, "its request to %s %s", peer_of(qp).text,
 				   request_causes[status]);

@@ -2,6 +2,7 @@
 /* Opening and closing a device. */
 #include "engine/progress.h"
 #include "rvt_driver.h"
+#include "trace/recording.h"
 #include "verbs/context.h"
 
 #include <stdio.h>
@@ -176,7 +177,8 @@ struct ibv_context *rvt_open_driver(const struct rvt_driver *driver, const char 
 	if (!err)
 		err = driver->open(device);
 	if (!err) {
-		err = create_engines(device);
+		/* After the driver, which may have to name its PCI device to the EAL. */
+		err = rvt_eal_start_for_observers() ?: create_engines(device);
 		context = err ? NULL : rvt_context_create(device);
 		if (context)
 			return context;
@@ -222,6 +224,7 @@ int rvt_close_device(struct ibv_context *context)
 	if (rvt_context_destroy(rvt_context_of(context))) {
 		stop_device(device);
 		free_device(device);
+		rvt_recording_save();
 	}
 	return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "engine/engine.h"
 #include "spec.h"
+#include "telemetry.h"
 #include "transport/packet.h"
 #include "util/memory.h"
 #include "verbs/events.h"
@@ -93,6 +94,7 @@ struct rvt_device {
 	struct rvt_stats *stats;
 	int stats_fd;
 	uint32_t *spare_records, spare_record_count;
+	struct rvt_telemetry_entry telemetry;
 
 	/* Engines raise port events, and cannot take the mutex. */
 	struct rvt_lock contexts_lock;
