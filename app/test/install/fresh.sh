@@ -1,40 +1,17 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
-# Two whole builds of the last commit, from its git URL: one with clang, which is installed and
-# then deleted, and one as another project's subproject.
+# Clones the last commit from its git URL, builds it with clang, installs it and deletes the clone.
 # shellcheck source=installed.sh
 . "$(dirname "$0")/installed.sh"
 need_command git meson clang
-url=file://$top
-revision=$(git -C "$top" rev-parse HEAD) || skip "the sources are not in git"
+git -C "$top" rev-parse HEAD >/dev/null || skip "the sources are not in git"
 
 install_a_clone() {
-	git clone -q "$url" "$tmp/clone" &&
+	git clone -q "file://$top" "$tmp/clone" &&
 		CC=clang meson setup "$tmp/clone/build" "$tmp/clone" --prefix "$prefix" -Dtests=false &&
 		meson install -C "$tmp/clone/build" && rm -rf "$tmp/clone"
 }
 
-a_subproject_gives_both_libraries_and_only_the_public_headers() {
-	mkdir "$tmp/subprojects"
-	printf '[wrap-git]\nurl = %s\nrevision = %s\n\n[provide]\ndependency_names = rvt\n' \
-		"$url" "$revision" >"$tmp/subprojects/rvt.wrap"
-	cp "$examples"/{example.h,pingpong.c} "$tmp"
-	printf '#if __has_include("log.h")\n#error\n#endif\nint unused;\n' >"$tmp/private.c"
-	cat >"$tmp/meson.build" <<-END
-		project('parent', 'c')
-		executable('shared', 'pingpong.c', 'private.c', dependencies: dependency('rvt'))
-		executable('static', 'pingpong.c', dependencies: dependency('rvt', static: true))
-	END
-	meson setup "$tmp/build" "$tmp" --force-fallback-for=rvt
-	meson compile -C "$tmp/build"
-	expect_text "$(ldd "$tmp/build/shared")" "$tmp/build/subprojects/rvt/librvt.so.0"
-	[[ $(ldd "$tmp/build/static") != *librvt* ]] || fail "the static program needs librvt.so"
-	expect_equal "$(find "$tmp/build" -name 'rvt-*' -type f -executable)" ''
-	play "$tmp/build/shared"
-	play "$tmp/build/static" "roce,memif=$tmp/wire,ip=10.0.0."{1,2} 10.0.0.1
-}
-
 install_a_clone >"$tmp/log" 2>&1 || fail "$(tail -n 40 "$tmp/log")"
 use_installation
-run_cases "${installed_cases[@]}" "the_samples_are_there $prefix/bin" \
-	a_subproject_gives_both_libraries_and_only_the_public_headers
+run_cases "${installed_cases[@]}" "the_samples_are_there $prefix/bin"

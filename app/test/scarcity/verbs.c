@@ -180,6 +180,5 @@ TEST(every_object_on_shm)
 
 TEST(traffic_on_roce)
 {
-	fail_each_allocation("roce,progress=auto,engines=2,ring=32,buffers=512", only_traffic,
-			     50);
+	fail_each_allocation("roce,progress=auto,engines=2,ring=32,buffers=512", only_traffic, 50);
 }
