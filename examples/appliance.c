@@ -112,7 +112,8 @@ static void serve(struct ibv_context *device, unsigned int lcore)
 	struct rdma_cm_id *listener;
 	uint32_t service;
 
-	check(poller && cm && !rvt_poller_service(poller, &service), "set up the service");
+	check(poller && cm, "set up the echo");
+	check(!rvt_poller_service(poller, &service), "find the poller's service");
 	run_on(lcore, service);
 	listener = create_endpoint(cm, NULL, SERVICE_PORT, RAI_PASSIVE, &attr);
 	check(!rvt_cm_listen(listener, 1), "listen");
@@ -145,7 +146,8 @@ int main(int argc, char **argv)
 	unsigned int lcore = rte_get_next_lcore(-1, true, false);
 	struct ibv_context *device = open_rvt(argv[argc - 1]);
 
-	check(device && !rvt_engine_service(device, 0, &engine), "open rvt");
+	check(device, "open rvt");
+	check(!rvt_engine_service(device, 0, &engine), "find the engine's service");
 	check(!rte_service_component_register(&spec, &switcher) &&
 		      !rte_service_component_runstate_set(switcher, 1) &&
 		      !rte_service_lcore_add(lcore) && !rte_service_lcore_start(lcore),

@@ -25,14 +25,22 @@ static bool has_prefix(const char *path, const char *prefix)
  * in place of the real ones. dlopen() searches by its caller's RUNPATH, and knows its caller by the
  * return address: hence the attributes, which make sure that the last call is a jump.
  */
-__attribute__((optimize("O2"), no_sanitize("address", "thread", "undefined"))) void *
+#ifdef __clang__
+#define WITH_JUMPS
+#define JUMP __attribute__((musttail))
+#else
+#define WITH_JUMPS __attribute__((optimize("O2")))
+#define JUMP
+#endif
+
+WITH_JUMPS __attribute__((no_sanitize("address", "thread", "undefined"))) void *
 dlopen(const char *path, int flags)
 {
 	void *(*next)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
 
 	if (path && (has_prefix(path, "libibverbs.so") || has_prefix(path, "librdmacm.so")))
 		path = RVT_PRELOAD_SONAME;
-	return next(path, flags);
+	JUMP return next(path, flags);
 }
 
 /* UCX would look for a character device in /dev/infiniband. */
