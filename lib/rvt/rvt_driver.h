@@ -60,8 +60,8 @@ struct rvt_packet_ops {
 	/** The driver's own OPFN features, ending in a row with no code. */
 	const struct rvt_opfn_feature *opfn_features;
 
-	/** Takes a packet with a manufacturer's opcode (0xc0 and up) for a QP of this engine. */
-	void (*receive_private)(struct rvt_qp *qp, const struct rvt_rx_packet *packet);
+	/** A region is about to go or change: a card that was given its pages must stop writing. */
+	void (*revoke)(struct rvt_engine *engine, const struct rvt_mr *mr);
 };
 
 /**

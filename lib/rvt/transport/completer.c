@@ -160,7 +160,8 @@ static enum ibv_wc_status place_read(struct rvt_qp *qp, const struct rvt_send_wq
 	uint32_t offset = (psn - wqe->psn) << qp->mtu_shift;
 	uint32_t left = wqe->opcode == IBV_WR_RDMA_READ ? wqe->length - offset : 0;
 
-	if (wqe->opcode != IBV_WR_RDMA_READ && wqe->opcode != IBV_WR_ATOMIC_WRITE)
+	if ((wqe->opcode != IBV_WR_RDMA_READ && wqe->opcode != IBV_WR_ATOMIC_WRITE) ||
+	    unlikely(wqe->operation & RVT_OP_PRIVATE))
 		return IBV_WC_BAD_RESP_ERR;
 	if (!rvt_length_fits_path(qp, header) ||
 	    (header->traits & RVT_IS_LAST ? header->length != left : header->length >= left))

@@ -72,7 +72,7 @@ struct rvt_tx_packet {
 	struct rvt_piece piece[RVT_MAX_PIECES];
 };
 
-/** The payload of a control packet, whose opcode is 0x80 or more, must not be held. */
+/** The payload of a control packet is on the sender's stack, in no region: it must not be held. */
 enum rvt_send_result {
 	RVT_SEND_DONE, /* the payload is copied, or the packet is dropped and counted */
 	RVT_SEND_HELD, /* the driver reads the payload until it calls rvt_release_packet() */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* From a received packet to the QP that it is for. */
 #include "engine/inbox.h"
-#include "transport/internal.h"
+#include "transport/extension.h"
 #include "transport/selective.h"
 #include "verbs/mcast.h"
 
@@ -49,18 +49,25 @@ static void deliver_control(struct rvt_qp *qp, const struct rvt_header *header)
 		rvt_count(qp->engine, RVT_DROP_MALFORMED, 1);
 }
 
-static inline void deliver_connected(struct rvt_qp *qp, const struct rvt_header *header)
+static __rte_always_inline bool is_from_peer(struct rvt_qp *qp, const struct rvt_header *header)
 {
 	if (unlikely(qp->attr.path_mig_state != IBV_MIG_MIGRATED &&
 		     !rvt_follow_migration(qp, header)) ||
 	    unlikely(!rvt_is_from(qp, header->origin, &qp->path.attr))) {
 		rvt_count(qp->engine, RVT_DROP_ADDRESS, 1);
-		return;
+		return false;
 	}
 	if (unlikely(!pkeys_match(qp->bth0, header->bth[0]))) {
 		rvt_count(qp->engine, RVT_DROP_PKEY, 1);
-		return;
+		return false;
 	}
+	return true;
+}
+
+static inline void deliver_connected(struct rvt_qp *qp, const struct rvt_header *header)
+{
+	if (!is_from_peer(qp, header))
+		return;
 	if (unlikely(header->origin->congested))
 		rvt_answer_mark(qp);
 	if (unlikely(qp->opfn.listening))
@@ -167,20 +174,18 @@ void rvt_receive_parcel(struct rvt_engine *engine, struct rvt_parcel *parcel)
 	dispatch(engine, parcel->qpn, &parcel->header, NULL);
 }
 
-static void receive_unknown(struct rvt_engine *engine, const struct rvt_rx_packet *packet,
-			    const struct rvt_header *header)
+bool rvt_admit_private(struct rvt_qp *qp, const struct rvt_header *header)
 {
-	void (*receive_private)(struct rvt_qp *, const struct rvt_rx_packet *) =
-		engine->driver->packet.receive_private;
-	struct rvt_qp *qp = NULL;
-
-	if (receive_private && packet->length >= RVT_BTH_SIZE &&
-	    rvt_header_opcode(header) >= RVT_FIRST_PRIVATE_OPCODE)
-		qp = rvt_find_qp(engine->device, header->bth[1] & RVT_QPN_MASK);
-	if (qp && qp->engine == engine)
-		receive_private(qp, packet);
-	else
-		rvt_count(engine, RVT_DROP_MALFORMED, 1);
+	if (!rvt_qp_may(qp, RVT_PROCESS_RECV_OK)) {
+		rvt_count(qp->engine, RVT_DROP_QP_STATE, 1);
+		return false;
+	}
+	rvt_count_received(qp, 1, header->length);
+	if (!is_from_peer(qp, header))
+		return false;
+	if (header->traits & RVT_IS_FETCH)
+		rvt_note_established(qp);
+	return true;
 }
 
 bool rvt_receive_any(struct rvt_engine *engine, const struct rvt_rx_packet *packet)
@@ -188,7 +193,7 @@ bool rvt_receive_any(struct rvt_engine *engine, const struct rvt_rx_packet *pack
 	struct rvt_header header;
 
 	if (unlikely(!rvt_parse_header(packet, &header))) {
-		receive_unknown(engine, packet, &header);
+		rvt_count(engine, RVT_DROP_MALFORMED, 1);
 		return true;
 	}
 	if (unlikely((uint8_t)(header.span - 1) >= engine->device->caps.max_span ||

@@ -2,6 +2,8 @@
 /* The requester of an RC or UC QP: starts requests and cuts them into packets. */
 #include "transport/requester.h"
 
+#include "transport/extension.h"
+
 /* A long message asks for an ACK this often, so that the window keeps moving. */
 #define PSNS_PER_ACK 16
 
@@ -175,7 +177,9 @@ static inline struct rvt_send_wqe *start_request(struct rvt_qp *qp)
 	if (!wqe)
 		return NULL;
 	psns = wqe->operation & RVT_OP_LOCAL ? 0 : rvt_psn_count(qp, wqe->length);
-	if (!may_start(qp, wqe, psns) || (unlikely(!psns) && !run_local(qp, wqe)))
+	if (!may_start(qp, wqe, psns) ||
+	    (unlikely(qp->extension) && !qp->extension->start(qp, wqe, &psns)) ||
+	    (unlikely(!psns) && !run_local(qp, wqe)))
 		return NULL;
 
 	wqe->psn = requester->sent_psn;
@@ -189,6 +193,17 @@ static inline struct rvt_send_wqe *start_request(struct rvt_qp *qp)
 	wqe->ssn = requester->ssn;
 	requester->sent++;
 	return wqe;
+}
+
+static bool send_private(struct rvt_qp *qp, const struct rvt_send_wqe *wqe)
+{
+	uint32_t psn = qp->requester.next_psn, span = qp->extension->send_request(qp, wqe, psn);
+
+	if (!span)
+		return false;
+	note_sent(qp, psn, psn + span, true);
+	qp->requester.next_psn += span;
+	return true;
 }
 
 /* Goes on with a turn in which @p sent packets have gone. Returns the turn's total. */
@@ -206,13 +221,15 @@ static __rte_noinline unsigned int send_in_order(struct rvt_qp *qp, unsigned int
 							 : rvt_request_at(qp, requester->next);
 		if (!wqe)
 			return sent;
-		if (likely(!(wqe->operation & RVT_OP_LOCAL))) {
+		if (likely(!(wqe->operation & (RVT_OP_LOCAL | RVT_OP_PRIVATE)))) {
 			uint32_t span =
 				send_packet(qp, wqe, requester->next, requester->next_psn, room);
 
 			if (!span)
 				return sent;
 			requester->next_psn += span;
+		} else if (wqe->operation & RVT_OP_PRIVATE && !send_private(qp, wqe)) {
+			return sent;
 		}
 		requester->next += requester->next_psn == wqe->end_psn;
 		if (qp->type != IBV_QPT_RC)

@@ -1,10 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The responder of an RC or UC QP: takes requests in PSN order. response.c answers them. */
-#include "transport/internal.h"
+#include "transport/extension.h"
 #include "transport/selective.h"
 
 /* PSNs that fall back by more than this are a new attempt, and not a packet that was overtaken. */
 #define STARTED_OVER 2
+
+/* The RNR timer code for a private request that the driver has no room for: 0.16 ms. */
+#define SHORTLY 8
+
+static bool is_private(const struct rvt_header *header)
+{
+	return rvt_header_opcode(header) >= RVT_FIRST_PRIVATE_OPCODE;
+}
 
 static void queue_nak(struct rvt_qp *qp, uint8_t syndrome)
 {
@@ -111,14 +119,17 @@ static bool too_many_fetches(const struct rvt_qp *qp, const struct rvt_header *h
 static enum rvt_verdict accept_fetch(struct rvt_qp *qp, const struct rvt_header *header)
 {
 	struct rvt_responder *responder = &qp->responder;
-	struct rvt_response response = {.msn = responder->msn + 1};
+	struct rvt_response response = {.msn = responder->msn + 1,
+					.is_private = is_private(header)};
 	enum rvt_verdict verdict;
 
 	if (responder->message != RVT_MESSAGE_NONE)
 		return RVT_BAD_SEQUENCE;
-	if (too_many_fetches(qp, header))
+	if (too_many_fetches(qp, header) && !(header->traits & RVT_IS_WRITE))
 		return RVT_TOO_MANY_FETCHES;
-	if (rvt_is_opfn_request(header))
+	if (unlikely(response.is_private))
+		verdict = qp->extension->accept(qp, header, &response);
+	else if (rvt_is_opfn_request(header))
 		verdict = negotiate(qp, header, &response);
 	else if (header->traits & RVT_HAS_ATOMIC_ETH)
 		verdict = run_atomic(qp, header, &response);
@@ -135,8 +146,11 @@ static enum rvt_verdict accept_fetch(struct rvt_qp *qp, const struct rvt_header 
 	if (qp->selective)
 		rvt_selective_catch_up(qp);
 	response.psn = response.start_psn = response.next_psn = responder->psn;
-	responder->psn += response.atomic ? 1 : rvt_psn_count(qp, response.source.length);
-	response.end_psn = responder->psn;
+	if (likely(!response.is_private))
+		response.end_psn =
+			response.psn +
+			(response.atomic ? 1 : rvt_psn_count(qp, response.source.length));
+	responder->psn = response.end_psn;
 	responder->msn++;
 	*rvt_response_at(qp, responder->accepted++) = response;
 	if (responder->remembered <= responder->response_mask)
@@ -168,7 +182,9 @@ static void replay_fetch(struct rvt_qp *qp, const struct rvt_header *header, uin
 	uint32_t index;
 	struct rvt_response *response = rvt_find_response(qp, psn, &index);
 
-	if (!response || !repeats(qp, response, header, psn))
+	if (!response || response->is_private != is_private(header) ||
+	    !(response->is_private ? qp->extension->repeats(qp, header, index, psn)
+				   : repeats(qp, response, header, psn)))
 		return;
 	response->start_psn = response->next_psn = psn;
 	if (rvt_before(index, qp->responder.answering))
@@ -227,7 +243,7 @@ static inline void take_request(struct rvt_qp *qp, const struct rvt_header *head
 
 	verdict = fetch ? accept_fetch(qp, header) : rvt_place_message(qp, header);
 	if (unlikely(verdict == RVT_NO_RECEIVE)) {
-		queue_nak(qp, RVT_AETH_RNR | qp->attr.min_rnr_timer);
+		queue_nak(qp, RVT_AETH_RNR | (fetch ? SHORTLY : qp->attr.min_rnr_timer));
 	} else if (unlikely(verdict != RVT_ACCEPTED)) {
 		rvt_reject(qp, verdict);
 		rvt_send_responses(qp);

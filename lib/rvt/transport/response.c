@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What an RC responder sends: the data of reads and atomics, then one ACK or NAK for the rest. */
-#include "transport/internal.h"
+#include "transport/extension.h"
 #include "transport/selective.h"
 
 struct rvt_response *rvt_find_response(const struct rvt_qp *qp, uint32_t psn, uint32_t *index)
@@ -70,20 +70,36 @@ static bool transmit_data(struct rvt_qp *qp, const struct rvt_tx_packet *packet,
 	return true;
 }
 
-/* A replay may answer a stale duplicate, which must not harm the QP. Anything else is an error. */
-static void abandon_read(struct rvt_qp *qp, struct rvt_response *response)
+void rvt_reject_from(struct rvt_qp *qp, uint32_t psn, enum rvt_verdict verdict)
 {
 	struct rvt_responder *responder = &qp->responder;
 
-	if (!rvt_before(responder->sent_psn, response->end_psn)) {
-		rvt_count(qp->engine, RVT_DROP_ACCESS, 1);
-		response->next_psn = response->end_psn;
-		return;
-	}
-	responder->psn = response->next_psn;
+	responder->psn = psn;
 	responder->answering = responder->accepted;
 	responder->remembered = 0;
-	rvt_reject(qp, RVT_BAD_RKEY);
+	rvt_reject(qp, verdict);
+}
+
+/* A replay may answer a stale duplicate, which must not harm the QP. Anything else is an error. */
+void rvt_abandon_read(struct rvt_qp *qp, struct rvt_response *response)
+{
+	if (rvt_before(qp->responder.sent_psn, response->end_psn)) {
+		rvt_reject_from(qp, response->next_psn, RVT_BAD_RKEY);
+		return;
+	}
+	rvt_count(qp->engine, RVT_DROP_ACCESS, 1);
+	response->next_psn = response->end_psn;
+}
+
+static bool send_private(struct rvt_qp *qp, const struct rvt_response *response)
+{
+	struct rvt_responder *responder = &qp->responder;
+
+	if (!qp->extension->respond(qp, responder->answering))
+		return false;
+	if (rvt_before(responder->sent_psn, response->next_psn))
+		responder->sent_psn = response->next_psn;
+	return true;
 }
 
 /* Returns false if the driver or the window has no room. */
@@ -97,7 +113,7 @@ static bool send_data(struct rvt_qp *qp, struct rvt_response *response)
 	if (!room)
 		return false;
 	if (unlikely(!build_data(qp, response, response->next_psn, room == 1, &packet))) {
-		abandon_read(qp, response);
+		rvt_abandon_read(qp, response);
 		return true;
 	}
 	if (!transmit_data(qp, &packet, response->next_psn))
@@ -171,7 +187,8 @@ static bool send_in_order(struct rvt_qp *qp, unsigned int *sent)
 		} else if (*sent >= RVT_TURN) {
 			rvt_qp_schedule(qp);
 			return false;
-		} else if (send_data(qp, response)) {
+		} else if (unlikely(response->is_private) ? send_private(qp, response)
+							  : send_data(qp, response)) {
 			++*sent;
 		} else {
 			return false;

@@ -46,13 +46,15 @@ void rvt_add_rnr_timer(struct rvt_qp *qp, uint32_t aeth)
 {
 	struct rvt_requester *requester = &qp->requester;
 	uint64_t wait = rnr_waits[aeth >> 24 & RVT_AETH_DETAIL] * 10000ull;
+	/* A private request waits for the peer's card, which its program has no say in. */
+	bool counts = !(rvt_request_at(qp, requester->acked)->operation & RVT_OP_PRIVATE);
 
-	if (!requester->rnr_retries) {
+	if (counts && !requester->rnr_retries) {
 		rvt_fail_request(qp, IBV_WC_RNR_RETRY_EXC_ERR);
 		return;
 	}
 	RVT_TRACE(rnr_wait, qp, wait);
-	if (requester->rnr_retries != RNR_RETRY_FOREVER)
+	if (counts && requester->rnr_retries != RNR_RETRY_FOREVER)
 		requester->rnr_retries--;
 	requester->retries = qp->attr.retry_cnt; /* the peer is alive */
 	rvt_go_back(qp);

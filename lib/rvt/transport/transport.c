@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A QP's turn to send, and the set-up of its protocol state. */
-#include "transport/internal.h"
+#include "transport/extension.h"
 #include "transport/selective.h"
 
 #define ACK_TIMEOUT_UNIT_NS 4096ull
@@ -43,7 +43,8 @@ unsigned int rvt_transport_send(struct rvt_qp *qp)
 		sent = rvt_send_reports(qp);
 	if (responder->ack_due || responder->answering != responder->accepted || qp->selective)
 		sent += rvt_send_responses(qp);
-	return sent + rvt_transport_send_requests(qp);
+	sent += rvt_transport_send_requests(qp);
+	return unlikely(qp->extension) ? sent + qp->extension->send(qp) : sent;
 }
 
 void rvt_transport_send_last_ack(struct rvt_qp *qp)

@@ -48,8 +48,9 @@ struct rvt_caps {
 	uint32_t window;	     /* PSNs that an RC QP may have unacknowledged */
 	uint32_t max_run_length;     /* headers and payload for send_run(); at most 256 */
 	uint32_t cm_owner;
-	uint8_t psn_bits; /* 24 or 31 */
-	uint8_t max_span; /* the largest path->span that the driver sets */
+	uint8_t psn_bits;	   /* 24 or 31 */
+	uint8_t max_span;	   /* the largest path->span that the driver sets */
+	uint8_t private_responses; /* that an extension may have beyond max_dest_rd_atomic */
 	int numa_node;
 };
 

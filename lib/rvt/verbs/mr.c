@@ -100,8 +100,11 @@ static int quiesce(struct rvt_device *device, const struct rvt_mr *mr)
 		return rvt_refuse(EBUSY,
 				  "the mr still has %u windows bound to it: unbind those first",
 				  mr->windows);
-	for (unsigned int i = 0; i < device->engine_count; i++)
+	for (unsigned int i = 0; i < device->engine_count; i++) {
+		if (device->driver->packet.revoke)
+			device->driver->packet.revoke(&device->engine[i], mr);
 		rvt_engine_drain(&device->engine[i]);
+	}
 	return 0;
 }
 

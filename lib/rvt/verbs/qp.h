@@ -41,6 +41,7 @@ struct rvt_response {
 	uint32_t next_psn;
 	uint32_t msn;
 	bool atomic;
+	bool is_private; /* qp->extension sends its packets */
 	union {
 		struct ibv_sge source; /* of a read, with the rkey */
 		uint64_t original;     /* what an atomic found */
@@ -127,6 +128,7 @@ struct rvt_qp {
 	uint32_t bth0, bth1, bth2;	 /* what is the same in each BTH */
 	bool unusual_path;		 /* loopback, multicast, pacing or injected loss */
 	struct rvt_selective *selective; /* NULL under plain go-back-N */
+	struct rvt_extension *extension; /* NULL unless the driver has opcodes of its own */
 	struct rvt_requester requester;
 	struct rvt_responder responder;
 	struct rvt_reserved reserved;

@@ -19,7 +19,7 @@ void rvt_free_responses(struct rvt_qp *qp)
 static int make_room_for_responses(struct rvt_qp *qp, uint32_t depth)
 {
 	struct rvt_responder *responder = &qp->responder;
-	uint32_t size = rte_align32pow2(depth + 1);
+	uint32_t size = rte_align32pow2(depth + 1 + qp->device->caps.private_responses);
 	struct rvt_response *ring;
 
 	if (rvt_is_offload(qp->device) ||

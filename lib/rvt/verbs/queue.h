@@ -13,7 +13,8 @@ enum rvt_operation_flags {
 	RVT_OP_TAKES_RECV = 1 << 1, /* it uses up a receive of the peer's */
 	RVT_OP_FETCHES = 1 << 2,    /* a read or an atomic: the response carries data */
 	RVT_OP_EIGHT_BYTES = 1 << 3,
-	RVT_OP_LOCAL = 1 << 4, /* nothing is sent */
+	RVT_OP_LOCAL = 1 << 4,	 /* nothing is sent */
+	RVT_OP_PRIVATE = 1 << 5, /* of one request: qp->extension has taken it */
 };
 
 /** A driver's row for one request opcode. */
