@@ -91,6 +91,7 @@ enum {
 
 	RXE = 0x1000000,
 	RX_CTRL = RXE,
+	RX_KDETH_PREFIX = RXE + 0x28,
 	RX_MULTICAST = RXE + 0x30,
 	RX_BYPASS = RXE + 0x38,
 	RX_VL15 = RXE + 0x48,
@@ -99,9 +100,12 @@ enum {
 	RX_PKEYS = RXE + 0x200,
 	RX_CONTEXT = RXE + 0x100000,
 	RX_EAGER = RX_CONTEXT + 0x10,
+	RX_EXPECTED = RX_CONTEXT + 0x18,
+	RX_JOB_KEY = RX_CONTEXT + 0x20,
 	RX_QUEUE_ADDRESS = RX_CONTEXT + 0x28,
 	RX_QUEUE_COUNT = RX_CONTEXT + 0x30,
 	RX_ENTRY_SIZE = RX_CONTEXT + 0x38,
+	RX_KDETH_SIZE = RX_CONTEXT + 0x40,
 	RX_TAIL_ADDRESS = RX_CONTEXT + 0x48,
 	RX_ARRAY = RXE + 0x200000,
 	RX_TAIL = RXE + 0x300000,
@@ -113,6 +117,7 @@ enum {
 	TX_CTRL = TXE,
 	PIO_INIT = TXE + 0x38,
 	EGRESS_ERRORS = TXE + 0x80,
+	TX_KDETH_PREFIX = TXE + 0xa0,
 	TX_PACKET_GAP = TXE + 0xa8,
 	TX_SC_TO_VL = TXE + 0xb0,
 	TX_LENGTHS = TXE + 0xd0,
@@ -181,6 +186,7 @@ struct options {
 		sweeps, tidy;
 	uint64_t paged, pcie_speed, lagging_head, sticky_state, bad_sequence;
 	uint64_t duplicate_ppm, reorder_ppm, fecn_ppm, corrupt_ppm;
+	uint64_t placed_kib, flows_resume, gap_every, lose_opcode, lose_every, lose_count;
 	uint64_t unplugged, stalled, hang, overheat;
 	uint64_t spoil, spoil_bits;
 	uint64_t freeze, halt_pio, halt_sdma, lose_lane,
@@ -274,6 +280,7 @@ struct chip {
 	struct packet outgoing, incoming, overtaken;
 	unsigned int incoming_copies;
 	uint64_t incoming_errors, blocked_since;
+	uint64_t since_gap, since_loss; /* packets that could have been lost, and were not */
 	struct rvt_cable_frame frame;
 };
 
@@ -421,6 +428,23 @@ unsigned int rvt_hfim_receive_step(struct chip *chip);
 
 /** False if the packet must wait for room. */
 bool rvt_hfim_receive(struct chip *chip, const struct packet *packet, uint64_t errors);
+
+/* kdeth.c */
+write_hook rvt_hfim_flow_written;
+
+/** Whether the QP number has the prefix in register @p prefix. The next two take only those. */
+bool rvt_hfim_is_kdeth(const struct chip *chip, const struct packet *packet, uint32_t prefix);
+bool rvt_hfim_is_expected(const struct packet *packet);
+bool rvt_hfim_asks_for_suppression(const struct packet *packet);
+
+/** The context that takes the packet, or -1. */
+int rvt_hfim_steer_kdeth(struct chip *chip, const struct packet *packet);
+
+/** Places what follows @p header bytes, and adds its errors to @p flags. False: no header is due.
+ */
+bool rvt_hfim_receive_expected(struct chip *chip, unsigned int context, const struct packet *packet,
+			       uint32_t header, uint64_t *flags);
+void rvt_hfim_count_expected(struct chip *chip);
 
 /* manager.c */
 void rvt_hfim_manager_start(struct chip *chip);

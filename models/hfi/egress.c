@@ -47,6 +47,12 @@ static bool header_is_allowed(struct chip *chip, uint32_t unit, uint64_t pbc)
 		    "SLID %#x fails the sender's check", slid);
 }
 
+/* As the PBC says it: after the LRH and BTH, after a GRH too, or nowhere. */
+static unsigned int hcrc_place(const struct chip *chip, const struct packet *packet)
+{
+	return rvt_hfim_is_kdeth(chip, packet, TX_KDETH_PREFIX) ? packet_bth_offset(packet) > 8 : 2;
+}
+
 static bool is_allowed(struct chip *chip, uint32_t unit, uint64_t pbc)
 {
 	const struct packet *packet = &chip->outgoing;
@@ -57,7 +63,8 @@ static bool is_allowed(struct chip *chip, uint32_t unit, uint64_t pbc)
 
 	return RULE(chip, (CSR(chip, unit + CHECK_ENABLE) & BASIC_CHECKS) == BASIC_CHECKS,
 		    "a packet is sent with the chip's checks off") &&
-	       RULE(chip, FIELD(pbc, 26, 2) == 2, "a PBC asks for an HCRC in a verbs packet") &&
+	       RULE(chip, FIELD(pbc, 26, 2) == hcrc_place(chip, packet),
+		    "a PBC asks for an HCRC in a verbs packet, or for none in a KDETH packet") &&
 	       RULE(chip, packet->length >= packet_bth_offset(packet) + 12,
 		    "a packet is too short") &&
 	       header_is_allowed(chip, unit, pbc) &&

@@ -12,6 +12,9 @@ struct hfim_counters {
 	uint64_t pio_packets, sdma_packets, bypass_packets;
 	uint64_t becn_packets, cnp_packets, high_psn_packets;
 	uint64_t pkey_drops, dlid_drops, full_stalls;
+	uint64_t eager_bytes, expected_bytes, suppressed_headers;
+	uint64_t kdeth_drops, sequence_errors, generation_errors, tid_errors;
+	uint64_t open_flows, open_entries; /* of expected receive, now */
 	uint64_t link_ups, activations, unfreezes;
 	uint64_t packet_gap; /* as SEND_STATIC_RATE_CONTROL has it */
 	bool link_up, frozen, core_running;

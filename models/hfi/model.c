@@ -3,6 +3,7 @@
 #include "models/hfi/chip.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define OPTION(name, fallback, help) \
@@ -20,6 +21,12 @@ static const struct rvt_model_option options[] = {
 	OPTION(sweeps, 0, "it is a violation if the fabric manager completes fewer sweeps"),
 	OPTION(tidy, 0,
 	       "it is a violation to leave the link up, a sender or receiver on, or a lock held"),
+	OPTION(placed_kib, 0, "it is a violation if expected receive places fewer KiB"),
+	OPTION(flows_resume, 0, "after a sequence error, a flow goes on when the right PSN comes"),
+	OPTION(gap_every, 0, "of the packets whose header is to be suppressed, every nth is lost"),
+	OPTION(lose_opcode, 0, "packets that arrive with this opcode are lost:"),
+	OPTION(lose_every, 1, "every nth of them,"),
+	OPTION(lose_count, 0, "until this many are"),
 	OPTION(paged, 0, "the module has several pages, and the wrong one is selected"),
 	OPTION(pcie_speed, 3, "the PCIe generation that the slot trained to"),
 	OPTION(lagging_head, 0, "SDMA engines do not write their heads to the host"),
@@ -227,6 +234,8 @@ static void destroy(struct rvt_model *model)
 
 	RULE(chip, chip->counters.activations >= chip->options.sweeps,
 	     "the fabric manager's sweep stopped at step %u", chip->manager.step);
+	RULE(chip, chip->counters.expected_bytes / 1024 >= chip->options.placed_kib,
+	     "expected receive placed only %" PRIu64 " KiB", chip->counters.expected_bytes / 1024);
 	RULE(chip, !chip->options.tidy || is_tidy(chip), "the driver did not shut the chip down");
 	free(chip->registers);
 }
@@ -250,6 +259,7 @@ struct hfim_counters rvt_hfim_counters(struct rvt_model *model)
 	chip->counters.frozen = chip->frozen;
 	chip->counters.core_running = !CSR(chip, CORE_RESET);
 	chip->counters.packet_gap = CSR(chip, TX_PACKET_GAP);
+	rvt_hfim_count_expected(chip);
 	return chip->counters;
 }
 

@@ -15,6 +15,8 @@
 #define INTERRUPTS 0x20
 #define UPDATE_TAIL 0x40
 
+#define TYPE_EXPECTED 0
+#define TYPE_EAGER 1
 #define TYPE_IB 2
 #define TYPE_BYPASS 4
 #define ICRC_SIZE 4
@@ -135,17 +137,29 @@ static int steer(struct chip *chip, const struct packet *packet)
 	}
 	if (sc == 15 || dlid >= 0xc000)
 		return CSR(chip, sc == 15 ? RX_VL15 : RX_MULTICAST);
+	if (rvt_hfim_is_kdeth(chip, packet, RX_KDETH_PREFIX))
+		return rvt_hfim_steer_kdeth(chip, packet);
 	return control & USE_QP_MAP ? table_byte(chip, RX_QP_MAP, FIELD(get_be(bth + 5, 3), 1, 8))
 				    : 0;
 }
 
-static uint32_t header_size(const struct chip *chip, const struct packet *packet)
+static unsigned int type_of(const struct chip *chip, const struct packet *packet)
+{
+	if (rvt_hfim_is_kdeth(chip, packet, RX_KDETH_PREFIX))
+		return rvt_hfim_is_expected(packet) ? TYPE_EXPECTED : TYPE_EAGER;
+	return packet->bypass ? TYPE_BYPASS : TYPE_IB;
+}
+
+static uint32_t header_size(const struct chip *chip, unsigned int context,
+			    const struct packet *packet)
 {
 	uint32_t bth = packet_bth_offset(packet);
 	uint8_t opcode = packet->data[bth];
 
 	if (packet->bypass)
 		return 4 * FIELD(CSR(chip, RX_BYPASS), 16, 5);
+	if (type_of(chip, packet) != TYPE_IB)
+		return bth + 12 + 4 * CSR(chip, COPY(RX_KDETH_SIZE, context));
 	if (opcode >= 0x80)
 		return bth + 12;
 	return bth + 12 + (opcode >> 5 == 3 ? 8 : 0) + extension_size[opcode & 0x1f];
@@ -178,6 +192,7 @@ static bool place_payload(struct chip *chip, unsigned int context, const uint8_t
 	    rvt_model_dma_write(chip->model, address, payload, length) && trailer)
 		rvt_model_dma_write(chip->model, address + length, &icrc, trailer);
 	*flags |= BIT(15) | rx->eager_index << 16 | BIT(32) * (rx->eager_offset / 64);
+	chip->counters.eager_bytes += length;
 	rx->eager_offset += RTE_ALIGN(length + trailer, 64);
 	return true;
 }
@@ -191,18 +206,22 @@ static bool deliver(struct chip *chip, unsigned int context, const struct packet
 	uint32_t size = entry_words(chip, context),
 		 next = (*tail + size) % queue_words(chip, context);
 	uint64_t end = CSR(chip, COPY(RX_QUEUE_ADDRESS, context)) + 4 * (*tail + size) - 8;
-	uint32_t header = RTE_MIN(header_size(chip, packet), packet->length);
-	uint32_t trailer = packet->bypass ? 0 : ICRC_SIZE;
+	uint32_t header = RTE_MIN(header_size(chip, context, packet), packet->length);
+	uint32_t trailer = packet->bypass ? 0 : ICRC_SIZE, type = type_of(chip, packet);
 
 	if (!RULE(chip, header + 8 <= 4 * size, "a header does not fit a header queue entry"))
 		return true;
 	if (next == FIELD(CSR(chip, USER_COPY(RX_HEAD, context)), 0, 19))
 		return !(control & WAIT_FOR_ENTRY);
-	if (header < packet->length && !place_payload(chip, context, packet->data + header,
-						      packet->length - header, trailer, &flags))
+	if (type == TYPE_EXPECTED &&
+	    !rvt_hfim_receive_expected(chip, context, packet, header, &flags))
+		return true;
+	if (type != TYPE_EXPECTED && header < packet->length &&
+	    !place_payload(chip, context, packet->data + header, packet->length - header, trailer,
+			   &flags))
 		return !(control & WAIT_FOR_BUFFER);
-	flags |= (packet->length + trailer) / 4 | (packet->bypass ? TYPE_BYPASS : TYPE_IB) << 12 |
-		 BIT(27) * packet->sc4 | BIT(28) * rx->sequence | BIT(44) * (size - 2 - header / 4);
+	flags |= (packet->length + trailer) / 4 | type << 12 | BIT(27) * packet->sc4 |
+		 BIT(28) * rx->sequence | BIT(44) * (size - 2 - header / 4);
 	if (!context && chip->options.bad_sequence) {
 		chip->options.bad_sequence = 0;
 		flags |= BIT(28) * 15;
@@ -239,6 +258,25 @@ static bool draw(struct chip *chip, uint64_t ppm)
 	return ppm && rvt_random(&chip->model->random) % 1000000 < ppm;
 }
 
+static bool has_its_turn(uint64_t *since, uint64_t period)
+{
+	*since = period ? (*since + 1) % period : 1;
+	return !*since;
+}
+
+static bool is_singled_out(struct chip *chip, const struct packet *packet)
+{
+	struct options *faults = &chip->options;
+
+	if (faults->lose_count && packet->data[packet_bth_offset(packet)] == faults->lose_opcode &&
+	    has_its_turn(&chip->since_loss, faults->lose_every)) {
+		faults->lose_count--;
+		return true;
+	}
+	return type_of(chip, packet) == TYPE_EXPECTED && rvt_hfim_asks_for_suppression(packet) &&
+	       has_its_turn(&chip->since_gap, faults->gap_every);
+}
+
 static void apply_faults(struct chip *chip, struct packet *packet)
 {
 	chip->incoming_copies = 1 + draw(chip, chip->options.duplicate_ppm);
@@ -248,6 +286,8 @@ static void apply_faults(struct chip *chip, struct packet *packet)
 			packet->bypass ? 0x10 : 0x80;
 	if (draw(chip, chip->options.corrupt_ppm)) {
 		chip->incoming_errors = BIT(53 + rvt_random(&chip->model->random) % 11);
+		if (type_of(chip, packet) == TYPE_EXPECTED) /* where some bits are the flow's */
+			chip->incoming_errors = BIT(63);
 		packet->data[packet->length - 1 - 12 * packet->bypass] ^= 0x55;
 	}
 }
@@ -286,6 +326,8 @@ unsigned int rvt_hfim_receive_step(struct chip *chip)
 				if (!take_packet(chip, true))
 					break;
 			}
+			if (is_singled_out(chip, &chip->incoming))
+				continue;
 			apply_faults(chip, &chip->incoming);
 		}
 		if (!rvt_hfim_receive(chip, &chip->incoming, chip->incoming_errors))

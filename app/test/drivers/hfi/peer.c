@@ -1,19 +1,25 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * hfi-peer DIRECTORY SIDE: one end, 0 or 1, of an RC exchange that checks every byte. It is a plain
- * verbs program, so that it runs on Linux's hfi1 and on rvt. The ends meet through files.
+ * hfi-peer DIRECTORY SIDE [MTU]: one end, 0 or 1, of an RC exchange that checks every byte. It is a
+ * plain verbs program, so that it runs on Linux's hfi1 and on rvt. The ends meet through files.
+ * Given an MTU, 4096 or 8192, it goes on to transfers that suit TID RDMA.
  */
 #include <err.h>
 #include <infiniband/verbs.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
 #define LARGEST 70001
 #define FIRST_PSN 0xfffff0 /* the exchange runs past 24 bits */
 #define MTU_8192 6
+#define PAGE 4096
+#define SEGMENT (256 * 1024)
+#define BULK (42 * SEGMENT) /* at MTU 4096, more packets than a flow's generation has */
 #define PATIENCE 300
 
 #define NEED(condition) ((condition) ? (void)0 : errx(1, "line %d: %s", __LINE__, #condition))
@@ -21,6 +27,9 @@
 struct memory {
 	uint8_t source[LARGEST], received[LARGEST], written[LARGEST], fetched[LARGEST];
 	uint64_t counter, result;
+	struct {
+		_Alignas(PAGE) uint32_t word[BULK / 4];
+	} bulk_source, bulk_written, bulk_fetched;
 };
 
 struct identity {
@@ -128,13 +137,71 @@ static uint64_t atomic(enum ibv_wr_opcode opcode, uint64_t compare_add, uint64_t
 	return memory->result;
 }
 
-static struct identity open_port(void)
+static uint32_t bulk_pattern(int owner, uint32_t index)
+{
+	return index * 2654435761u + owner + 1;
+}
+
+static void expect_bulk(const uint32_t *words)
+{
+	for (uint32_t i = 0; i < BULK / 4; i++)
+		NEED(words[i] == bulk_pattern(!side, i));
+}
+
+/* Posts the whole area at once, in pieces. Those that are short or end within a page do not suit.
+ */
+static void move_bulk(enum ibv_wr_opcode opcode, void *local, uint64_t remote)
+{
+	static const uint32_t lengths[] = {
+		SEGMENT, SEGMENT + 3 * PAGE, 34 * SEGMENT, SEGMENT - 3 * PAGE, SEGMENT - 100,
+		100,	 4 * SEGMENT};
+	enum {
+		COUNT = sizeof(lengths) / sizeof(*lengths)
+	};
+	struct ibv_send_wr wr[COUNT], *bad;
+	struct ibv_sge sge[COUNT];
+
+	for (uint32_t i = 0, at = 0; i < COUNT; at += lengths[i++]) {
+		sge[i] = (struct ibv_sge){(uintptr_t)local + at, lengths[i], mr->lkey};
+		wr[i] = (struct ibv_send_wr){.next = i + 1 < COUNT ? &wr[i + 1] : NULL,
+					     .sg_list = &sge[i],
+					     .num_sge = 1,
+					     .opcode = opcode,
+					     .wr.rdma = {remote + at, peer.rkey}};
+	}
+	NEED(!ibv_post_send(qp, wr, &bad));
+	for (int i = 0; i < COUNT; i++)
+		await(qp->send_cq);
+}
+
+/* The ends take turns, since Linux gives a QP one flow for its reads and its peer's writes. */
+static void exchange_bulk(const struct identity *own)
+{
+	for (uint32_t i = 0; i < BULK / 4; i++)
+		memory->bulk_source.word[i] = bulk_pattern(side, i);
+	meet("filled", own);
+	for (int turn = 0; turn < 2; turn++) {
+		if (turn == side) {
+			move_bulk(IBV_WR_RDMA_READ, &memory->bulk_fetched, REMOTE(bulk_source));
+			expect_bulk(memory->bulk_fetched.word);
+			move_bulk(IBV_WR_RDMA_WRITE, &memory->bulk_source, REMOTE(bulk_written));
+		}
+		meet(turn ? "second" : "first", own);
+	}
+	expect_bulk(memory->bulk_written.word);
+	printf("%s: %d KiB are read and written each way\n",
+	       ibv_get_device_name(qp->context->device), BULK / 1024);
+}
+
+/* On a host with two devices, each side has its own. */
+static struct identity open_port(size_t length)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
-	struct ibv_context *context = devices && *devices ? ibv_open_device(*devices) : NULL;
+	struct ibv_context *context =
+		devices && *devices ? ibv_open_device(devices[side && devices[1]]) : NULL;
 	struct ibv_pd *pd = context ? ibv_alloc_pd(context) : NULL;
 	struct ibv_qp_init_attr init = {
-		.cap = {4, 4, 1, 1}, .qp_type = IBV_QPT_RC, .sq_sig_all = 1};
+		.cap = {8, 4, 1, 1}, .qp_type = IBV_QPT_RC, .sq_sig_all = 1};
 	struct identity own = {.memory = (uintptr_t)memory};
 	struct ibv_port_attr port;
 
@@ -142,7 +209,7 @@ static struct identity open_port(void)
 	ibv_free_device_list(devices);
 	init.send_cq = ibv_create_cq(context, 8, NULL, NULL, 0);
 	init.recv_cq = ibv_create_cq(context, 8, NULL, NULL, 0);
-	mr = ibv_reg_mr(pd, memory, sizeof(*memory), 0xf);
+	mr = ibv_reg_mr(pd, memory, length, 0xf);
 	qp = ibv_create_qp(pd, &init);
 	NEED(mr && qp);
 	own.qpn = qp->qp_num;
@@ -152,18 +219,18 @@ static struct identity open_port(void)
 }
 
 /* A port with an extended LID shows LID 0, and is addressed by its second GID. */
-static void connect_qp(void)
+static void connect_qp(enum ibv_mtu mtu)
 {
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_INIT,
 		.port_num = 1,
 		.qp_access_flags = 0xe,
-		.path_mtu = MTU_8192,
+		.path_mtu = mtu,
 		.dest_qp_num = peer.qpn,
 		.rq_psn = FIRST_PSN,
 		.sq_psn = FIRST_PSN,
-		.max_rd_atomic = 2,
-		.max_dest_rd_atomic = 2,
+		.max_rd_atomic = 4,
+		.max_dest_rd_atomic = 4,
 		.min_rnr_timer = 20,
 		.timeout = 19,
 		.retry_cnt = 7,
@@ -194,15 +261,17 @@ int main(int argc, char **argv)
 					   8, 255, 1000, 8191, 8192, 8193, LARGEST};
 	const size_t count = sizeof(lengths) / sizeof(*lengths);
 	struct identity own;
+	bool bulk = argc == 4;
 
-	memory = calloc(1, sizeof(*memory));
-	NEED(argc == 3 && !chdir(argv[1]) && memory);
+	memory = mmap(NULL, sizeof(*memory), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		      -1, 0);
+	NEED((argc == 3 || bulk) && !chdir(argv[1]) && memory != MAP_FAILED);
 	side = argv[2][0] == '1';
 	for (size_t at = 0; at < LARGEST; at++)
 		memory->source[at] = pattern(side, at);
-	own = open_port();
+	own = open_port(bulk ? sizeof(*memory) : offsetof(struct memory, bulk_source));
 	meet("created", &own);
-	connect_qp();
+	connect_qp(bulk && !strcmp(argv[3], "4096") ? IBV_MTU_4096 : MTU_8192);
 	meet("connected", &own);
 	for (size_t i = 0; i < count; i++) {
 		(side ? check_data : move_data)(lengths[i]);
@@ -211,6 +280,8 @@ int main(int argc, char **argv)
 	NEED(atomic(IBV_WR_ATOMIC_FETCH_AND_ADD, 0x100000005, 0) == 0);
 	NEED(atomic(IBV_WR_ATOMIC_CMP_AND_SWP, 5, 6) == 0x100000005);
 	NEED(atomic(IBV_WR_ATOMIC_CMP_AND_SWP, 0x100000005, 42) == 0x100000005);
+	if (bulk)
+		exchange_bulk(&own);
 	meet("finished", &own);
 	NEED(memory->counter == 42);
 	printf("%s: %zu reads, writes and sends each way and 3 atomics are verified\n",

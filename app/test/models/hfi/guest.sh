@@ -20,9 +20,18 @@ wait_for_state() {
 	done
 }
 
+# Linux's default capabilities, with OPFN and TID RDMA.
+# shellcheck disable=SC2034
+with_tid=cap_mask=0x4c09009cbba
+
+# hfi-peer's transfers that suit TID RDMA: what one card receives of reads and writes together.
+# shellcheck disable=SC2034
+tid_kib=20504
+
+# load_linux_driver [PARAMETER...]
 # Few contexts and engines, because each register access leaves the guest.
 load_linux_driver() {
 	modprobe -a ib_uverbs ib_umad
-	modprobe hfi1 num_user_contexts=0 num_vls=2 num_sdma=2 krcvqs=1
+	modprobe hfi1 num_user_contexts=0 num_vls=2 num_sdma=2 krcvqs=1 "$@"
 	wait_for_state ACTIVE
 }

@@ -25,4 +25,21 @@ linux_reaches_active() {
 		fail "Linux complained"
 }
 
-run_cases "linux_reaches_active eprom=1,lid=5 0x5" "linux_reaches_active eprom=2,paged,lid=1193046 0x123456"
+# linux_places_payload_for_linux MTU OPTIONS
+linux_places_payload_for_linux() {
+	local model=$linux_model,cable=$tmp/cable,placed_kib=$tid_kib,$2 output
+	# shellcheck disable=SC2016 # the guest expands it
+	output=$("$top/devtools/lab/guest" --timeout 1000 --model "$model" --model "$model" -- bash -ec '
+		. "$1/app/test/models/hfi/guest.sh"
+		install_files "$2"
+		load_linux_driver "$with_tid"
+		port=${port/hfi1_0/hfi1_1} wait_for_state ACTIVE
+		peer=$2/app/test/drivers/hfi/hfi-peer place=$(mktemp -d)
+		"$peer" "$place" 0 "$3" &
+		"$peer" "$place" 1 "$3" && wait $! || { dmesg | tail -n 40; false; }' \
+		- "$top" "$build" "$1") || fail "$output"
+	expect_equal "$(grep -c "KiB are read and written each way" <<<"$output")" 2
+}
+
+run_cases "linux_reaches_active eprom=1,lid=5 0x5" "linux_reaches_active eprom=2,paged,lid=1193046 0x123456" \
+	"linux_places_payload_for_linux 4096 gap_every=1500"
