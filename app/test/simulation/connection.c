@@ -59,6 +59,7 @@ static void begin_side(struct world *world, struct side *side)
 
 	flow_begin(flow, side->qp->qp_type, world->arena->source + below(world, 2 * TARGET_SIZE));
 	flow->orderly = world->link && !world->conditions.reorder && !world->conditions.duplicate;
+	flow->leaves_holes = world->simulation->paged;
 	flow->may_time_out = world->harsh || world->cut_until;
 	side->own_inbox = (struct inbox){.buffer = side->own_inbox.buffer};
 	side->serial = ++world->serials;
@@ -89,6 +90,8 @@ static struct ibv_qp_attr random_attributes(struct world *world)
 
 	MUST(world, !rvt_query_port(world->host[0].context, 1, &port));
 	attr.path_mtu = IBV_MTU_256 + below(world, port.active_mtu);
+	if (world->simulation->paged && !one_in(world, 8))
+		attr.path_mtu = port.active_mtu - below(world, 2);
 	attr.max_rd_atomic = attr.max_dest_rd_atomic = 1 + below(world, 8);
 	return attr;
 }

@@ -239,7 +239,8 @@ static bool stopped_within(const struct flow *flow, const struct request *write)
 	if (memcmp(flow->target, flow->settled, write->offset) != 0)
 		return false;
 	while (end < write->offset + write->length &&
-	       flow->target[end] == write->data[end - write->offset])
+	       (flow->target[end] == write->data[end - write->offset] ||
+		(flow->leaves_holes && is_paged(write) && flow->target[end] == flow->settled[end])))
 		end++;
 	return !memcmp(flow->target + end, flow->settled + end, TARGET_SIZE - end);
 }

@@ -12,6 +12,8 @@
 
 #define LARGEST_MESSAGE 40000
 #define TARGET_SIZE 45056
+#define PAGE_BYTES 4096
+#define LANDING_SIZE (10 * PAGE_BYTES) /* the largest message and a guard */
 #define FLOW_REQUESTS 256
 #define FLOW_DEPTH 16
 #define INBOX_DEPTH 8
@@ -36,6 +38,7 @@ struct flow {
 	bool may_time_out;   /* the link or the peer is bad enough */
 	bool may_be_flushed; /* something but its own requests can fail the QP */
 	bool may_be_refused; /* the target was deregistered */
+	bool leaves_holes;   /* packets of a write are placed even after a gap */
 	bool failed;
 
 	/* Requests before succeeded did; those before completed are over. */
@@ -48,7 +51,7 @@ struct flow {
 	uint8_t settled[TARGET_SIZE]; /* the target after the requests that succeeded */
 
 	/* Where each outstanding read or atomic puts its result. */
-	uint8_t (*landing)[LARGEST_MESSAGE + GUARD_SIZE];
+	uint8_t (*landing)[LANDING_SIZE];
 };
 
 /** A receive queue, shared or not. Receive n uses buffer n % INBOX_DEPTH. */
@@ -75,6 +78,11 @@ static inline bool is_write(const struct request *request)
 static inline bool is_fetch(const struct request *request)
 {
 	return request->opcode == IBV_WR_RDMA_READ || is_atomic(request);
+}
+
+static inline bool is_paged(const struct request *request)
+{
+	return request->length && (request->length | request->offset) % PAGE_BYTES == 0;
 }
 
 void flow_begin(struct flow *flow, enum ibv_qp_type type, const uint8_t *initial);

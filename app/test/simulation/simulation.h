@@ -17,6 +17,13 @@ struct simulation {
 	/* In place of the link: two open devices, with progress=caller. They run in real time. */
 	struct ibv_context *device[2];
 
+	/*
+	 * For cards that place payload themselves: many reads and writes are of whole pages, at a
+	 * large MTU. A write that fails may leave holes, and one whose requester has died may fail
+	 * the responder.
+	 */
+	bool paged;
+
 	/* To plant a bug: these see packets, requests and polled completions, and may alter them.
 	 */
 	link_tap tap;

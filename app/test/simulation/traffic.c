@@ -65,6 +65,13 @@ static struct request random_request(struct world *world, const struct side *sid
 
 	/* Most requests crowd the start of the target, so that their order matters. */
 	request.offset = below(world, one_in(world, 4) ? TARGET_SIZE - request.length : 64);
+	if (world->simulation->paged && flow->type == IBV_QPT_RC &&
+	    (request.opcode == IBV_WR_RDMA_READ || request.opcode == IBV_WR_RDMA_WRITE) &&
+	    !one_in(world, 3)) {
+		request.length = PAGE_BYTES * (1 + below(world, LARGEST_MESSAGE / PAGE_BYTES));
+		request.offset =
+			PAGE_BYTES * below(world, (TARGET_SIZE - request.length) / PAGE_BYTES);
+	}
 	if (is_atomic(&request) || request.opcode == IBV_WR_ATOMIC_WRITE) {
 		request.length = sizeof(uint64_t);
 		request.offset = below(world, 16) * sizeof(uint64_t);
@@ -99,10 +106,12 @@ static void spoil(struct world *world, struct side *side, struct request *reques
 
 static int split(struct world *world, struct ibv_sge whole, int count, struct ibv_sge *sge)
 {
+	uint32_t unit = world->simulation->paged && whole.length % PAGE_BYTES == 0 ? PAGE_BYTES : 1;
+
 	for (int i = 0; i < count; i++) {
 		sge[i] = whole;
 		if (i < count - 1)
-			sge[i].length = below(world, whole.length + 1);
+			sge[i].length = unit * below(world, whole.length / unit + 1);
 		whole.addr += sge[i].length;
 		whole.length -= sge[i].length;
 	}
@@ -243,6 +252,9 @@ static const char *check(struct side *side, const struct ibv_wc *wc)
 
 	if (!side || wc->wr_id >> ID_SERIAL_SHIFT != (shared ? 0 : side->serial))
 		return "a completion outlived its QP";
+	if (side->flow.leaves_holes &&
+	    (side->peer->gone || rvt_qp_of(side->peer->qp)->state == IBV_QPS_ERR))
+		side->flow.may_be_flushed = true;
 	if (!(wc->wr_id & ID_RECEIVE))
 		return flow_check_completion(&side->flow, wc->wr_id, wc);
 	if (wc->status != IBV_WC_SUCCESS && !side->may_fail && !side->flow.may_time_out)

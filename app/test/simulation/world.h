@@ -24,7 +24,7 @@ struct arena {
 	uint8_t shared_receives[2][INBOX_DEPTH][GRH_ROOM + LARGEST_MESSAGE + GUARD_SIZE];
 	struct side_memory {
 		alignas(4096) uint8_t target[TARGET_SIZE];
-		uint8_t landing[FLOW_DEPTH][LARGEST_MESSAGE + GUARD_SIZE];
+		uint8_t landing[FLOW_DEPTH][LANDING_SIZE];
 		uint8_t receives[INBOX_DEPTH][GRH_ROOM + LARGEST_MESSAGE + GUARD_SIZE];
 	} side[2 * MAX_CONNECTIONS];
 };

@@ -7,8 +7,6 @@
 #define MAX_CONTEXTS 160
 #define MAX_ENGINES 16
 #define MAX_ARRAY_ENTRIES 65536
-#define FLOWS 32
-#define KDETH_PREFIX 0x80
 #define CREDIT_RETURN_RATE 100
 #define MIN_TRIES 100 /* so that losing the CPU for a while is not a timeout */
 #define PCIE_8_GT 3
@@ -137,7 +135,7 @@ static void write_undefined_memories(struct hfi *hfi)
 	write_all(hfi, RCV_HDR_TAIL_ADDR, HFI_UNIT_STRIDE, contexts,
 		  HFI_STATUS_IOVA(hfi, unused_tail));
 	for (uint32_t context = 0; context < contexts; context++)
-		write_all(hfi, RCV_FLOW_TABLE + context * HFI_USER_STRIDE, 8, FLOWS, 0);
+		write_all(hfi, RCV_FLOW_TABLE + context * HFI_USER_STRIDE, 8, HFI_FLOWS, 0);
 	write_all(hfi, RCV_ARRAY, 8, hfi_read(hfi, RCV_ARRAY_COUNT), RCV_ARRAY_WRITE);
 	write_all(hfi, RCV_QP_MAP, 8, 256 / 8, HFI_DATA_QUEUE * UINT64_C(0x0101010101010101));
 }
@@ -158,8 +156,8 @@ void rvt_hfi_init_chip(struct hfi *hfi)
 		{SEND_DMA_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
 		{SEND_EGRESS_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
 		{SEND_CM_TIMER, CREDIT_RETURN_RATE},
-		{SEND_BTH_QP, KDETH_PREFIX << 16},
-		{RCV_BTH_QP, KDETH_PREFIX << 16},
+		{SEND_BTH_QP, HFI_KDETH_PREFIX << 16},
+		{RCV_BTH_QP, HFI_KDETH_PREFIX << 16},
 		{RCV_VL15, HFI_CONTROL_QUEUE},
 		{RCV_MULTICAST, HFI_CONTROL_QUEUE},
 		{RCV_BYPASS, OPA_LRH_16B / 4 << 16 | HFI_CONTROL_QUEUE},

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* FECN and BECN. A BECN raises its SL's index into the manager's table of delays; a timer lowers
  * it. */
-#include "drivers/net/hfi/hfi.h"
-#include "transport/header.h"
+#include "drivers/net/hfi/tid.h"
 
 #define TIMER_UNIT 1024
 #define LONGEST_PACKET_CYCLES ((10240 + 128) * 8 * 805 / 100000) /* at 805 MHz and 100 Gb/s */
@@ -78,7 +77,9 @@ static void send_notification(struct hfi *hfi, struct rvt_qp *qp, const uint8_t 
 void rvt_hfi_note_congestion(struct hfi *hfi, const struct hfi_route *route, const uint8_t *bth,
 			     bool fecn, bool becn)
 {
-	const uint8_t *cursor = bth + 4;
+	/* A KDETH packet names its QP in its last word. */
+	const uint8_t *cursor =
+		bth[5] == HFI_KDETH_PREFIX ? bth + RVT_BTH_SIZE + 4 * TID_VERBS_QP : bth + 4;
 	struct rvt_qp *qp = rvt_find_qp(hfi->device, rvt_take32(&cursor) & RVT_QPN_MASK);
 	uint8_t opcode = bth[0];
 
@@ -89,7 +90,8 @@ void rvt_hfi_note_congestion(struct hfi *hfi, const struct hfi_route *route, con
 	if (!fecn || qp->type != IBV_QPT_RC || opcode == RVT_ACK || opcode == OPA_OPCODE_CNP ||
 	    route->slid != hfi_path_of(&qp->path)->route.dlid)
 		return;
-	if (opcode >= RVT_READ_FIRST && opcode <= RVT_ATOMIC_ACK)
+	if ((opcode >= RVT_READ_FIRST && opcode <= RVT_ATOMIC_ACK) || opcode == TID_READ_RESPONSE ||
+	    opcode == TID_ACK)
 		send_notification(hfi, qp, bth);
 	else
 		hfi_path_of(&qp->path)->becn_due = true;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "drivers/net/hfi/hfi.h"
+#include "drivers/net/hfi/tid.h"
 
 #define CHECK_INTERVAL HFI_MS
 #define OFFLINE_PATIENCE (10 * HFI_SECOND)
@@ -38,6 +38,26 @@ static const struct rvt_option options[] = {
 	 .fallback = "30",
 	 .max = 3600,
 	 .help = "the seconds that opening waits for the fabric manager to make the port active"},
+	{.name = "tid",
+	 .type = RVT_OPTION_NUMBER,
+	 .offset = offsetof(struct hfi, options.tid),
+	 .fallback = "0",
+	 .max = 1,
+	 .help = "1 offers TID RDMA, in which the chip places large reads and writes"},
+	{.name = "tid_flows",
+	 .type = RVT_OPTION_NUMBER,
+	 .offset = offsetof(struct hfi, options.tid_flows),
+	 .fallback = "32",
+	 .min = 1,
+	 .max = HFI_FLOWS,
+	 .help = "how many TID RDMA transfers can arrive at once"},
+	{.name = "tid_segment",
+	 .type = RVT_OPTION_NUMBER,
+	 .offset = offsetof(struct hfi, options.tid_segment),
+	 .fallback = "262144",
+	 .min = HFI_MAX_MTU,
+	 .max = HFI_MAX_SEGMENT,
+	 .help = "the bytes in a TID RDMA segment, and the least that a peer sends that way"},
 	{0},
 };
 
@@ -59,6 +79,8 @@ static unsigned int hfi_poll(struct rvt_engine *engine)
 	if (unlikely(engine->now >= hfi->next_check)) {
 		hfi->next_check = engine->now + CHECK_INTERVAL;
 		rvt_hfi_check(hfi);
+		if (hfi->expected)
+			rvt_hfi_watch_flows(hfi, CHECK_INTERVAL);
 	}
 	if (unlikely(hfi->congestion.raised))
 		rvt_hfi_relax_congestion(hfi);
@@ -112,6 +134,7 @@ static void hfi_close(struct rvt_device *device)
 		rvt_dma_free(hfi->pci, &hfi->queue[context].headers);
 		rvt_dma_free(hfi->pci, &hfi->queue[context].eager);
 	}
+	rvt_hfi_free_expected(hfi);
 	rvt_dma_free(hfi->pci, &hfi->sdma_memory);
 	rvt_dma_free(hfi->pci, &hfi->status);
 	free(hfi->core_image.file);
@@ -129,7 +152,9 @@ static int set_up_engines(struct hfi *hfi)
 	rvt_hfi_init_pio(hfi);
 	rvt_hfi_init_port(hfi);
 	error = rvt_hfi_init_sdma(hfi);
-	return error ? error : rvt_hfi_init_receive(hfi);
+	if (!error)
+		error = rvt_hfi_init_receive(hfi);
+	return error || !hfi->options.tid ? error : rvt_hfi_init_expected(hfi);
 }
 
 static void describe_port(struct hfi *hfi)
@@ -156,6 +181,10 @@ static void describe_device(struct hfi *hfi)
 	caps->psn_bits = 31;
 	caps->numa_node = hfi->pci->numa_node;
 	caps->qp_types &= ~(1u << RVT_QPT_SMI); /* QP0 is the agent's */
+	if (hfi->expected) {
+		caps->private_responses = TID_WRITES;
+		caps->attr.max_qp_rd_atom = caps->attr.max_qp_init_rd_atom = TID_FETCHES;
+	}
 	caps->attr.max_pkeys = RVT_MAX_PKEYS;
 	caps->attr.node_guid = caps->attr.sys_image_guid = htobe64(hfi->guid);
 	caps->attr.vendor_id = hfi->guid >> 40;
@@ -179,6 +208,8 @@ static int hfi_open(struct rvt_device *device)
 	if (device->settings.pcap[0])
 		return rvt_fail(EINVAL,
 				"hfi cannot write pcap=: the format has no Omni-Path frames");
+	if (hfi->options.tid_segment % HFI_MAX_MTU)
+		return rvt_fail(EINVAL, "tid_segment must be a multiple of %u", HFI_MAX_MTU);
 	hfi->device = device;
 	hfi->pci = rvt_pci_open(&(struct rvt_pci_request){.driver = "hfi",
 							  .ids = ids,
@@ -227,7 +258,15 @@ static int hfi_open_engine(struct rvt_engine *engine)
 	return 0;
 }
 
-/* Only SDMA reads a region. What arrives is copied out of the eager buffers. */
+/* The chip would take the packets of such a QP for KDETH. */
+static int hfi_create_qp(struct rvt_qp *qp)
+{
+	while (qp->qpn >> 16 == HFI_KDETH_PREFIX)
+		rvt_qp_set_number(qp, rvt_fresh_qpn(qp->device));
+	return 0;
+}
+
+/* SDMA reads a region, and expected receive writes it. All else is copied by the CPU. */
 static int hfi_reg_mr(struct rvt_mr *mr)
 {
 	const struct hfi *hfi = rvt_device_of(mr->ibv.context)->priv;
@@ -235,7 +274,7 @@ static int hfi_reg_mr(struct rvt_mr *mr)
 	int error;
 
 	mr->priv = NULL;
-	if (!mr->ibv.length || hfi->options.pio_limit == HFI_MAX_MTU)
+	if (!mr->ibv.length || (hfi->options.pio_limit == HFI_MAX_MTU && !hfi->expected))
 		return 0;
 	dma = malloc(sizeof(*dma));
 	if (!dma)
@@ -269,9 +308,15 @@ const struct rvt_driver rvt_hfi_driver = {
 	.close = hfi_close,
 	.poll = hfi_poll,
 	.prepare_sleep = hfi_prepare_sleep,
-	.objects = {.reg_mr = hfi_reg_mr, .dereg_mr = hfi_dereg_mr},
+	.objects = {.reg_mr = hfi_reg_mr,
+		    .dereg_mr = hfi_dereg_mr,
+		    .create_qp = hfi_create_qp,
+		    .destroy_qp = rvt_hfi_destroy_qp},
 	.packet = {.init_path = rvt_hfi_init_path,
 		   .send = rvt_hfi_send,
 		   .flush = rvt_hfi_flush,
-		   .drain = rvt_hfi_drain},
+		   .drain = rvt_hfi_drain,
+		   .in_transit = rvt_hfi_in_transit,
+		   .opfn_features = rvt_hfi_opfn_features,
+		   .revoke = rvt_hfi_revoke},
 };

@@ -21,6 +21,14 @@
 #define HFI_FAILED_RING 64
 #define HFI_MAILBOX_RING 32
 #define HFI_CONGESTION_ENTRIES 128
+#define HFI_EAGER_BUFFERS 64 /* of each queue */
+#define HFI_FLOWS 32	     /* the same */
+#define HFI_MAX_SEGMENT (256u << 10)
+
+/* To the chip, a packet is KDETH if its QP number has this prefix. TID RDMA's all are. */
+#define HFI_KDETH_PREFIX 0x80
+#define HFI_KDETH_DWORDS 9
+#define HFI_FIRST_KDETH_OPCODE 0xe0
 
 /* What this end offers the link: 64-byte credits, returned one by one. */
 #define HFI_VAU 3
@@ -97,7 +105,7 @@ enum hfi_field {
 
 struct hfi_options {
 	struct rvt_pci_options pci;
-	uint64_t pio_limit, wait;
+	uint64_t pio_limit, wait, tid, tid_flows, tid_segment;
 	unsigned int always_16b;
 };
 
@@ -199,6 +207,7 @@ struct hfi {
 	struct rvt_dma status, sdma_memory;
 	struct hfi_held failed[HFI_FAILED_RING];
 	unsigned int failed_count;
+	struct hfi_expected *expected; /* NULL without tid=1 */
 
 	/* What the fabric manager has set. */
 	struct opa_port_info info;
@@ -440,5 +449,17 @@ int rvt_hfi_init_receive(struct hfi *hfi);
 void rvt_hfi_start_receive(struct hfi *hfi);
 void rvt_hfi_stop_receive(struct hfi *hfi);
 unsigned int rvt_hfi_receive(struct hfi *hfi);
+
+/* TID RDMA, which tid.h describes. */
+extern const struct rvt_opfn_feature rvt_hfi_opfn_features[];
+int rvt_hfi_init_expected(struct hfi *hfi);
+void rvt_hfi_free_expected(struct hfi *hfi);
+void rvt_hfi_watch_flows(struct hfi *hfi, uint64_t elapsed);
+void rvt_hfi_revoke(struct rvt_engine *engine, const struct rvt_mr *mr);
+bool rvt_hfi_in_transit(struct rvt_engine *engine, const struct rvt_path *path);
+void rvt_hfi_destroy_qp(struct rvt_qp *qp);
+
+/** Takes a KDETH packet and its entry's flags. Returns the counter for dropping it, or -1. */
+int rvt_hfi_receive_tid(struct hfi *hfi, const struct rvt_rx_packet *packet, uint64_t flags);
 
 #endif

@@ -9,8 +9,7 @@
 #define ENTRY_SIZE 128
 #define ENTRY_SIZE_CODE 4
 #define FLAGS_OFFSET (ENTRY_SIZE - 8)
-#define KDETH_DWORDS 9
-#define BUFFERS 64
+#define BUFFERS HFI_EAGER_BUFFERS
 #define BUFFER_SIZE 0x10000
 #define BUFFER_SIZE_CODE 5
 #define BURST 32
@@ -54,7 +53,7 @@ int rvt_hfi_init_receive(struct hfi *hfi)
 			  HFI_BIT(32) * (BUFFERS / 8) | context * BUFFERS / 8);
 		hfi_write(hfi, hfi_unit(RCV_HDR_COUNT, context), ENTRIES / 32);
 		hfi_write(hfi, hfi_unit(RCV_HDR_ENTRY_SIZE, context), ENTRY_SIZE_CODE);
-		hfi_write(hfi, hfi_unit(RCV_HDR_KDETH_SIZE, context), KDETH_DWORDS);
+		hfi_write(hfi, hfi_unit(RCV_HDR_KDETH_SIZE, context), HFI_KDETH_DWORDS);
 	}
 	return error;
 }
@@ -71,9 +70,11 @@ void rvt_hfi_start_receive(struct hfi *hfi)
 		hfi_write(hfi, hfi_unit(RCV_HDR_ADDR, context), queue->headers.iova);
 		hfi_write(hfi, user_register(RCV_HDR_HEAD, context), 0);
 		hfi_write(hfi, user_register(RCV_EAGER_HEAD, context), 0);
-		hfi_write(hfi, hfi_unit(RCV_CTXT_CTRL, context),
-			  RCV_CTXT_ENABLE | RCV_CTXT_NO_DROP | BUFFER_SIZE_CODE << 8 |
-				  (context == HFI_CONTROL_QUEUE ? RCV_CTXT_TAIL_UPDATE : 0));
+		hfi_write(
+			hfi, hfi_unit(RCV_CTXT_CTRL, context),
+			RCV_CTXT_ENABLE | RCV_CTXT_NO_DROP | BUFFER_SIZE_CODE << 8 |
+				(context == HFI_CONTROL_QUEUE ? RCV_CTXT_TAIL_UPDATE : 0) |
+				(context == HFI_DATA_QUEUE && hfi->expected ? RCV_CTXT_FLOWS : 0));
 		/* A context that stopped while full can still think so, until its head moves. */
 		if (hfi_read(hfi, hfi_unit(RCV_CTXT_STATUS, context))) {
 			hfi_write(hfi, user_register(RCV_HDR_HEAD, context), 0x10);
@@ -118,7 +119,8 @@ static bool parse_9b(struct arrival *in, uint64_t flags)
 
 	if (next < OPA_LNH_LOCAL || in->header_length < link + RVT_BTH_SIZE ||
 	    in->length < in->header_length + OPA_ICRC ||
-	    (!in->eager && in->length > in->header_length + OPA_ICRC) ||
+	    (!in->eager && in->length > in->header_length + OPA_ICRC &&
+	     RHF_TYPE(flags) != RHF_TYPE_EXPECTED) ||
 	    (next == OPA_LNH_GLOBAL && !parse_grh(cursor, &in->packet.origin)))
 		return false;
 	in->route = (struct hfi_route){.slid = hfi_widen_lid(second),
@@ -130,6 +132,8 @@ static bool parse_9b(struct arrival *in, uint64_t flags)
 	in->packet.header = bth;
 	in->packet.payload = in->eager;
 	in->packet.length = in->length - link - OPA_ICRC;
+	if (unlikely(RHF_TYPE(flags) != RHF_TYPE_IB))
+		return in->header_length == OPA_LRH_9B + RVT_BTH_SIZE + 4 * HFI_KDETH_DWORDS;
 	return bth[0] == OPA_OPCODE_CNP ||
 	       rvt_opcodes[bth[0]].header_length == in->header_length - link;
 }
@@ -240,7 +244,8 @@ static int deliver(struct hfi *hfi, struct arrival *in)
 	bool for_qp0 = !(bth[5] | bth[6] | bth[7]);
 	struct rvt_header header;
 
-	if (unlikely(!is_for_us(hfi, in) || for_qp0 != (in->route.sc == OPA_MANAGEMENT_SC)))
+	if (unlikely(!is_for_us(hfi, in) || for_qp0 != (in->route.sc == OPA_MANAGEMENT_SC) ||
+		     bth[5] == HFI_KDETH_PREFIX))
 		return RVT_DROP_ADDRESS;
 	if (in->route.is_16b && !rvt_hfi_has_pkey(hfi, pkey, false))
 		return RVT_DROP_PKEY;
@@ -258,6 +263,23 @@ static int deliver(struct hfi *hfi, struct arrival *in)
 		rvt_receive_packet(hfi->engine, &in->packet);
 	}
 	return -1;
+}
+
+/* What a flow finds wrong with a packet is for TID RDMA to judge. */
+static int deliver_kdeth(struct hfi *hfi, struct arrival *in, uint64_t flags)
+{
+	uint64_t findings = RHF_TYPE(flags) == RHF_TYPE_EXPECTED
+				    ? RHF_SEQUENCE_ERROR | RHF_GENERATION_ERROR | RHF_TID_ERROR
+				    : 0;
+
+	if (RHF_ERRORS(flags & ~findings) || !parse_9b(in, flags))
+		return flags & RHF_BAD_ICRC ? RVT_DROP_ICRC : RVT_DROP_MALFORMED;
+	if (!is_for_us(hfi, in) || in->route.sc == OPA_MANAGEMENT_SC)
+		return RVT_DROP_ADDRESS;
+	if (in->fecn || in->becn)
+		rvt_hfi_note_congestion(hfi, &in->route, in->packet.header, in->fecn, in->becn);
+	describe_origin(hfi, in);
+	return rvt_hfi_receive_tid(hfi, &in->packet, flags);
 }
 
 static int take_entry(struct hfi *hfi, struct hfi_queue *queue, const uint8_t *entry,
@@ -278,6 +300,8 @@ static int take_entry(struct hfi *hfi, struct hfi_queue *queue, const uint8_t *e
 		in.eager = RTE_PTR_ADD(queue->eager.addr,
 				       queue->eager_head * BUFFER_SIZE + RHF_EAGER_OFFSET(flags));
 	}
+	if (unlikely(RHF_TYPE(flags) <= RHF_TYPE_EAGER))
+		return deliver_kdeth(hfi, &in, flags);
 	if (unlikely(RHF_ERRORS(flags)))
 		return flags & RHF_BAD_ICRC ? RVT_DROP_ICRC : RVT_DROP_MALFORMED;
 	if (RHF_TYPE(flags) == RHF_TYPE_IB

@@ -147,9 +147,13 @@
 #define RCV_CTXT_CTRL 0x1100000
 #define RCV_CTXT_ENABLE 0x01
 #define RCV_CTXT_NO_DROP 0x0c
+#define RCV_CTXT_FLOWS 0x10
 #define RCV_CTXT_TAIL_UPDATE 0x40
 #define RCV_CTXT_STATUS 0x1100008
 #define RCV_EAGER_CTRL 0x1100010
+#define RCV_TID_CTRL 0x1100018
+#define RCV_KEY_CTRL 0x1100020
+#define RCV_KEY_CHECK HFI_BIT(33)
 #define RCV_HDR_ADDR 0x1100028
 #define RCV_HDR_COUNT 0x1100030
 #define RCV_HDR_ENTRY_SIZE 0x1100038
@@ -160,10 +164,16 @@
 #define RCV_HDR_HEAD 0x1300008
 #define RCV_EAGER_HEAD 0x1300018
 #define RCV_FLOW_TABLE 0x1300800
+#define FLOW_VALID HFI_BIT(32)
+#define FLOW_SUPPRESS_HEADERS HFI_BIT(33)
+#define FLOW_KEEP_ON_ERRORS (HFI_BIT(34) | HFI_BIT(35)) /* of sequence and of generation */
+#define FLOW_CLEAR_ERRORS (HFI_BIT(37) | HFI_BIT(38))
 
 /* The flags that end each entry of a header queue. */
 #define RHF_DWORDS(rhf) HFI_BITS(rhf, 11, 0)
 #define RHF_TYPE(rhf) HFI_BITS(rhf, 14, 12)
+#define RHF_TYPE_EXPECTED 0
+#define RHF_TYPE_EAGER 1 /* and KDETH */
 #define RHF_TYPE_IB 2
 #define RHF_TYPE_BYPASS 4
 #define RHF_USES_EAGER HFI_BIT(15)
@@ -174,6 +184,9 @@
 #define RHF_EAGER_OFFSET(rhf) (64 * HFI_BITS(rhf, 43, 32))
 #define RHF_HEADER_OFFSET(rhf) (4 * HFI_BITS(rhf, 52, 44))
 #define RHF_ERRORS(rhf) HFI_BITS(rhf, 63, 53)
+#define RHF_SEQUENCE_ERROR HFI_BIT(57) /* these two, for an expected packet */
+#define RHF_GENERATION_ERROR HFI_BIT(58)
+#define RHF_TID_ERROR HFI_BIT(59)
 #define RHF_BAD_ICRC HFI_BIT(63)
 
 /* Send. */
@@ -255,6 +268,7 @@
 
 /* The control word before each packet. */
 #define PBC_VL(vl) ((uint64_t)(vl) << 12)
+#define PBC_HCRC(has_grh) ((uint64_t)(has_grh) << 26)
 #define PBC_NO_HCRC (UINT64_C(2) << 26)
 #define PBC_BYPASS (HFI_BIT(28) | HFI_BIT(24)) /* and insert its ICRC */
 #define PBC_SC4 HFI_BIT(30)

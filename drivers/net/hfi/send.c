@@ -93,7 +93,9 @@ static uint64_t frame_9b(const struct hfi *hfi, const struct hfi_path *path,
 		at = put_grh(hfi, at, &packet->path->attr.grh, length - link);
 	memcpy(at, packet->header, RVT_MAX_HEADER);
 	at[4] |= path->becn_due ? OPA_BTH_BECN : 0;
-	return route->sc & 0x10 ? PBC_SC4 : 0;
+	return (route->sc & 0x10 ? PBC_SC4 : 0) |
+	       (packet->header[0] >= HFI_FIRST_KDETH_OPCODE ? PBC_HCRC(path->has_grh)
+							    : PBC_NO_HCRC);
 }
 
 /* Between management QPs, a 16B packet has two QP numbers in place of the BTH and DETH. */
@@ -125,14 +127,14 @@ static uint64_t frame_16b(const struct hfi *hfi, const struct hfi_path *path,
 	at = mempcpy(frame->headers + PBC_SIZE, words, sizeof(words));
 	if (management) {
 		memcpy(mempcpy(at, packet->header + 4, 4), packet->header + 16, 4);
-		return PBC_BYPASS;
+		return PBC_BYPASS | PBC_NO_HCRC;
 	}
 	if (path->has_grh)
 		at = put_grh(hfi, at, &packet->path->attr.grh, frame->length - PBC_SIZE - link);
 	memcpy(at, packet->header, RVT_MAX_HEADER);
 	at[4] |= at[1] & MIGRATED ? OPA_BTH_MIGRATED_16B : 0;
 	at[1] = (at[1] & ~PAD_FIELD) | padding << 4;
-	return PBC_BYPASS;
+	return PBC_BYPASS | PBC_NO_HCRC;
 }
 
 static inline void build_frame(const struct hfi *hfi, const struct hfi_path *path,
@@ -141,7 +143,7 @@ static inline void build_frame(const struct hfi *hfi, const struct hfi_path *pat
 	uint64_t pbc = path->route.is_16b ? frame_16b(hfi, path, packet, frame)
 					  : frame_9b(hfi, path, packet, frame);
 
-	pbc |= PBC_NO_HCRC | frame->length / 4 |
+	pbc |= frame->length / 4 |
 	       PBC_VL(path->lane == HFI_MANAGEMENT_LANE ? OPA_MANAGEMENT_VL : path->lane);
 	memcpy(frame->headers, &pbc, sizeof(pbc));
 }
@@ -157,14 +159,14 @@ void rvt_hfi_send_own(struct hfi *hfi, const struct hfi_path *path,
 	rvt_hfi_ask_for_credits(hfi);
 }
 
-/* RC finds out by itself. Any other request is told, by releasing its packet unsent. */
+/* RC finds out by itself, and a control packet is no request. Others are released unsent. */
 static enum rvt_send_result refuse(struct hfi *hfi, const struct rvt_tx_packet *packet,
 				   enum rvt_counter reason)
 {
 	if (hfi->failed_count == HFI_FAILED_RING)
 		return RVT_SEND_BUSY;
 	rvt_count(hfi->engine, reason, 1);
-	if (!packet->qp || packet->qp->type == IBV_QPT_RC)
+	if (!packet->qp || packet->qp->type == IBV_QPT_RC || packet->header[0] >= OPA_OPCODE_CNP)
 		return RVT_SEND_DONE;
 	hfi->failed[hfi->failed_count++] = (struct hfi_held){packet->qp, packet->token};
 	return RVT_SEND_HELD;

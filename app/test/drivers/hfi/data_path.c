@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "card.h"
+#include "transport/internal.h"
 
 SUITE("drivers/hfi/data_path");
 
@@ -93,6 +94,34 @@ TEST(psns_run_past_24_bits)
 
 	send_and_check(&p, 64 * 1024);
 	EXPECT(card_counters(0).high_psn_packets >= 48);
+}
+
+TEST(no_qp_gets_a_number_that_the_chip_takes_for_kdeth)
+{
+	struct pair first = cards_create(IBV_QPT_RC, .keys = ON_MODEL), p;
+
+	rvt_device_of(first.b.context)->next_qpn = 0x800000;
+	p = pair_started(pair_sibling(&first));
+	EXPECT_EQ(p.b.qp->qp_num, 0x810000);
+	send_and_check(&p, 100);
+}
+
+TEST(the_payload_of_a_control_packet_is_never_held)
+{
+	struct pair p = cards_connect(IBV_QPT_UC, .keys = ON_MODEL ",pio_limit=0");
+	struct rvt_qp *qp = rvt_qp_of(p.a.qp);
+	struct rvt_tx_packet packet;
+	uint8_t payload[1000] = {0};
+
+	rvt_begin_control(qp, &packet, RVT_CNP, 0, payload, sizeof(payload));
+	EXPECT_EQ(rvt_hfi_send(qp->engine, &packet), RVT_SEND_DONE);
+	card_set(0, "stalled");
+	post_write(&p.a, &p.b, 1000);
+	WAIT_UNTIL(qp->held);
+	EXPECT_EQ(rvt_hfi_send(qp->engine, &packet), RVT_SEND_BUSY);
+	card_set(0, "unplugged");
+	WAIT_UNTIL(port_of(p.a.context).state == IBV_PORT_DOWN);
+	EXPECT_EQ(rvt_hfi_send(qp->engine, &packet), RVT_SEND_DONE);
 }
 
 TEST(a_service_level_has_its_own_sc_and_vl)

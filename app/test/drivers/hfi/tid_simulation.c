@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The simulation on two cards. Segments are small, so that its messages have several. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "app/test/simulation/simulation.h"
+#include "tid.h"
+
+SUITE("drivers/hfi/tid_simulation");
+
+#define SEEDS 25
+#define FAULTS ",model=loss_ppm:10000+duplicate_ppm:5000+reorder_ppm:5000"
+
+static struct pair simulate_with(const char *a_keys, const char *b_keys, uint64_t first)
+{
+	struct pair p = cards_connect(IBV_QPT_RC, .keys = a_keys, .b_keys = b_keys);
+	struct simulation_totals totals = expect_seeds_pass(
+		&(struct simulation){.device = {p.a.context, p.b.context}, .paged = true}, first,
+		SEEDS);
+	struct hfim_counters a = card_counters(0), b = card_counters(1);
+
+	printf("# %" PRIu64 " connections, %" PRIu64 " KiB placed; completions: %" PRIu64
+	       " sent, %" PRIu64 " failed, %" PRIu64 " flushed\n",
+	       totals.connections, (a.expected_bytes + b.expected_bytes) / 1024, totals.succeeded,
+	       totals.failed, totals.flushed);
+	EXPECT(a.suppressed_headers && a.sequence_errors && b.sequence_errors);
+	expect_no_leak(&p);
+	return p;
+}
+
+TEST(tid_and_ordinary_requests_mix_under_loss)
+{
+	simulate_with(WITH_TID ",tid_segment=16384" FAULTS, WITH_TID ",tid_segment=8192" FAULTS, 1);
+}
+
+TEST(with_one_flow_for_all_qps)
+{
+	const char *keys = WITH_TID ",tid_segment=8192,tid_flows=1" FAULTS;
+
+	EXPECT(counted(simulate_with(keys, keys, 1000).a.context, "rx_rnr_naks"));
+}

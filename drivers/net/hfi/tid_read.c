@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * TID reads. Each segment is a read of its own to the responder, and takes a PSN for each packet.
+ * After any loss the requester asks for all its open segments again, in a new generation.
+ */
+#include "drivers/net/hfi/tid.h"
+
+/* A gap proves the peer alive and uses no retry, but a path that always leaves one must fail. */
+#define MAX_FRESH_STARTS 256
+
+static void start_afresh(struct tid_qp *tid)
+{
+	struct tid_flow *flow = tid->reader.user.flow;
+
+	rvt_hfi_renumber_flow(flow, rvt_hfi_fresh_generation(tid->hfi),
+			      tid_segment_at(flow, 0)->first);
+	for (uint32_t i = 0; i < flow->count; i++)
+		tid_segment_at(flow, i)->requested = false;
+}
+
+static struct tid_segment *open_segment(struct tid_qp *tid, const struct rvt_send_wqe *wqe,
+					uint32_t psn)
+{
+	struct rvt_qp *qp = tid->qp;
+	struct tid_flow *flow = tid->reader.user.flow;
+	uint32_t offset = (psn - wqe->psn) << qp->mtu_shift;
+	struct tid_segment *segment;
+
+	if (flow->count && flow->count >= RTE_MIN(tid->peer.read_segments, qp->attr.max_rd_atomic))
+		return NULL;
+	if (!rvt_hfi_can_map(qp, wqe->sge, wqe->num_sge, IBV_ACCESS_LOCAL_WRITE)) {
+		if (!flow->count)
+			rvt_fail_request(qp, IBV_WC_LOC_PROT_ERR);
+		return NULL;
+	}
+	segment = rvt_hfi_open_segment(flow, wqe->sge, offset,
+				       RTE_MIN(tid->peer.segment_size, wqe->length - offset));
+	if (segment)
+		segment->psn = psn;
+	return segment;
+}
+
+uint32_t rvt_hfi_request_read(struct tid_qp *tid, const struct rvt_send_wqe *wqe, uint32_t psn)
+{
+	struct rvt_requester *requester = &tid->qp->requester;
+	struct tid_user *user = &tid->reader.user;
+	struct tid_segment *segment;
+	struct tid_header header;
+
+	if (!rvt_hfi_take_flow(user))
+		return 0;
+	segment = rvt_hfi_find_segment(user->flow, psn);
+	if (segment && segment->requested)
+		start_afresh(tid);
+	if (!segment && !(segment = open_segment(tid, wqe, psn)))
+		return 0;
+	header = rvt_hfi_tid_request(TID_READ_REQUEST, wqe, psn,
+				     (psn - wqe->psn) << tid->qp->mtu_shift, segment->length);
+	if (!rvt_hfi_send_offer(user->flow, segment, &header))
+		return 0;
+	segment->requested = true;
+	/* The responder counts each segment as a message, and its credits go by that count. */
+	if (psn == requester->sent_psn && psn != wqe->psn) {
+		requester->ssn++;
+		requester->credit_limit++;
+	}
+	return segment->end - segment->first;
+}
+
+static void note_gap(struct tid_qp *tid)
+{
+	rvt_count(tid->qp->engine, RVT_DROP_SEQUENCE, 1);
+	if (++tid->reader.fresh_starts > MAX_FRESH_STARTS) {
+		rvt_fail_request(tid->qp, IBV_WC_RETRY_EXC_ERR);
+		return;
+	}
+	start_afresh(tid);
+	rvt_go_back(tid->qp);
+	rvt_add_retry_timer(tid->qp);
+}
+
+/* The flow is let go whenever it has no segment, which the end of a generation brings about. */
+void rvt_hfi_receive_read_data(struct tid_qp *tid, const struct tid_arrival *in)
+{
+	struct tid_flow *flow = tid->reader.user.flow;
+	uint32_t aeth = in->tid.word[TID_AETH];
+
+	if (!tid_is_current(flow, &in->tid) || !flow->count) {
+		rvt_count(tid->qp->engine, RVT_DUPLICATES, 1);
+		return;
+	}
+	if (in->out_of_sequence) {
+		note_gap(tid);
+		return;
+	}
+	if ((aeth >> 24 & RVT_AETH_KIND) == RVT_AETH_ACK)
+		rvt_get_credit(tid->qp, aeth);
+	while (flow->count && tid_segment_at(flow, 0)->requested &&
+	       tid_segment_at(flow, 0)->end <= tid_sequence(in->tid.psn) + 1) {
+		const struct tid_segment *segment = tid_segment_at(flow, 0);
+		uint32_t end_psn = segment->psn + (segment->end - segment->first);
+
+		rvt_hfi_close_oldest(flow);
+		tid->reader.fresh_starts = 0;
+		rvt_advance(tid->qp, end_psn);
+	}
+	if (!flow->count)
+		rvt_hfi_release_flow(&tid->reader.user);
+}
+
+/* Data whose headers are suppressed restarts no timer, so the flow is asked whether it moves. */
+bool rvt_hfi_in_transit(struct rvt_engine *engine __rte_unused, const struct rvt_path *path)
+{
+	struct tid_qp *tid = tid_of(container_of(path, const struct rvt_qp, path));
+	uint32_t before;
+
+	if (!tid || !tid->reader.user.flow)
+		return tid && tid->reader.user.waiting;
+	before = tid->reader.seen_psn;
+	tid->reader.seen_psn = rvt_hfi_flow_position(tid->reader.user.flow);
+	return tid->reader.seen_psn != before && tid_sequence(tid->reader.seen_psn);
+}
+
+/* A duplicate may name another flow or generation, so it replaces the offer. */
+bool rvt_hfi_accept_read(struct tid_qp *tid, const struct tid_arrival *in, uint32_t index)
+{
+	struct tid_offer offer;
+
+	if (in->common.dma_length > HFI_MAX_SEGMENT ||
+	    !rvt_hfi_parse_offer(tid->qp, in, in->common.dma_length, &offer))
+		return false;
+	tid->read[index % TID_RESPONSES] = offer;
+	return true;
+}
+
+bool rvt_hfi_answer_read(struct tid_qp *tid, uint32_t index)
+{
+	struct rvt_qp *qp = tid->qp;
+	struct rvt_response *response = rvt_response_at(qp, index);
+	uint32_t nth = response->next_psn - response->psn, offset = nth << qp->mtu_shift;
+	struct tid_header header = {
+		.opcode = TID_READ_RESPONSE,
+		.word[TID_AETH] = rvt_compute_aeth(qp, qp->responder.msn),
+		.word[TID_READ_VERBS_PSN] = response->next_psn & qp->device->psn_mask,
+	};
+	struct rvt_tx_packet packet;
+
+	packet.token = RVT_NO_REQUEST;
+	if (!rvt_gather(qp, &response->source, offset,
+			RTE_MIN(response->source.length - offset, 1u << qp->mtu_shift),
+			IBV_ACCESS_REMOTE_READ, &packet)) {
+		rvt_abandon_read(qp, response);
+		return true;
+	}
+	if (!rvt_hfi_send_data(tid, &tid->read[index % TID_RESPONSES], nth, &header, &packet))
+		return false;
+	if (rvt_before(response->next_psn, qp->responder.sent_psn))
+		rvt_count_retransmit(qp, response->next_psn);
+	response->next_psn++;
+	return true;
+}

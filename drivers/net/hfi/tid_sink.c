@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The responder of TID writes. The peer cannot know whether the chip can reach its target, so one
+ * that is out of reach is received a segment at a time into a bounce buffer, and copied.
+ */
+#include "drivers/net/hfi/tid.h"
+
+/* How long a flow is kept for a peer that was told to come back. */
+#define RESERVATION (10 * HFI_MS)
+
+static void let_go(struct tid_sink *sink)
+{
+	sink->writes = 0;
+	sink->idle = 0;
+	rvt_hfi_release_flow(&sink->user);
+}
+
+void rvt_hfi_refuse_writes(struct tid_qp *tid)
+{
+	struct tid_sink *sink = &tid->sink;
+	struct tid_flow *flow = sink->user.flow;
+
+	rvt_reject_from(tid->qp, flow->count ? tid_segment_at(flow, 0)->psn : sink->opened_psn,
+			RVT_BAD_RKEY);
+	let_go(sink);
+}
+
+void rvt_hfi_watch_sink(struct tid_qp *tid, uint64_t elapsed)
+{
+	struct tid_sink *sink = &tid->sink;
+
+	sink->idle += elapsed;
+	if (!sink->writes && sink->idle > RESERVATION)
+		let_go(sink);
+	else if (sink->writes && sink->idle > tid->peer.patience)
+		rvt_rc_error(tid->qp, IBV_EVENT_QP_FATAL,
+			     "its peer began a TID RDMA write, and stopped sending the data");
+}
+
+/* While others wait, a QP gets no further write in, so that its flow comes free. */
+enum rvt_verdict rvt_hfi_accept_write(struct tid_qp *tid, struct rvt_response *response)
+{
+	struct tid_sink *sink = &tid->sink;
+	uint32_t psn = tid->qp->responder.psn;
+
+	if (sink->writes == TID_WRITES)
+		return RVT_TOO_MANY_FETCHES;
+	if ((sink->writes && !TAILQ_EMPTY(&tid->hfi->expected->waiters)) ||
+	    !rvt_hfi_take_flow(&sink->user))
+		return RVT_NO_RECEIVE;
+	if (!sink->writes++) {
+		sink->opened_psn = psn;
+		sink->idle = 0;
+		sink->next = 0;
+		sink->nak_sent = false;
+	}
+	response->end_psn = psn + (response->source.length - 1) / tid->hfi->options.tid_segment + 1;
+	return RVT_ACCEPTED;
+}
+
+static bool bounce_is_free(struct tid_flow *flow)
+{
+	for (uint32_t i = 0; i < flow->count; i++)
+		if (tid_segment_at(flow, i)->bounced)
+			return false;
+	return true;
+}
+
+static struct tid_segment *map(struct tid_qp *tid, const struct ibv_sge *target)
+{
+	struct tid_flow *flow = tid->sink.user.flow;
+	struct tid_segment *segment;
+
+	if (rvt_hfi_can_map(tid->qp, target, 1, IBV_ACCESS_REMOTE_WRITE))
+		return rvt_hfi_open_segment(flow, target, 0, target->length);
+	segment = bounce_is_free(flow) ? rvt_hfi_open_segment(flow, NULL, 0, target->length) : NULL;
+	if (segment) {
+		/* Or a peer that sent short packets would get what another had left there. */
+		memset(rvt_hfi_bounce_buffer(flow), 0, target->length);
+		segment->bounced = true;
+	}
+	return segment;
+}
+
+static struct tid_segment *open_segment(struct tid_qp *tid, const struct rvt_response *response)
+{
+	struct tid_sink *sink = &tid->sink;
+	struct tid_flow *flow = sink->user.flow;
+	uint32_t size = tid->hfi->options.tid_segment;
+	uint32_t offset = (response->next_psn - response->psn) * size;
+	struct ibv_sge target = {response->source.addr + offset,
+				 RTE_MIN(size, response->source.length - offset),
+				 response->source.lkey};
+	struct tid_segment *segment;
+	struct rvt_grant spare;
+
+	if (!rvt_find_grant(tid->qp, &target, IBV_ACCESS_REMOTE_WRITE, &spare)) {
+		rvt_hfi_refuse_writes(tid);
+		return NULL;
+	}
+	segment = flow->count < TID_WRITE_SEGMENTS ? map(tid, &target) : NULL;
+	if (!segment && !flow->count) {
+		rvt_hfi_renumber_flow(flow, rvt_hfi_fresh_generation(tid->hfi), flow->end);
+		sink->next = 0;
+		segment = map(tid, &target);
+	}
+	if (!segment)
+		return NULL;
+	segment->psn = response->next_psn;
+	segment->target = target;
+	segment->is_last = segment->psn + 1 == response->end_psn;
+	sink->opened_psn = segment->psn + 1;
+	return segment;
+}
+
+bool rvt_hfi_answer_write(struct tid_qp *tid, struct rvt_response *response)
+{
+	struct tid_sink *sink = &tid->sink;
+	struct tid_segment *segment = rvt_hfi_find_segment(sink->user.flow, response->next_psn);
+	struct tid_header header = {
+		.opcode = TID_WRITE_RESPONSE,
+		.psn = response->next_psn & tid->qp->device->psn_mask,
+		.word[TID_AETH] = rvt_compute_aeth(tid->qp, tid->qp->responder.msn),
+	};
+
+	if (!segment && sink->writes && !rvt_before(response->next_psn, sink->opened_psn) &&
+	    !(segment = open_segment(tid, response)))
+		return false;
+	/* A duplicate may ask for a segment that the peer has had, and sent some or all of. */
+	if (segment && segment->first >= 0 &&
+	    !rvt_hfi_send_offer(sink->user.flow, segment, &header))
+		return false;
+	response->next_psn++;
+	return true;
+}
+
+bool rvt_hfi_send_write_ack(struct tid_qp *tid)
+{
+	struct tid_sink *sink = &tid->sink;
+
+	if (!sink->answer_due || !rvt_hfi_send_control(tid, &sink->answer))
+		return false;
+	sink->answer_due = false;
+	return true;
+}
+
+/* At once, so that it is ahead of the offers that it makes room for. */
+static void answer(struct tid_qp *tid, const struct tid_header *header)
+{
+	tid->sink.answer = *header;
+	tid->sink.answer_due = true;
+	rvt_hfi_send_write_ack(tid);
+}
+
+/* About the oldest segment. */
+static struct tid_header ack_at(const struct tid_qp *tid, int32_t sequence)
+{
+	struct tid_flow *flow = tid->sink.user.flow;
+
+	return (struct tid_header){
+		.opcode = TID_ACK,
+		.psn = tid_psn(flow->generation, sequence),
+		.word[TID_AETH] = rvt_compute_aeth(tid->qp, tid->qp->responder.msn),
+		.word[TID_ACK_VERBS_PSN] = tid_segment_at(flow, 0)->psn & tid->qp->device->psn_mask,
+		.word[TID_FLOW_QP] = tid_flow_qpn(flow),
+	};
+}
+
+/* All packets before @p reached are in place. Returns whether that ends any segment. */
+static bool take_progress(struct tid_qp *tid, int32_t reached)
+{
+	struct tid_sink *sink = &tid->sink;
+	struct tid_flow *flow = sink->user.flow;
+	uint32_t oldest = flow->oldest;
+
+	if (RTE_MIN(reached, flow->end) <= sink->next)
+		return false;
+	sink->next = RTE_MIN(reached, flow->end);
+	sink->nak_sent = false;
+	sink->idle = 0;
+	while (flow->count && tid_segment_at(flow, 0)->end <= reached) {
+		const struct tid_segment *segment = tid_segment_at(flow, 0);
+
+		if (segment->bounced &&
+		    !rvt_scatter(tid->qp, &segment->target, 0, rvt_hfi_bounce_buffer(flow),
+				 segment->length, IBV_ACCESS_REMOTE_WRITE)) {
+			rvt_hfi_refuse_writes(tid);
+			return false;
+		}
+		sink->last_ack = ack_at(tid, segment->end - 1);
+		sink->writes -= segment->is_last;
+		rvt_hfi_close_oldest(flow);
+		rvt_qp_schedule(tid->qp);
+	}
+	if (flow->oldest != oldest && !sink->writes)
+		let_go(sink);
+	return flow->oldest != oldest;
+}
+
+static void send_nak(struct tid_qp *tid)
+{
+	struct tid_header nak = ack_at(tid, tid->sink.next);
+
+	nak.word[TID_AETH] = RVT_NAK_SEQUENCE << 24 | (nak.word[TID_AETH] & RVT_MSN_MASK);
+	tid->sink.nak_sent = true;
+	rvt_count(tid->qp->engine, RVT_TX_SEQUENCE_NAKS, 1);
+	answer(tid, &nak);
+}
+
+/* From a gap until the next generation, the chip shows each header and the count is kept here. */
+void rvt_hfi_receive_write_data(struct tid_qp *tid, const struct tid_arrival *in)
+{
+	struct tid_sink *sink = &tid->sink;
+	struct tid_flow *flow = sink->user.flow;
+	int32_t sequence = tid_sequence(in->tid.psn), reached = sequence;
+
+	if (!tid_is_current(flow, &in->tid) || !flow->count) {
+		rvt_count(tid->qp->engine, RVT_DUPLICATES, 1);
+		return;
+	}
+	if (in->out_of_sequence && sequence != sink->next)
+		reached = RTE_MAX(sink->next, tid_sequence(rvt_hfi_flow_position(flow)));
+	if (take_progress(tid, reached + (reached == sequence)))
+		answer(tid, &sink->last_ack);
+	if (sequence != reached)
+		rvt_count(tid->qp->engine, sequence < reached ? RVT_DUPLICATES : RVT_DROP_SEQUENCE,
+			  1);
+	if (sequence > reached && sink->user.flow && flow->count && !sink->nak_sent)
+		send_nak(tid);
+}
+
+/* The answer to a RESYNC is kept, since a second one would find the old numbers gone. */
+void rvt_hfi_receive_resync(struct tid_qp *tid, const struct tid_arrival *in)
+{
+	uint32_t generation = tid_generation(in->tid.psn + 1);
+	struct tid_sink *sink = &tid->sink;
+	struct tid_header *ack = &sink->resync_ack;
+
+	if (tid_sequence(in->tid.psn) != TID_SEQUENCE_END || generation == TID_NO_GENERATION) {
+		rvt_count(tid->qp->engine, RVT_DROP_MALFORMED, 1);
+		return;
+	}
+	if (!ack->opcode || ack->psn != in->tid.psn) {
+		if (sink->writes)
+			take_progress(tid, tid_sequence(rvt_hfi_flow_position(sink->user.flow)));
+		*ack = sink->writes && sink->user.flow->count ? ack_at(tid, sink->next - 1)
+							      : sink->last_ack;
+		ack->word[TID_ACK_FLOW_PSN] = ack->psn;
+		ack->psn = in->tid.psn;
+		if (sink->writes)
+			rvt_hfi_renumber_flow(sink->user.flow, generation, sink->next);
+		sink->next = 0;
+		sink->nak_sent = false;
+	}
+	if (ack->opcode && !tid->qp->responder.verdict)
+		answer(tid, ack);
+}

@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The requester of a TID write. One request asks for all of it, and takes a PSN for each segment.
+ * The responder offers a few segments at a time, and acknowledges each by the PSNs of its flow.
+ */
+#include "drivers/net/hfi/tid.h"
+#include "transport/requester.h"
+
+static struct tid_offer *offer_at(struct tid_qp *tid, uint32_t psn)
+{
+	return &tid->writer.offer[psn % TID_RING];
+}
+
+static bool has_offers(const struct tid_qp *tid)
+{
+	return tid->writer.wqe && tid->writer.offered != tid->qp->requester.acked_psn;
+}
+
+static uint32_t offset_of(const struct tid_writer *writer, uint32_t psn)
+{
+	return (psn - writer->wqe->psn) * writer->segment_size;
+}
+
+static uint32_t resync_psn(const struct tid_writer *writer)
+{
+	return tid_psn(tid_next_generation(writer->generation), -1);
+}
+
+static void restart_timer(struct rvt_qp *qp)
+{
+	if (!qp->requester.rnr_wait)
+		rvt_add_retry_timer(qp);
+}
+
+/* Returns how many PSNs it takes. */
+uint32_t rvt_hfi_begin_write(struct tid_qp *tid, const struct rvt_send_wqe *wqe)
+{
+	struct tid_writer *writer = &tid->writer;
+
+	writer->wqe = wqe;
+	writer->segment_size = tid->peer.segment_size;
+	writer->offered = tid->qp->requester.sent_psn;
+	writer->retired_generation = TID_NO_GENERATION;
+	writer->resyncing = writer->asked_again = false;
+	return (wqe->length - 1) / writer->segment_size + 1;
+}
+
+/* After a timeout, only the responder's chip knows how much of the data came: RESYNC asks. */
+bool rvt_hfi_request_write(struct tid_qp *tid)
+{
+	struct tid_writer *writer = &tid->writer;
+	struct tid_header header = {.opcode = TID_RESYNC,
+				    .psn = resync_psn(writer) | RVT_BTH2_ACK_REQUEST};
+
+	writer->resyncing |= tid->qp->requester.probing && has_offers(tid);
+	if (!writer->resyncing) {
+		if (writer->offered == writer->wqe->end_psn)
+			return true;
+		header = rvt_hfi_tid_request(TID_WRITE_REQUEST, writer->wqe, writer->offered,
+					     offset_of(writer, writer->offered), UINT32_MAX);
+	}
+	return rvt_hfi_send_control(tid, &header);
+}
+
+static void acknowledge(struct tid_qp *tid, uint32_t psn)
+{
+	if (psn == tid->writer.wqe->end_psn)
+		tid->writer.wqe = NULL;
+	rvt_advance(tid->qp, psn);
+}
+
+/* A new generation begins only when the old one's data is all in, so it stands for an ACK. */
+static bool follow_on(struct tid_qp *tid, const struct tid_offer *offer)
+{
+	struct tid_writer *writer = &tid->writer;
+
+	if (offer->generation == writer->retired_generation ||
+	    (writer->resyncing && offer->generation == tid_next_generation(writer->generation)))
+		return false;
+	if (has_offers(tid) && offer->generation == writer->generation)
+		return writer->offered - tid->qp->requester.acked_psn < TID_RING &&
+		       offer->first == offer_at(tid, writer->offered - 1)->end;
+	acknowledge(tid, writer->offered);
+	writer->generation = offer->generation;
+	writer->next = offer->first;
+	return true;
+}
+
+void rvt_hfi_receive_write_offer(struct tid_qp *tid, const struct tid_arrival *in)
+{
+	struct tid_writer *writer = &tid->writer;
+	struct rvt_qp *qp = tid->qp;
+	uint32_t ahead = rvt_psn_past(qp, &in->common, writer->offered), length;
+	struct tid_offer offer;
+
+	if (!writer->wqe || ahead >= writer->wqe->end_psn - writer->offered ||
+	    qp->requester.sent_psn != writer->wqe->end_psn) {
+		rvt_count(qp->engine, RVT_DUPLICATES, 1);
+		return;
+	}
+	if (ahead) {
+		rvt_count(qp->engine, RVT_DROP_SEQUENCE, 1);
+		if (!writer->asked_again && !writer->resyncing)
+			rvt_go_back(qp);
+		writer->asked_again = true;
+		return;
+	}
+	length = writer->wqe->length - offset_of(writer, writer->offered);
+	if (!rvt_hfi_parse_offer(qp, in, RTE_MIN(length, writer->segment_size), &offer)) {
+		rvt_fail_request(qp, IBV_WC_BAD_RESP_ERR);
+	} else if (follow_on(tid, &offer)) {
+		*offer_at(tid, writer->offered++) = offer;
+		writer->asked_again = false;
+		rvt_get_credit(qp, in->tid.word[TID_AETH]);
+		rvt_qp_schedule(qp);
+	}
+}
+
+/* The responder has each packet before sequence number @p reached. Returns the first to resend. */
+static int32_t take_progress(struct tid_qp *tid, int32_t reached)
+{
+	uint32_t psn = tid->qp->requester.acked_psn;
+
+	while (psn != tid->writer.offered && offer_at(tid, psn)->end <= reached)
+		psn++;
+	if (psn != tid->writer.offered)
+		reached = RTE_MAX(reached, RTE_MAX(offer_at(tid, psn)->first, 0));
+	acknowledge(tid, psn);
+	return reached;
+}
+
+/* Both ends number what is missing from 0. The answer names the last packet that came, if any. */
+static void finish_resync(struct tid_qp *tid, const struct tid_header *header)
+{
+	struct rvt_requester *requester = &tid->qp->requester;
+	struct tid_writer *writer = &tid->writer;
+	uint32_t last = header->word[TID_ACK_FLOW_PSN];
+	uint32_t done = (header->word[TID_ACK_VERBS_PSN] - requester->acked_psn) &
+			tid->qp->device->psn_mask;
+	int32_t from = tid_generation(last) == writer->generation ? tid_sequence(last) + 1 : 0;
+
+	if (done && done <= writer->offered - requester->acked_psn)
+		from = RTE_MAX(from, offer_at(tid, requester->acked_psn + done - 1)->end);
+	if (from)
+		requester->retries = tid->qp->attr.retry_cnt;
+	from = take_progress(tid, from);
+	writer->resyncing = false;
+	writer->retired_generation = writer->generation;
+	writer->generation = tid_next_generation(writer->generation);
+	writer->next = 0;
+	for (uint32_t psn = requester->acked_psn; writer->wqe && psn != writer->offered; psn++) {
+		offer_at(tid, psn)->generation = writer->generation;
+		offer_at(tid, psn)->first -= from;
+		offer_at(tid, psn)->end -= from;
+	}
+	if (writer->wqe) /* for the offers that came meanwhile, and were passed over */
+		rvt_go_back(tid->qp);
+}
+
+void rvt_hfi_receive_write_ack(struct tid_qp *tid, const struct tid_arrival *in)
+{
+	struct tid_writer *writer = &tid->writer;
+	uint8_t syndrome = in->tid.word[TID_AETH] >> 24;
+	bool is_nak = syndrome == RVT_NAK_SEQUENCE;
+	int32_t sequence = tid_sequence(in->tid.psn);
+
+	if (!is_nak && (syndrome & RVT_AETH_KIND) != RVT_AETH_ACK) {
+		rvt_count(tid->qp->engine, RVT_DROP_MALFORMED, 1);
+	} else if (writer->wqe && writer->resyncing && in->tid.psn == resync_psn(writer)) {
+		finish_resync(tid, &in->tid);
+	} else if (!has_offers(tid) || writer->resyncing || sequence == TID_SEQUENCE_END ||
+		   tid_generation(in->tid.psn) != writer->generation) {
+		rvt_count(tid->qp->engine, RVT_DUPLICATES, 1);
+	} else if (is_nak) {
+		rvt_count(tid->qp->engine, RVT_RX_SEQUENCE_NAKS, 1);
+		rvt_count_retransmit(tid->qp, tid->qp->requester.acked_psn);
+		writer->next = take_progress(tid, sequence);
+		rvt_qp_schedule(tid->qp);
+	} else {
+		writer->next = RTE_MAX(writer->next, take_progress(tid, sequence + 1));
+	}
+}
+
+static bool send_packet(struct tid_qp *tid, uint32_t psn)
+{
+	const struct tid_offer *offer = offer_at(tid, psn);
+	struct tid_writer *writer = &tid->writer;
+	struct rvt_qp *qp = tid->qp;
+	uint32_t nth = writer->next - offer->first;
+	uint32_t offset = offset_of(writer, psn) + (nth << qp->mtu_shift);
+	uint32_t length = RTE_MIN(writer->wqe->length - offset, 1u << qp->mtu_shift);
+	struct tid_header header = {
+		.opcode = offset + length == writer->wqe->length ? TID_WRITE_DATA_LAST
+								 : TID_WRITE_DATA,
+		.psn = writer->next + 1 == offer->end ? RVT_BTH2_ACK_REQUEST : 0,
+	};
+	struct rvt_tx_packet packet;
+
+	packet.token = qp->requester.acked;
+	if (rvt_gather_request(qp, writer->wqe, offset, length, &packet))
+		return rvt_hfi_send_data(tid, offer, nth, &header, &packet);
+	rvt_fail_request(qp, IBV_WC_LOC_PROT_ERR);
+	return false;
+}
+
+unsigned int rvt_hfi_send_write_data(struct tid_qp *tid)
+{
+	struct tid_writer *writer = &tid->writer;
+	uint32_t psn = tid->qp->requester.acked_psn;
+	unsigned int sent = 0;
+
+	while (writer->wqe && !writer->resyncing && psn != writer->offered) {
+		if (writer->next >= offer_at(tid, psn)->end) {
+			psn++;
+		} else if (sent == RVT_TURN) {
+			rvt_qp_schedule(tid->qp);
+			break;
+		} else if (send_packet(tid, psn)) {
+			restart_timer(tid->qp);
+			writer->next++;
+			sent++;
+		} else {
+			break;
+		}
+	}
+	return sent;
+}
