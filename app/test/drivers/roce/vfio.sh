@@ -66,14 +66,18 @@ it_works_without_hugepages_and_with_an_engine_for_each_queue() {
 	pingpong 1024 engines=2
 }
 
-# The steps of doc/rvtd.md, from the check of the host to a program with no settings.
+# The steps of doc/rvtd.md, from the check of the host to a program with no settings. In a network
+# namespace, since shm takes the kernel's addresses, and so soft-RoCE's, for its own.
 # shellcheck disable=SC2016 # the guest expands them
 rvtd_serves_the_nic_from_the_sample_configuration() {
+	local apart='nsenter --net=/run/netns/apart'
+	guest ip netns add apart
+	defer guest ip netns delete apart
 	hugepages 128
 	defer hugepages 0
 	guest rvt-info --check --lcores 1 $NIC
 	guest "sed 's/0000:3b:00.0/$NIC/; s/10.0.0.1/$OURS/' $top/config/rvtd.ini >/run/rvtd.ini"
-	start guest 'echo $BASHPID >/run/rvtd.pid; exec rvtd --config /run/rvtd.ini' >"$tmp/rvtd.log"
+	start guest 'echo $BASHPID >/run/rvtd.pid;' exec "$apart" rvtd --config /run/rvtd.ini >"$tmp/rvtd.log"
 	local daemon=$pid
 	defer guest 'kill $(</run/rvtd.pid)'
 	defer cat "$tmp/rvtd.log"
@@ -81,7 +85,7 @@ rvtd_serves_the_nic_from_the_sample_configuration() {
 	ping -c 1 -w 60 $OURS
 	start guest timeout 600 rping -s -a $GUEST -C 10 -S 9000 -V
 	wait_until guest "rdma resource show cm_id | grep -q LISTEN"
-	guest timeout 600 rvt-run --counters /run/counters rping -c -a $GUEST -C 10 -S 9000 -V
+	guest "$apart" timeout 600 rvt-run --counters /run/counters rping -c -a $GUEST -C 10 -S 9000 -V
 	wait "$pid"
 	check_counters
 	guest 'kill $(</run/rvtd.pid)'
