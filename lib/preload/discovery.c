@@ -29,7 +29,7 @@ static bool has_prefix(const char *path, const char *prefix)
 #define WITH_JUMPS
 #define JUMP __attribute__((musttail))
 #else
-#define WITH_JUMPS __attribute__((optimize("O2")))
+#define WITH_JUMPS __attribute__((optimize("O2"), no_profile_instrument_function))
 #define JUMP
 #endif
 

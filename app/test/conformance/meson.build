@@ -1,4 +1,4 @@
-test_sources += files('cq.c', 'datagram.c', 'errors.c', 'flush.c', 'large.c', 'lists.c', 'loopback.c', 'memory.c',
+test_sources += files('builders.c', 'cq.c', 'datagram.c', 'errors.c', 'flush.c', 'large.c', 'lists.c', 'loopback.c', 'memory.c',
 	'objects.c', 'post.c', 'rdma.c', 'send.c', 'srq.c', 'states.c', 'windows.c')
 
 # The link as it is, and with each liberty that a driver may take.

@@ -4,7 +4,7 @@
 # shellcheck source=app/test/info/subject.sh
 . "$(dirname "$0")/../info/subject.sh"
 
-need_command python3 jq
+need_command /usr/bin/python3 jq
 export ASAN_OPTIONS=detect_leaks=0:${ASAN_OPTIONS:-} # the EAL is never shut down
 
 start_with_telemetry() {
@@ -13,7 +13,7 @@ start_with_telemetry() {
 
 # ask COMMAND [FILTER]
 ask() {
-	python3 -IS "$(dirname "$0")/ask.py" "$tmp/dpdk/rvt-$pid/dpdk_telemetry.v2" "$1" |
+	/usr/bin/python3 -IS "$(dirname "$0")/ask.py" "$tmp/dpdk/rvt-$pid/dpdk_telemetry.v2" "$1" |
 		jq -c ".[] | ${2:-.}"
 }
 

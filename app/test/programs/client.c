@@ -4,7 +4,7 @@
 #include <err.h>
 #include <errno.h>
 #include <poll.h>
-#include <rdma/rdma_cma.h>
+#include <rdma/rdma_verbs.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/time.h>
@@ -88,12 +88,72 @@ static void ask_for_what_is_not_offered(void)
 {
 	struct ibv_context *context = open_first();
 	struct ibv_pd *pd = ibv_alloc_pd(context);
+	struct ibv_ece ece = {0};
 
 	CHECK(!ibv_reg_dmabuf_mr(pd, 0, 4096, 0, 0, 0) && errno == EOPNOTSUPP);
 	CHECK(!ibv_import_pd(context, 0) && errno == EOPNOTSUPP);
 	CHECK(!ibv_import_mr(pd, 0) && errno == EOPNOTSUPP);
+	CHECK(!ibv_import_dm(context, 0) && errno == EOPNOTSUPP);
+	CHECK(ibv_query_ece(NULL, &ece) == EOPNOTSUPP && ibv_set_ece(NULL, &ece) == EOPNOTSUPP);
+	CHECK(rdma_set_local_ece(NULL, &ece) == -1 && errno == EOPNOTSUPP);
+	CHECK(rdma_get_remote_ece(NULL, &ece) == -1 && errno == EOPNOTSUPP);
 	CHECK(!ibv_open_xrcd(context, &(struct ibv_xrcd_init_attr){0}) && errno == EOPNOTSUPP);
 	CHECK(!ibv_alloc_dm(context, &(struct ibv_alloc_dm_attr){0}) && errno == EOPNOTSUPP);
+}
+
+static void query_the_port(void)
+{
+	struct ibv_context *context = open_first();
+	struct ibv_port_attr attr = {.port_cap_flags2 = 0x5a5a};
+	struct ibv_gid_entry entry;
+
+	/* The function behind the macro, which programs with a shorter structure call. */
+	CHECK(!(ibv_query_port)(context, 1, (struct _compat_ibv_port_attr *)&attr));
+	CHECK(attr.state == IBV_PORT_ACTIVE && attr.port_cap_flags2 == 0x5a5a);
+	CHECK(ibv_get_pkey_index(context, 1, 0xffff) == 0);
+	CHECK(ibv_get_pkey_index(context, 1, 0x1234) == -1);
+	CHECK(ibv_query_gid_ex(context, 2, 0, &entry, 0) == EINVAL);
+	CHECK(ibv_query_gid_ex(context, 1, 0, &entry, 1) == EINVAL);
+	CHECK(ibv_query_gid_table(context, &entry, 1, 1) == -EINVAL);
+}
+
+static void join_a_group(struct rdma_cm_id *id)
+{
+	struct sockaddr_in group = {.sin_family = AF_INET, .sin_addr = {htobe32(0xef010203)}};
+	union ibv_gid gid = {.raw = {[10] = 0xff, 0xff, 239, 1, 2, 4}};
+
+	CHECK(!rdma_join_multicast(id, (struct sockaddr *)&group, NULL));
+	CHECK(!rdma_leave_multicast(id, (struct sockaddr *)&group));
+	CHECK(!ibv_attach_mcast(id->qp, &gid, 0) && !ibv_detach_mcast(id->qp, &gid, 0));
+	CHECK(ibv_detach_mcast(id->qp, &gid, 0) == EINVAL);
+}
+
+static void furnish_an_id(void)
+{
+	struct sockaddr_in to = {AF_INET, htobe16(7000), {htobe32(INADDR_LOOPBACK)}, {0}};
+	struct ibv_srq_init_attr_ex srq = {
+		.attr.max_wr = 8, .comp_mask = IBV_SRQ_INIT_ATTR_TYPE, .srq_type = IBV_SRQT_XRC};
+	struct ibv_qp_init_attr_ex qp = {.cap = {1, 1, 1, 1, 0}, .qp_type = IBV_QPT_UD};
+	struct ibv_srq_attr limit = {.srq_limit = 3};
+	struct rdma_cm_id *id;
+	uint16_t wide = 0;
+
+	CHECK(!rdma_create_id(NULL, &id, NULL, RDMA_PS_UDP));
+	CHECK(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &wide, 2) == -1);
+	CHECK(!rdma_resolve_addr(id, NULL, (struct sockaddr *)&to, 1000));
+	CHECK(rdma_get_dst_port(id) == to.sin_port);
+	CHECK(rdma_create_srq_ex(id, &srq) == -1 && errno == EOPNOTSUPP);
+	srq.srq_type = IBV_SRQT_BASIC;
+	CHECK(!rdma_create_srq_ex(id, &srq) && srq.attr.max_sge == 1);
+	CHECK(rdma_create_srq(id, NULL, &(struct ibv_srq_init_attr){.attr = srq.attr}) == -1);
+	CHECK(!ibv_modify_srq(id->srq, &limit, IBV_SRQ_LIMIT));
+	CHECK(!ibv_query_srq(id->srq, &srq.attr) && srq.attr.srq_limit == 3);
+	CHECK(!rdma_create_qp_ex(id, &qp) && id->qp->srq == id->srq);
+	CHECK(rdma_reject(id, NULL, 0) == -1 && rdma_notify(id, IBV_EVENT_COMM_EST) == -1);
+	join_a_group(id);
+	rdma_destroy_qp(id);
+	rdma_destroy_srq(id);
+	CHECK(!id->srq && !rdma_destroy_id(id));
 }
 
 static void ignore(int number)
@@ -164,6 +224,7 @@ int main(int argc, char **argv)
 		{"dlopen", load_verbs_by_name},	    {"runpath", load_by_runpath},
 		{"fork", fork_and_open_again},	    {"unsupported", ask_for_what_is_not_offered},
 		{"interrupt", interrupt_the_waits}, {"exit", exit_while_connected},
+		{"port", query_the_port},	    {"furnish", furnish_an_id},
 		{"kill", die_while_connected},
 	};
 

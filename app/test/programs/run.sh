@@ -68,12 +68,22 @@ several_devices_are_listed() {
 	expect_equal "$(run --dev shm --dev shm,name=other ibv_devices | grep -cE 'rvt0|other')" 2
 }
 
+# Without rvt-run, nothing has checked the list.
+bad_devices_are_left_out_of_the_list() {
+	local output
+	need_command ibv_devices
+	output=$(run env 'RVT_DEV=nonesuch;shm;shm;shm,name=other' ibv_devices 2>&1)
+	expect_text "$output" 'two devices are named rvt0'
+	expect_equal "$(grep -cE '^ +(rvt0|other)' <<<"$output")" 2
+}
+
 it_works_where_it_is_installed() {
 	need_command meson
 	meson install -C "$build" --no-rebuild --quiet --destdir "$tmp/root"
 	"$(find "$tmp/root" -name rvt-run)" "$kit/rvt-client" dlopen
 }
 
-run_cases every_call_is_taken_with_its_version 'client '{dlopen,fork,unsupported,interrupt,exit,kill} \
+run_cases every_call_is_taken_with_its_version 'client '{dlopen,fork,unsupported,interrupt,exit,kill,port,furnish} \
 	dlopen_keeps_the_callers_runpath it_becomes_the_program other_preloads_are_kept \
-	mistakes_are_named several_devices_are_listed it_works_where_it_is_installed
+	mistakes_are_named several_devices_are_listed bad_devices_are_left_out_of_the_list \
+	it_works_where_it_is_installed
