@@ -127,7 +127,8 @@ struct tid_writer {
 	const struct rvt_send_wqe *wqe; /* or NULL */
 	uint32_t segment_size, offered;
 	uint32_t generation, retired_generation;
-	int32_t next; /* the sequence number to send */
+	int32_t next;	/* the sequence number to send */
+	int32_t unsent; /* the first that has never gone, and so cannot be acknowledged */
 	bool resyncing, asked_again;
 	struct tid_offer offer[TID_RING];
 };

@@ -80,9 +80,11 @@ static bool follow_on(struct tid_qp *tid, const struct tid_offer *offer)
 	if (has_offers(tid) && offer->generation == writer->generation)
 		return writer->offered - tid->qp->requester.acked_psn < TID_RING &&
 		       offer->first == offer_at(tid, writer->offered - 1)->end;
+	if (has_offers(tid) && writer->unsent < offer_at(tid, writer->offered - 1)->end)
+		return false;
 	acknowledge(tid, writer->offered);
 	writer->generation = offer->generation;
-	writer->next = offer->first;
+	writer->next = writer->unsent = offer->first;
 	return true;
 }
 
@@ -121,6 +123,7 @@ static int32_t take_progress(struct tid_qp *tid, int32_t reached)
 {
 	uint32_t psn = tid->qp->requester.acked_psn;
 
+	reached = RTE_MIN(reached, tid->writer.unsent);
 	while (psn != tid->writer.offered && offer_at(tid, psn)->end <= reached)
 		psn++;
 	if (psn != tid->writer.offered)
@@ -147,7 +150,7 @@ static void finish_resync(struct tid_qp *tid, const struct tid_header *header)
 	writer->resyncing = false;
 	writer->retired_generation = writer->generation;
 	writer->generation = tid_next_generation(writer->generation);
-	writer->next = 0;
+	writer->next = writer->unsent = 0;
 	for (uint32_t psn = requester->acked_psn; writer->wqe && psn != writer->offered; psn++) {
 		offer_at(tid, psn)->generation = writer->generation;
 		offer_at(tid, psn)->first -= from;
@@ -218,6 +221,7 @@ unsigned int rvt_hfi_send_write_data(struct tid_qp *tid)
 		} else if (send_packet(tid, psn)) {
 			restart_timer(tid->qp);
 			writer->next++;
+			writer->unsent = RTE_MAX(writer->unsent, writer->next);
 			sent++;
 		} else {
 			break;

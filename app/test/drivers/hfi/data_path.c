@@ -115,6 +115,7 @@ TEST(the_payload_of_a_control_packet_is_never_held)
 
 	rvt_begin_control(qp, &packet, RVT_CNP, 0, payload, sizeof(payload));
 	EXPECT_EQ(rvt_hfi_send(qp->engine, &packet), RVT_SEND_DONE);
+	send_and_check(&p, 1000); /* so that PIO has drained */
 	card_set(0, "stalled");
 	post_write(&p.a, &p.b, 1000);
 	WAIT_UNTIL(qp->held);

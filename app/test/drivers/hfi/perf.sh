@@ -12,4 +12,13 @@ verified() {
 	! grep violation <<<"$output" || fail "rvt broke the model's rules"
 }
 
-run_cases "verified header=auto" "verified header=16B"
+# Each model requires that it placed most of what it was sent. The first requests go before OPFN.
+large_transfers_are_placed_by_the_chip() {
+	local output
+	output=$(rvt-perf write-bw,read-bw -b -s 1048576 -n 16 -t 2 -l 1 --verify --json \
+		--dev hfi,pci=model,tid=1,model=placed_kib:8192 2>&1) || fail "$output"
+	expect_equal "$(grep -c '"errors": *0' <<<"$output")" 2
+	! grep violation <<<"$output" || fail "the chip placed too little"
+}
+
+run_cases "verified header=auto" "verified header=16B" large_transfers_are_placed_by_the_chip

@@ -211,6 +211,22 @@ TEST(a_responder_gives_up_on_a_write_whose_requester_has_gone)
 	expect_no_leak(&p);
 }
 
+TEST(an_ack_for_data_that_has_not_gone_completes_nothing)
+{
+	struct pair p = tid_pair(WITH_TID, SEGMENT);
+	struct tid_qp *tid = tid_of(rvt_qp_of(p.a.qp));
+	struct tid_arrival ack = {.tid.opcode = TID_ACK};
+
+	driver_of(p.a.context)->sdma[0].running = false; /* the request goes by PIO */
+	post_write(&p.a, &p.b, SEGMENT);
+	WAIT_UNTIL(tid->writer.wqe && tid->writer.offered == tid->writer.wqe->end_psn);
+	ack.tid.psn = tid_psn(tid->writer.generation, SEGMENT / 8192 - 1);
+	rvt_hfi_receive_write_ack(tid, &ack);
+	REQUIRE(tid->writer.wqe);
+	driver_of(p.a.context)->sdma[0].running = true;
+	expect_moved(&p, IBV_WR_RDMA_WRITE, SEGMENT);
+}
+
 /* A request as the driver would send it, but for its list. */
 static void request_read_with(struct pair *p, uint32_t flow_qp, uint32_t tid, uint32_t count)
 {
