@@ -3,6 +3,7 @@
 #include "app/test/fixture/pair.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 CONFORMANCE("memory");
 
@@ -69,6 +70,22 @@ TEST(a_region_without_write_access_shows_later_stores)
 	post(&p.a, wr);
 	expect_completion(&p.a, IBV_WC_SUCCESS);
 	EXPECT(arrived(&p.a, &p.b, 2 * PAGE));
+}
+
+TEST(a_map_that_runs_past_the_end_of_its_file_is_refused)
+{
+	const size_t sizes[] = {2 * PAGE, 256 * PAGE};
+	struct pair p = pair_create();
+	uint8_t *map = test_alloc(sizes[1]);
+	int fd = memfd_create("short", MFD_CLOEXEC);
+
+	if (madvise(map, PAGE, MADV_POPULATE_READ))
+		test_skip("the kernel has no MADV_POPULATE_READ, which came with Linux 5.14");
+	REQUIRE(fd >= 0 && !ftruncate(fd, PAGE));
+	REQUIRE(mmap(map, sizes[1], PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == map);
+	close(fd);
+	for (size_t i = 0; i < RTE_DIM(sizes); i++)
+		EXPECT_NOT_MADE(rvt_reg_mr(p.a.pd, map, sizes[i], ACCESS_ALL), EFAULT, "mapped");
 }
 
 TEST(impossible_rights_are_named)

@@ -35,14 +35,19 @@ static bool listed_as_mapped(uintptr_t start, uintptr_t end, bool write)
 
 bool rvt_memory_is_mapped(const void *addr, size_t length, bool write)
 {
-	uintptr_t start = RTE_ALIGN_FLOOR((uintptr_t)addr, (uintptr_t)getpagesize());
-	uintptr_t end = (uintptr_t)addr + length;
+	uintptr_t page = getpagesize(), start = RTE_ALIGN_FLOOR((uintptr_t)addr, page);
+	uintptr_t end = (uintptr_t)addr + length, from;
 
 	if (!length || end < (uintptr_t)addr)
 		return !length;
-	if (length <= LARGEST_POPULATED &&
-	    !madvise((void *)start, end - start, write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ))
+	/* Of a larger range only the last page, which finds a file that is shorter than its map. */
+	from = length <= LARGEST_POPULATED ? start : RTE_ALIGN_FLOOR(end - 1, page);
+	if (madvise((void *)from, end - from, write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ)) {
+		if (errno == EFAULT) /* touching it would raise SIGBUS */
+			return false;
+	} else if (from == start) {
 		return true;
+	}
 	return listed_as_mapped(start, end, write);
 }
 
