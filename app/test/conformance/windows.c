@@ -83,6 +83,9 @@ static void expect_local_failure(struct pair *p, struct ibv_send_wr *wr)
 	}
 	WAIT_UNTIL(rvt_poll_cq(p->b.send_cq, 1, &wc));
 	EXPECT(wc.status != IBV_WC_SUCCESS && wc.status != IBV_WC_WR_FLUSH_ERR);
+	if (!rvt_is_offload(rvt_device_of(p->b.context))) /* a card chooses its own status */
+		EXPECT_EQ(wc.status,
+			  wr->opcode == IBV_WR_BIND_MW ? IBV_WC_MW_BIND_ERR : IBV_WC_LOC_QP_OP_ERR);
 	pair_restart(p);
 }
 
