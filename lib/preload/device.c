@@ -69,7 +69,7 @@ int ibv_close_device(struct ibv_context *context)
 	int error;
 
 	/* One from the connection manager is not the program's to close, though some try. */
-	if (rvt_preload_is_inherited(context) ||
+	if (rvt_is_inherited(context) ||
 	    context == rvt_preload_device_if_open(rvt_preload_index(context->device->name)))
 		return 0;
 	error = rvt_close_device(context);
@@ -174,8 +174,7 @@ int ibv_get_pkey_index(struct ibv_context *context, uint8_t port, __be16 pkey)
 
 int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
-	return rvt_preload_result(rvt_preload_check_owner(context)
-					  ?: rvt_get_async_event(context, event));
+	return rvt_preload_result(rvt_check_owner(context) ?: rvt_get_async_event(context, event));
 }
 
 void ibv_ack_async_event(struct ibv_async_event *event)

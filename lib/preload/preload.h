@@ -9,6 +9,7 @@
 
 #include "log.h"
 #include "rvt_cm.h"
+#include "verbs/context.h"
 
 #include <errno.h>
 
@@ -34,12 +35,6 @@ struct rvt_cm *rvt_preload_cm(void);
 
 /** Counts the program's contexts: at exit, devices are closed only if it has none. */
 void rvt_preload_count_contexts(int change);
-
-/** Whether the context came through fork(). It is then the parent's, and must be left alone. */
-bool rvt_preload_is_inherited(const struct ibv_context *context);
-
-/** The same, but reported as an error, EIO, for calls that would make or change something. */
-int rvt_preload_check_owner(const struct ibv_context *context);
 
 #pragma GCC visibility pop
 

@@ -29,7 +29,6 @@ static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static _Atomic(struct rvt_cm *) manager;
 static atomic_int program_contexts;
 static atomic_int owner; /* the process that opened the devices; vfork() runs no handler */
-static bool forked;
 
 /* The child has none of the threads, and shares the rings. It forgets all, and opens afresh. */
 static void forget_devices(void)
@@ -39,7 +38,6 @@ static void forget_devices(void)
 		devices[i].context = NULL;
 	manager = NULL;
 	program_contexts = 0;
-	forked = true;
 }
 
 static void add_device(const char *spec)
@@ -148,25 +146,6 @@ struct rvt_cm *rvt_preload_cm(void)
 void rvt_preload_count_contexts(int change)
 {
 	program_contexts += change;
-}
-
-bool rvt_preload_is_inherited(const struct ibv_context *context)
-{
-	for (int i = 0; forked && i < device_count; i++) {
-		const struct ibv_context *own = devices[i].context;
-
-		if (own && own->device == context->device)
-			return false;
-	}
-	return forked;
-}
-
-int rvt_preload_check_owner(const struct ibv_context *context)
-{
-	if (rvt_preload_is_inherited(context))
-		return rvt_fail(EIO, "%s was opened before fork(): open it again in the child",
-				context->device->name);
-	return 0;
 }
 
 /* One line of JSON in one write, since many processes may append to the file. */

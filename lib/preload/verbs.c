@@ -6,9 +6,9 @@
 #undef ibv_reg_mr_iova
 
 /* A forked child can neither use its parent's objects, nor destroy them by cleaning up. */
-#define MAKE(context, call) (rvt_preload_check_owner(context) ? NULL : (call))
-#define CHANGE(object, call) (rvt_preload_check_owner((object)->context) ?: (call))
-#define DESTROY(object, call) (rvt_preload_is_inherited((object)->context) ? 0 : (call))
+#define MAKE(context, call) (rvt_check_owner(context) ? NULL : (call))
+#define CHANGE(object, call) (rvt_check_owner((object)->context) ?: (call))
+#define DESTROY(object, call) (rvt_is_inherited((object)->context) ? 0 : (call))
 
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
@@ -84,7 +84,7 @@ int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void 
 
 void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int count)
 {
-	if (!rvt_preload_is_inherited(cq->context))
+	if (!rvt_is_inherited(cq->context))
 		rvt_ack_cq_events(cq, count);
 }
 

@@ -48,6 +48,7 @@ rvt_sources += files(
 	'verbs/events.c',
 	'verbs/fast_region.c',
 	'verbs/flush.c',
+	'verbs/fork.c',
 	'verbs/grh.c',
 	'verbs/key.c',
 	'verbs/mapping.c',

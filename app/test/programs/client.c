@@ -72,6 +72,9 @@ static void fork_and_open_again(void)
 	CHECK(!rdma_resolve_addr(id, NULL, (struct sockaddr *)&to, 1000));
 	if (!fork()) {
 		CHECK(!ibv_alloc_pd(context) && errno == EIO);
+		CHECK(!ibv_create_cq_ex(context, &(struct ibv_cq_init_attr_ex){.cqe = 1}) &&
+		      errno == EIO);
+		CHECK(!ibv_query_gid(context, 1, 0, &(union ibv_gid){0}));
 		CHECK(!ibv_dealloc_pd(pd) && !ibv_close_device(context));
 		CHECK(!rdma_destroy_id(id));
 		CHECK(ibv_alloc_pd(open_first()));

@@ -75,7 +75,7 @@ static const struct verbs_context template = {
 
 struct ibv_context *rvt_context_create(struct rvt_device *device)
 {
-	struct rvt_context *context = rvt_alloc_zeroed(sizeof(*context));
+	struct rvt_context *context = rvt_alloc_zeroed(sizeof(struct rvt_watched_context));
 
 	if (!context || !rvt_keep_unless(rvt_event_queue_init(&context->events), context))
 		return NULL;
@@ -86,6 +86,7 @@ struct ibv_context *rvt_context_create(struct rvt_device *device)
 	rvt_lock(&device->contexts_lock);
 	LIST_INSERT_HEAD(&device->contexts, context, link);
 	rvt_unlock(&device->contexts_lock);
+	rvt_fork_watch(rvt_watched_of(&context->verbs.context));
 	return &context->verbs.context;
 }
 
@@ -95,6 +96,7 @@ bool rvt_context_destroy(struct rvt_context *context)
 	bool last;
 
 	rvt_destroy_objects(context);
+	rvt_fork_unwatch(rvt_watched_of(&context->verbs.context));
 	rvt_lock(&device->contexts_lock);
 	LIST_REMOVE(context, link);
 	last = LIST_EMPTY(&device->contexts);
@@ -107,5 +109,5 @@ bool rvt_context_destroy(struct rvt_context *context)
 struct ibv_context *rvt_share_device(struct ibv_context *context)
 {
 	RVT_REQUIRE_OR(NULL, context);
-	return rvt_context_create(rvt_device_of(context));
+	return rvt_check_owner(context) ? NULL : rvt_context_create(rvt_device_of(context));
 }

@@ -6,7 +6,7 @@
 static int next_poll(struct ibv_cq_ex *ex)
 {
 	struct rvt_cq *cq = (struct rvt_cq *)ex;
-	int count = rvt_poll_cq(&cq->ibv, 1, &cq->current);
+	int count = ibv_poll_cq(&cq->ibv, 1, &cq->current);
 
 	if (count <= 0)
 		return count ? -count : ENOENT;

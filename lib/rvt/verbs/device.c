@@ -221,7 +221,7 @@ int rvt_close_device(struct ibv_context *context)
 
 	RVT_REQUIRE(context);
 	device = rvt_device_of(context);
-	if (rvt_context_destroy(rvt_context_of(context))) {
+	if (!rvt_is_inherited(context) && rvt_context_destroy(rvt_context_of(context))) {
 		stop_device(device);
 		free_device(device);
 		rvt_recording_save();

@@ -5,6 +5,7 @@
  */
 #include "engine/progress.h"
 #include "rvt_driver.h"
+#include "verbs/context.h"
 #include "verbs/post.h"
 
 /* Guarded by the send queue's lock, which is held from start to complete or abort. */
@@ -208,6 +209,10 @@ static int wr_complete(struct ibv_qp_ex *ex)
 	struct rvt_qp *qp = qp_of(ex);
 	int err;
 
+	if (unlikely(rvt_is_inherited(qp->ibv.context))) {
+		wr_abort(ex);
+		return rvt_check_owner(qp->ibv.context);
+	}
 	close_request(qp);
 	err = qp->builder->error;
 	if (!err) {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a device says about itself and its port. */
 #include "rvt_driver.h"
+#include "verbs/context.h"
 #include "verbs/object.h"
 
 #include <endian.h>
@@ -41,8 +42,14 @@ int rvt_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 }
 
 /* An engine may be changing the port, as a fabric manager tells it. */
-static void read_port(struct rvt_device *device, void *to, const void *from, size_t size)
+static void read_port(struct ibv_context *context, void *to, const void *from, size_t size)
 {
+	struct rvt_device *device = rvt_device_of(context);
+
+	if (rvt_is_inherited(context)) {
+		memcpy(to, from, size);
+		return;
+	}
 	RVT_LOCK_DEVICE(device);
 
 	rvt_engines_hold(device);
@@ -58,7 +65,7 @@ int rvt_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_at
 	if (rvt_check_port(port, "port"))
 		return EINVAL;
 	device = rvt_device_of(context);
-	read_port(device, attr, &device->port.attr, sizeof(*attr));
+	read_port(context, attr, &device->port.attr, sizeof(*attr));
 	attr->state = device->port.state;
 	if (!attr->phys_state)
 		attr->phys_state =
@@ -86,7 +93,7 @@ int rvt_query_gid(struct ibv_context *context, uint8_t port, int index, union ib
 	device = rvt_device_of(context);
 	if (check_index(port, index, device->port.attr.gid_tbl_len, "GID"))
 		return EINVAL;
-	read_port(device, gid, &device->port.gid[index], sizeof(*gid));
+	read_port(context, gid, &device->port.gid[index], sizeof(*gid));
 	return 0;
 }
 
@@ -98,7 +105,7 @@ int rvt_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 
 	device = rvt_device_of(context);
 	if (check_index(port, index, device->port.attr.pkey_tbl_len, "P_Key"))
 		return EINVAL;
-	read_port(device, pkey, &device->port.pkey[index], sizeof(*pkey));
+	read_port(context, pkey, &device->port.pkey[index], sizeof(*pkey));
 	*pkey = htobe16(*pkey);
 	return 0;
 }

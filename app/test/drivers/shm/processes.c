@@ -109,6 +109,46 @@ TEST(a_child_opens_afresh_and_its_exit_disturbs_nobody)
 	EXPECT_EQ(counted(p.a.context, "retransmits"), 0);
 }
 
+static void use_what_was_inherited(struct process *parent __rte_unused, void *arg)
+{
+	struct pair *p = arg;
+	struct ibv_qp_ex *ex = rvt_qp_to_qp_ex(p->a.qp);
+	struct ibv_send_wr *wr = request(&p->a, &p->b, IBV_WR_SEND, 8), *bad;
+	struct ibv_context *own = rvt_open_device("shm,uplink=none");
+	struct ibv_port_attr port;
+	struct ibv_wc wc;
+
+	alarm(60);
+	EXPECT_EQ(rvt_query_port(p->a.context, 1, &port), 0);
+	EXPECT_EQ(port.state, IBV_PORT_ACTIVE);
+	EXPECT_EQ(ibv_post_send(p->a.qp, wr, &bad), EIO);
+	EXPECT_TEXT(rvt_last_error(), "before fork()");
+	EXPECT_EQ(ibv_poll_cq(p->a.send_cq, 1, &wc), -EIO);
+	EXPECT(!ibv_alloc_mw(p->a.pd, IBV_MW_TYPE_1) && !rvt_share_device(p->a.context));
+	ibv_wr_start(ex);
+	ibv_wr_send(ex);
+	EXPECT_EQ(ibv_wr_complete(ex), EIO);
+	/* The new device's thread may have the handle of the one that was not inherited. */
+	EXPECT(own && !rvt_close_device(p->a.context) && !rvt_close_device(p->b.context));
+	EXPECT_EQ(rvt_close_device(own), 0);
+}
+
+TEST(a_child_may_query_and_close_what_it_inherited_even_if_an_engine_was_running)
+{
+	struct pair p = pair_connect(IBV_QPT_RC, .keys = ALONE_WITH(",progress=auto"),
+				     .send_ops = IBV_QP_EX_WITH_SEND);
+	struct rvt_qp *qp = rvt_qp_of(p.a.qp);
+	struct process *child;
+
+	rvt_engine_hold(qp->engine);
+	child = process_start(use_what_was_inherited, &p);
+	rvt_engine_release(qp->engine);
+	process_finish(child);
+	EXPECT(qp->stats->live);
+	EXPECT_EQ(qp->stats->state, IBV_QPS_RTS);
+	expect_working(&p.a, &p.b);
+}
+
 static uint32_t wait_for_word(const struct process *parent)
 {
 	uint32_t word = 0;
