@@ -146,6 +146,26 @@ TEST(an_address_handle_may_go_once_the_request_is_posted)
 	expect_receive(&p.b, IBV_WC_SUCCESS);
 }
 
+TEST(datagrams_posted_while_the_engine_was_busy_leave_before_their_qp_is_destroyed)
+{
+	struct pair p = pair_connect(IBV_QPT_UD);
+	struct rvt_engine *engine = rvt_qp_of(p.a.qp)->engine;
+	const unsigned int count = 40;
+
+	need_software_transport(&p.a, "a post needs no engine");
+	post_send(&p.a, &p.b, 8); /* so that the driver has found the peer */
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+	WAIT_UNTIL(counted(p.b.context, "drop_no_receive"));
+	post_receives(&p.b, count);
+	rvt_engine_hold(engine);
+	for (unsigned int i = 0; i < count; i++)
+		post_send(&p.a, &p.b, 8);
+	rvt_release(&engine->token, false); /* as an lcore does, with no look at the doorbells */
+	DONE(rvt_destroy_qp(p.a.qp));
+	for (unsigned int i = 0; i < count; i++)
+		expect_receive(&p.b, IBV_WC_SUCCESS);
+}
+
 TEST(one_list_reaches_several_qps)
 {
 	struct pair p = pair_connect(IBV_QPT_UD), q = pair_started(pair_sibling(&p));

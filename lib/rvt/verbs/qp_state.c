@@ -9,6 +9,9 @@
 #define RECEIVES (RVT_POST_RECV_OK | RVT_PROCESS_RECV_OK)
 #define SENDS (RVT_POST_SEND_OK | RVT_PROCESS_SEND_OK)
 
+/** Bounds what a QP sends as it goes, since other QPs wait meanwhile. */
+#define LAST_TURNS 64
+
 const uint8_t rvt_state_flags[IBV_QPS_UNKNOWN] = {
 	[IBV_QPS_INIT] = RVT_POST_RECV_OK,
 	[IBV_QPS_RTR] = RECEIVES,
@@ -89,8 +92,25 @@ static void empty_queue(struct rvt_qp *qp, struct rvt_queue *queue)
 	rvt_unlock(&queue->lock);
 }
 
+/*
+ * A card sends within microseconds of a post, so programs such as mckey post unsignalled datagrams
+ * and destroy the QP at once. Here the thread that had the token may not have come to them yet.
+ */
+static void send_what_was_posted(struct rvt_qp *qp)
+{
+	if (qp->type == IBV_QPT_RC || rvt_is_offload(qp->device))
+		return;
+	for (int turns = 0; turns < LAST_TURNS && rvt_qp_may(qp, RVT_START_SEND_OK) &&
+			    rvt_queue_has_entry(&qp->sq, qp->requester.next);
+	     turns++) {
+		rvt_transport_send_requests(qp);
+		rvt_engine_flush(qp->engine);
+	}
+}
+
 void rvt_reset_qp(struct rvt_qp *qp)
 {
+	send_what_was_posted(qp);
 	rvt_transport_send_last_ack(qp);
 	if (qp->held)
 		rvt_engine_drain(qp->engine);
