@@ -139,3 +139,17 @@ int getifaddrs(struct ifaddrs **list)
 		add_interfaces(list);
 	return result;
 }
+
+#ifdef __SANITIZE_ADDRESS__
+/*
+ * Preloaded, AddressSanitizer starts within the first malloc(), which libgpg-error makes while it
+ * holds gettext's lock. It looks this symbol up, and a miss has dlerror() translate a message. That
+ * corrupts the lock, and any program that then calls textdomain() hangs. NULL means "not Swift".
+ */
+char *swift_demangle(void);
+
+char *swift_demangle(void)
+{
+	return NULL;
+}
+#endif
