@@ -385,7 +385,7 @@ void rvt_hfim_core_reset_written(struct chip *chip, uint32_t offset, uint64_t ol
 		set_logical_state(chip, DOWN);
 	} else if (old &&
 		   RULE(chip, core->loaded, "the 8051 is released without authentic firmware")) {
-		core->ram[TUNING] = 0xff << 24;
+		core->ram[TUNING] = 0xffu << 24;
 		core->ram[TX_SETTINGS] = 0x500; /* the board inverts two lanes */
 		core->ram[VERSION] = 1 << 24 | 27 << 16;
 		core->next = go_quiet;
