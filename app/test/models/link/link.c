@@ -63,8 +63,9 @@ TEST(a_message_takes_its_length_at_the_rate_plus_the_delay)
 
 TEST(two_senders_fill_a_short_queue_which_marks_and_then_drops)
 {
-	struct pair p = pair_connect(IBV_QPT_UC);
-	struct pair q = {.a = end_create(bench_open(NULL), &(struct setup){IBV_QPT_UC}),
+	const char *keys = "congestion=0"; /* or the marks would draw CNPs, and slow the senders */
+	struct pair p = pair_connect(IBV_QPT_UC, .keys = keys);
+	struct pair q = {.a = end_create(bench_open(keys), &(struct setup){IBV_QPT_UC}),
 			 .b = end_sibling(&p.b)};
 	struct link_counts counts;
 
