@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/select.h>
 #include <unistd.h>
 
 struct rvt_cm_channel *rvt_cm_new_channel(struct rvt_cm *cm)
@@ -34,6 +35,15 @@ void rvt_cm_forget_channel(struct rvt_cm *cm)
 	cm->last_destroyed = NULL;
 }
 
+/* A waiter may be about to use the descriptor, so its number must not be given out again yet. */
+static void close_if_unused(struct rvt_cm_channel *channel)
+{
+	if (!channel->destroyed || channel->waiters || channel->rdma.fd < 0)
+		return;
+	close(channel->rdma.fd);
+	channel->rdma.fd = -1;
+}
+
 /*
  * Programs such as rping leave a thread waiting here, and count on it never to wake. It may still
  * be on its way back from the last event, so the memory stays until another channel goes.
@@ -44,7 +54,7 @@ void rvt_cm_free_channel(struct rvt_cm_channel *channel)
 
 	cm->users--;
 	channel->destroyed = true;
-	close(channel->rdma.fd);
+	close_if_unused(channel);
 	close(channel->signal_fd);
 	rvt_cm_forget_channel(cm);
 	cm->last_destroyed = channel;
@@ -269,6 +279,7 @@ static void stop_waiting(void *arg)
 	RVT_CM_LOCKED(channel->cm);
 
 	channel->waiters--;
+	close_if_unused(channel);
 }
 
 /* Returns once there may be an event. To peek obeys O_NONBLOCK and SA_RESTART as read() does. */
@@ -295,8 +306,9 @@ static int await_as_waiter(struct rvt_cm_channel *channel)
 
 	pthread_cleanup_push(stop_waiting, channel);
 	error = channel->destroyed ? 0 : await(channel);
+	/* After a cancellation in pause(), ThreadSanitizer would not see the handler's lock. */
 	while (channel->destroyed)
-		pause();
+		select(0, NULL, NULL, NULL, NULL);
 	pthread_cleanup_pop(1);
 	return error;
 }
