@@ -275,12 +275,26 @@ int rvt_cm_listen(struct rdma_cm_id *rdma, int backlog)
 	return 0;
 }
 
+/* A request names its own addresses, and programs trust loopback to mean this host. */
+static bool feigns_loopback(struct rvt_cm *cm, const struct rvt_cm_arrival *request)
+{
+	const union ibv_gid *sender = &request->from.grh.dgid;
+	struct source own;
+
+	if (!rvt_ip_is_loopback(&request->message.source_ip) &&
+	    !rvt_ip_is_loopback(&request->message.destination_ip))
+		return false;
+	own = nearest_source(cm, sender);
+	return !rvt_ip_equal(&own.gid, sender);
+}
+
 struct rvt_cm_id *rvt_cm_find_listener(struct rvt_cm *cm, const struct rvt_cm_arrival *request)
 {
 	const struct rvt_cm_message *message = &request->message;
 	struct rvt_cm_id *id;
 
-	if (message->ip_header_version || (message->ip_version != 4 && message->ip_version != 6))
+	if (message->ip_header_version || (message->ip_version != 4 && message->ip_version != 6) ||
+	    feigns_loopback(cm, request))
 		return NULL;
 	RVT_CM_FOREACH(id, cm, RVT_CM_BY_SERVICE, (uint16_t)message->service_id)
 	if (id->state == RVT_CM_LISTENING && service_of(id) == message->service_id &&

@@ -59,6 +59,31 @@ TEST(loopback_reaches_a_listener_on_a_device_that_has_another_address)
 	EXPECT(expect_cm_event(&client, RDMA_CM_EVENT_CONNECT_REQUEST).rdma.listen_id == listener);
 }
 
+TEST(another_host_cannot_pass_for_loopback)
+{
+	const union ibv_gid loopback = rvt_ip_of(address("127.0.0.1", 0));
+	struct rvt_cm_message to_loopback, from_loopback;
+	struct rdma_cm_id *id;
+
+	hosts_open(NULL, NULL);
+	listen_at("127.0.0.1", RDMA_PS_TCP);
+	listen_at(SERVER_IP, RDMA_PS_TCP);
+	traffic[RVT_CM_REQ].to_drop = 1;
+	id = route_to(SERVER_IP, RDMA_PS_TCP);
+	DONE(rvt_cm_connect(id, NULL));
+	WAIT_UNTIL(traffic[RVT_CM_REQ].sent);
+	to_loopback = from_loopback = traffic[RVT_CM_REQ].last;
+	DONE(rvt_cm_destroy_id(id));
+
+	to_loopback.destination_ip = from_loopback.source_ip = loopback;
+	from_loopback.sender_id++;
+	inject(&client, &to_loopback);
+	inject(&client, &from_loopback);
+	hosts_run_for(10 * LINK_MS);
+	expect_no_event(&server);
+	EXPECT_EQ(traffic[RVT_CM_REJ].last.reason, 8);
+}
+
 TEST(listener_hears_only_its_own_address)
 {
 	hosts_open(NULL, NULL);
