@@ -313,22 +313,52 @@ static void check_placement(const char *address, const char *cpus)
 		       (WANTED_MIB - mib + 1) / 2);
 }
 
+/* As sysfs has it. */
+static struct text full_address(const char *name)
+{
+	struct text address;
+
+	snprintf(address.text, sizeof(address.text), "%s%.60s",
+		 strchr(name, ':') == strrchr(name, ':') ? "0000:" : "", name);
+	return address;
+}
+
+/* DPDK drives these cards through their kernel driver, and loses them if they are given to VFIO. */
+static bool is_bifurcated(const char *address)
+{
+	struct text driver = read_link(address, "driver");
+
+	return !strcmp(driver.text, "mlx4_core") || !strcmp(driver.text, "mlx5_core");
+}
+
+static bool need_vfio(char *const *names)
+{
+	bool needed = !*names;
+
+	for (; *names; names++)
+		needed |= !is_bifurcated(full_address(*names).text);
+	return needed;
+}
+
 static void check_device(const char *name, const char *cpus)
 {
-	char address[64];
-	struct text group;
+	struct text full = full_address(name), group;
+	const char *address = full.text;
 
-	snprintf(address, sizeof(address), "%s%s",
-		 strchr(name, ':') == strrchr(name, ':') ? "0000:" : "", name);
 	if (!*read_file(DEVICES "/%s/class", address).text) {
 		report(BROKEN, "binding", "there is no PCI device %s", name);
 		remedy("find its address with: dpdk-devbind.py --status-dev net");
 		return;
 	}
 	group = read_link(address, "iommu_group");
-	check_binding(address, group.text);
-	if (*group.text)
-		check_group(address, group.text);
+	if (is_bifurcated(address)) {
+		report(FINE, "binding", "%s stays bound to %s", address,
+		       read_link(address, "driver").text);
+	} else {
+		check_binding(address, group.text);
+		if (*group.text)
+			check_group(address, group.text);
+	}
 	check_placement(address, cpus);
 }
 
@@ -363,8 +393,10 @@ int info_check(const char *root, char *const *addresses, const char *cpus)
 	if (chdir(root) || access("sys", F_OK))
 		err(2, "cannot read /sys under %s", root);
 	check_hugepages();
-	check_iommu();
-	check_module();
+	if (need_vfio(addresses)) {
+		check_iommu();
+		check_module();
+	}
 	if (!*addresses)
 		check_bound_ports(cpus);
 	for (; *addresses; addresses++)

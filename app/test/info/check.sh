@@ -82,6 +82,18 @@ wrong_binding_fails() {
 	diagnosed 1 'cannot open /dev/vfio/7' chown
 }
 
+card_that_dpdk_drives_beside_the_kernel_is_left_bound() {
+	local output
+	make_host
+	bind_to $card mlx5_core
+	bind_to $twin mlx5_core
+	rm -r "$tmp/sys/kernel/iommu_groups" "$tmp/sys/bus/pci/drivers"
+	output=$(rvt-info --check --root "$tmp" $card) || fail "$output"
+	expect_text "$output" 'stays bound to mlx5_core'
+	[[ $output != *vfio-pci* ]] || fail "$output"
+	diagnosed 1 'is not loaded' 'modprobe vfio-pci' $card 0000:99:00.0
+}
+
 shared_group_fails() {
 	make_host
 	bind_to $twin ixgbe
@@ -109,4 +121,5 @@ badly_chosen_cores_are_named() {
 
 run_cases host_in_order_passes_and_is_left_untouched few_hugepages_are_a_warning \
 	missing_iommu_or_module_fails wrong_binding_fails shared_group_fails \
+	card_that_dpdk_drives_beside_the_kernel_is_left_bound \
 	low_memlock_fails_without_the_capability badly_chosen_cores_are_named
