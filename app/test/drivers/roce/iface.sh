@@ -128,9 +128,14 @@ has_timed_out() {
 a_transfer_survives_its_cable_being_pulled() {
 	local transfer
 	make_lan
+	# rvt-perf's own TCP connection has another cable, or it could end with "No route to host".
+	"${a[@]}" sh -ec "ip link add side up type veth peer name side netns $b_pid
+		ip address add 10.0.9.1/24 dev side"
+	"${b[@]}" sh -ec 'ip address add 10.0.9.2/24 dev side; ip link set side up'
+	wait_until "${a[@]}" ping -c 1 -W 0.1 10.0.9.2
 	start "${b[@]}" rvt-perf --listen --dev roce,iface=eth0 2>"$tmp/server.log"
 	wait_until grep -q listening "$tmp/server.log"
-	start "${a[@]}" rvt-perf write-bw 10.0.0.2 --dev roce,iface=eth0 -n 1000 -u 18 --verify --json \
+	start "${a[@]}" rvt-perf write-bw 10.0.9.2 --dev roce,iface=eth0 -n 1000 -u 18 --verify --json \
 		>"$tmp/result"
 	transfer=$pid
 	wait_until has_received 500
