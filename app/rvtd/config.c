@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "app/rvtd/config.h"
 
-#include "drivers/common/ip/host.h"
+#include "drivers/net/roce/roce.h"
 #include "drivers/net/shm/socket.h"
 #include "log.h"
 
@@ -23,7 +23,8 @@ struct reader {
 	char *text;
 	size_t capacity;
 	int line;
-	int bad_line; /* the first that was refused, or 0 */
+	int section_line, port_line; /* where this section began, and [port] */
+	int bad_line;		     /* the first that was refused, or 0 */
 	char cause[RVTD_TEXT_MAX];
 	char keys[RVTD_TEXT_MAX]; /* of [port], as a spec has them */
 	struct {
@@ -54,27 +55,43 @@ static void ignore_log(enum rvt_log_level level __rte_unused, const char *line _
 {
 }
 
-/* The library's complaint is reported here, with its place. */
-static const char *check_spec(const char *spec)
+static int check_settings(const struct rvt_settings *settings)
 {
-	int error;
-
-	rvt_set_log_handler(ignore_log);
-	error = rvt_check_spec(spec, NULL);
-	rvt_set_log_handler(NULL);
-	return error ? rvt_last_error() : NULL;
+	if (settings->engines != 1)
+		return rvt_fail(EINVAL, "rvtd runs one engine: name one CPU in lcores=");
+	if (settings->progress == RVT_PROGRESS_CALLER || settings->lcores.none)
+		return rvt_fail(EINVAL, "nothing would run rvtd's port: use progress=lcore with a "
+					"CPU, or progress=auto");
+	if (settings->loss > 0)
+		return rvt_fail(EINVAL,
+				"rvtd has no QPs to lose packets on: give loss= to a client");
+	return 0;
 }
 
-static const char *check_addresses(const char *key, const char *value)
+static int check_addresses(const char *key, const char *value)
 {
 	struct rvt_ip_address list[RVT_IP_MAX_ADDRESSES];
-	unsigned int count = 0;
+
+	return rvt_ip_parse(key, value, list, RTE_DIM(list), &(unsigned int){0});
+}
+
+/* The library's complaint is reported here, with its place. */
+static const char *check_spec(const char *spec, bool whole)
+{
+	struct rvt_settings settings = {0};
+	struct roce_options given = {0};
 	int error;
 
-	if (strcmp(key, "ip") != 0 && strcmp(key, "gateway") != 0)
-		return NULL;
 	rvt_set_log_handler(ignore_log);
-	error = rvt_ip_parse(key, value, list, RTE_DIM(list), &count);
+	error = rvt_spec_parse(spec, rvt_spec_driver(DRIVER), &settings, &given);
+	if (!error)
+		error = check_settings(&settings);
+	if (!error)
+		error = check_addresses("ip", given.ip.ip);
+	if (!error)
+		error = check_addresses("gateway", given.ip.gateway);
+	if (!error && whole)
+		error = rvt_roce_check_options(&given);
 	rvt_set_log_handler(NULL);
 	return error ? rvt_last_error() : NULL;
 }
@@ -86,7 +103,7 @@ const char *rvtd_set_spec(struct rvtd_config *config, const char *spec)
 
 	if (length != strlen(DRIVER) || strncmp(spec, DRIVER, length) != 0)
 		return reason("rvtd shares a " DRIVER " port, not \"%.*s\"", length, spec);
-	why = check_spec(spec);
+	why = check_spec(spec, true);
 	return why ? why : set_text(config->spec, spec);
 }
 
@@ -117,23 +134,22 @@ const char *rvtd_set_eal(struct rvtd_config *config, const char *args)
 	return set_text(config->eal, args);
 }
 
-/* A spec needs brackets round a list, and has no spaces in one. */
+/* A spec has no spaces round the + that joins addresses. */
 static const char *set_port_key(struct reader *reader, const char *key, const char *value)
 {
 	char spec[3 * INI_MAX_LINE], *end = spec + sprintf(spec, DRIVER ",%s=", key);
-	bool is_list = !strcmp(key, "lcores") && strchr(value, ',');
+	bool is_list = !strcmp(key, "ip") || !strcmp(key, "gateway");
 	const char *why;
 
-	if (!is_list && strchr(value, ','))
-		return reason("the value of %s cannot hold a comma. Join addresses with +", key);
-	end = stpcpy(end, is_list && *value != '[' ? "[" : "");
+	if (strchr(value, ','))
+		return reason("the value of %s cannot hold a comma. %s", key,
+			      is_list ? "Join addresses with +" : "rvtd has one port and one CPU");
 	for (const char *at = value; *at; at++)
-		if (!is_list || *at != ' ')
+		if (!is_list || !isblank((unsigned char)*at) ||
+		    (end[-1] != '+' && at[strspn(at, " \t")] != '+'))
 			*end++ = *at;
-	stpcpy(end, is_list && *value != '[' ? "]" : "");
-	why = check_spec(spec);
-	if (!why)
-		why = check_addresses(key, value);
+	*end = 0;
+	why = check_spec(spec, false);
 	if (!why && strlen(reader->keys) + strlen(spec) >= sizeof(reader->keys))
 		why = "the keys of [port] are too long";
 	if (!why)
@@ -157,8 +173,10 @@ static const char *set_key(struct reader *reader, const char *section, const cha
 		return reason("%s comes before any section: begin with [port]", key);
 	if (!*value)
 		return reason("%s has no value: give it one, or remove the line", key);
-	if (!strcmp(section, "port"))
+	if (!strcmp(section, "port")) {
+		reader->port_line = reader->section_line;
 		return set_port_key(reader, key, value);
+	}
 	for (size_t i = 0; i < RTE_DIM(settings); i++)
 		if (!strcmp(section, settings[i].section) && !strcmp(key, settings[i].key))
 			return settings[i].set(reader->config, value);
@@ -244,7 +262,7 @@ static char *tidy(char *text)
 
 /*
  * Feeds inih. By itself it would take an indented line for more of the last value, keep a "#"
- * comment in a value, and split a long line in two.
+ * comment in a value, split a long line in two, and ignore a key that follows a section's name.
  */
 static char *next_line(char *line, int size, void *stream)
 {
@@ -265,6 +283,12 @@ static char *next_line(char *line, int size, void *stream)
 		return NULL;
 	}
 	text = tidy(reader->text);
+	if (*text == '[')
+		reader->section_line = reader->line;
+	if (*text == '[' && strcspn(text, "]") + 1 < strlen(text)) {
+		refuse(reader, "a section's name must be on a line of its own");
+		return NULL;
+	}
 	if (snprintf(line, size, "%s\n", text) < size)
 		return line;
 	refuse(reader, reason("the line is longer than %d bytes", size - 2));
@@ -283,7 +307,7 @@ static const char *finish(struct reader *reader, const char *path)
 	if (!why)
 		return NULL;
 	refuse(reader, why);
-	return reason("%s: in [port]: %s", path, reader->cause);
+	return reason("%s:%d: in [port]: %s", path, reader->port_line, reader->cause);
 }
 
 const char *rvtd_read_config(struct rvtd_config *config, const char *path)

@@ -18,15 +18,6 @@ static void forward(struct rvt_engine *engine __rte_unused, const struct rvt_rx_
 
 static int open_device(struct rvt_device *device)
 {
-	if (device->engine_count != 1)
-		return rvt_fail(EINVAL, "rvtd runs one engine, not %u: name one CPU in lcores=",
-				device->engine_count);
-	if (device->settings.progress == RVT_PROGRESS_CALLER || device->settings.lcores.none)
-		return rvt_fail(EINVAL, "nothing would run rvtd's port: use progress=lcore with a "
-					"CPU, or progress=auto");
-	if (device->settings.loss > 0)
-		return rvt_fail(EINVAL,
-				"rvtd has no QPs to lose packets on: give loss= to a client");
 	rvtd.device = device;
 	device->forward = forward;
 	return rvtd.wire->open(device);

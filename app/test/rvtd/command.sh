@@ -5,14 +5,14 @@
 . "$(dirname "$0")/../lib.sh"
 
 plain() {
-	printf '%s\n' '[port]' 'iface = eth7' 'ip = 10.0.0.1/24' 'lcores = 2,3' \
+	printf '%s\n' '[port]' 'iface = eth7' 'ip = 10.0.0.1/24+fd00::1' 'lcores = 23' \
 		'[clients]' 'group = 1234' 'socket = /run/a#b.sock' '[eal]' 'args = -m 64'
 }
 
 expect_settings() {
 	cat >"$tmp/rvtd.ini"
 	expect_equal "$(rvtd --config "$tmp/rvtd.ini" --dry-run)" "$(printf '%s\n' \
-		'device: roce,iface=eth7,ip=10.0.0.1/24,lcores=[2,3],progress=lcore' \
+		'device: roce,iface=eth7,ip=10.0.0.1/24+fd00::1,lcores=23,progress=lcore' \
 		'socket: /run/a#b.sock' 'group: 1234' 'eal: -m 64')"
 }
 
@@ -21,7 +21,7 @@ file_reads_the_same_however_it_was_saved() {
 	plain | sed 's/$/\r/' | expect_settings
 	plain | sed '1s/^/\xef\xbb\xbf/' | expect_settings
 	plain | sed 's/^/# about\n; this\n\n/; s/$/ # one\t; two/' | expect_settings
-	plain | sed 's/^/ \t/; s/$/ \t/; s/ = /\t=   /; s/2,3/2, 3/; s/\[\(.*\)\]/[ \1 ]/' | expect_settings
+	plain | sed 's/^/ \t/; s/$/ \t/; s/ = /\t=   /; s/+/ +\t/; s/\[\(.*\)\]/[ \1 ]/' | expect_settings
 	plain | sed 's/ = /=/' | head -c -1 | expect_settings
 	plain | sed 's/ = /\xc2\xa0=\xc2\xa0/' | expect_settings
 	plain | sed 's/^[^=]*/\U&/; s/= \(.*\)/= "\1"/' | expect_settings
@@ -31,19 +31,21 @@ file_reads_the_same_however_it_was_saved() {
 # refused LINE CAUSE, for the file on standard input
 refused() {
 	cat >"$tmp/bad.ini"
-	expect_error "$tmp/bad.ini:$1: " rvtd --config "$tmp/bad.ini"
-	expect_error "$2" rvtd --config "$tmp/bad.ini"
+	expect_error "$tmp/bad.ini:$1: " rvtd --config "$tmp/bad.ini" --dry-run
+	expect_error "$2" rvtd --config "$tmp/bad.ini" --dry-run
 }
 
 bad_file_is_refused_with_line_and_cause() {
 	plain | sed 's/iface/ifac/' | refused 2 'unknown key "ifac"'
 	plain | sed 's/0.1\//0.256\//' | refused 3 10.0.0.256
+	plain | sed 's/0.1\//0.1 0\//' | refused 3 '10.0.0.1 0'
 	plain | sed 's/24/24,10.0.0.2/' | refused 3 'cannot hold a comma'
-	plain | sed 's/2,3/two/' | refused 4 'lcores= takes'
-	plain | sed 's/ 2,3//' | refused 4 'has no value'
+	plain | sed 's/= 23/= two/' | refused 4 'lcores= takes'
+	plain | sed 's/ 23//' | refused 4 'has no value'
 	plain | sed 's/lcores =/lcores/' | refused 4 'neither "key = value"'
 	plain | sed 's/lcores.*/iface = eth8/' | refused 4 'already set on line 2'
 	plain | sed 's/clients\]/clients/' | refused 5 'nor "[section]"'
+	plain | sed 's/clients\]/& group = 1/' | refused 5 'on a line of its own'
 	plain | sed 's/clients/users/' | refused 6 'unknown key group in [users]'
 	plain | sed 's/1234/no-such-group/' | refused 6 'groupadd --system no-such-group'
 	plain | sed "s/a#b/$(printf %0120d 0)/" | refused 7 '1 to 107 bytes'
@@ -54,6 +56,18 @@ bad_file_is_refused_with_line_and_cause() {
 	expect_error 'nothing under [port]' rvtd --config /dev/null
 	expect_error 'No such file' rvtd --config "$tmp/absent.ini"
 	expect_error 'Is a directory' rvtd --config "$tmp"
+}
+
+# systemd would otherwise start it again each second, and --dry-run would have passed it.
+file_that_cannot_work_is_refused_before_the_port_is_opened() {
+	plain | sed 's/= 23/= 2-3/' | refused 4 'one engine'
+	plain | sed 's/= 23/= 2, 3/' | refused 4 'one CPU'
+	plain | sed 's/lcores.*/progress = caller/' | refused 4 'nothing would run'
+	plain | sed 's/lcores.*/loss = 0.1/' | refused 4 'give loss= to a client'
+	{ echo && plain; } | sed 's/lcores.*/port = 0000:99:00.0/' | refused 2 'exactly one of'
+	plain | sed 's/lcores.*/gateway = 10.9.9.9/' | refused 1 'in no subnet'
+	plain | sed 's/lcores.*/mac = 02:00:00:00:00:01/' | refused 1 'mac= only with port='
+	plain | sed 's/iface.*/memif = @x/; /^ip/d' | refused 1 'has no address'
 }
 
 sample_is_valid_and_options_override_it() {
@@ -101,5 +115,6 @@ print(manager.recv(99).decode())' "$tmp/notify" >"$tmp/heard"
 }
 
 run_cases file_reads_the_same_however_it_was_saved bad_file_is_refused_with_line_and_cause \
+	file_that_cannot_work_is_refused_before_the_port_is_opened \
 	sample_is_valid_and_options_override_it bad_command_line_is_explained \
 	starts_once_and_stops_cleanly tells_systemd_when_it_serves

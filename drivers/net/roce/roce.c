@@ -56,6 +56,36 @@ int rvt_ethdev_open_spec(const char *spec, struct rvt_ethdev **ethdev)
 		       ?: open_port(&given, &settings, settings.engines, ethdev);
 }
 
+static int read_addresses(const struct roce_options *given, struct rvt_ip_host *host)
+{
+	int error = rvt_ip_init(host, &given->ip);
+
+	if (error || !*given->mac)
+		return error;
+	if (!*given->port.port)
+		return rvt_fail(EINVAL, "roce takes mac= only with port=");
+	if (rte_ether_unformat_addr(given->mac, &host->mac) ||
+	    !rte_is_valid_assigned_ether_addr(&host->mac))
+		return rvt_fail(EINVAL,
+				"bad mac=%s: give a unicast address such as 02:00:00:00:00:01",
+				given->mac);
+	return 0;
+}
+
+int rvt_roce_check_options(const struct roce_options *given)
+{
+	int error = rvt_ethdev_check(&given->port);
+	struct rvt_ip_host *host;
+
+	/* The interface's own addresses are not known yet. */
+	if (error || (*given->port.iface && !*given->ip.ip && !given->ip.vlan))
+		return error;
+	host = rvt_alloc_zeroed(sizeof(*host));
+	error = host ? read_addresses(given, host) : ENOMEM;
+	free(host);
+	return error;
+}
+
 static int open_host(struct roce *roce)
 {
 	struct roce_options *given = &roce->options;
@@ -64,15 +94,8 @@ static int open_host(struct roce *roce)
 
 	if (!error && *iface)
 		error = rvt_kernel_default_options(iface, &given->ip);
-	if (error || (error = rvt_ip_init(&roce->host, &given->ip)))
+	if (error || (error = read_addresses(given, &roce->host)))
 		return error;
-	if (*given->mac && !*given->port.port)
-		return rvt_fail(EINVAL, "roce takes mac= only with port=");
-	if (*given->mac && (rte_ether_unformat_addr(given->mac, &roce->host.mac) ||
-			    !rte_is_valid_assigned_ether_addr(&roce->host.mac)))
-		return rvt_fail(EINVAL,
-				"bad mac=%s: give a unicast address such as 02:00:00:00:00:01",
-				given->mac);
 	return *iface && !given->port.xdp ? rvt_kernel_share(iface, &roce->host, &roce->guard) : 0;
 }
 

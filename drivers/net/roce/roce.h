@@ -17,6 +17,9 @@ struct roce_options {
 	uint64_t dscp, ecn;
 };
 
+/** Refuses what opening would, as far as that can be told without looking at the port. */
+int rvt_roce_check_options(const struct roce_options *given);
+
 /** What the driver keeps in rvt_path.link. */
 struct __attribute__((may_alias)) roce_link {
 	struct rvt_frame_template template;
