@@ -10,8 +10,6 @@
 /** What fits in a client's ring, so that one QP alone does not overflow it. */
 #define RING_PACKETS (SHM_DATA_LINES / shm_lines(RVT_MAX_HEADER + 4096) - 8)
 
-#define GROUPS_PER_CLIENT 256
-
 static bool tell_port(struct rvtd *rvtd, struct shm_channel *client)
 {
 	return !rvt_shm_tell(client->fd,
@@ -121,7 +119,7 @@ static void join(struct rvtd *rvtd, struct shm_channel *client, const union ibv_
 			return;
 		own++;
 	}
-	if (own == GROUPS_PER_CLIENT || rvtd->member_count == RVTD_MEMBERSHIPS)
+	if (own == SHM_UPLINK_GROUPS || rvtd->member_count == RVTD_MEMBERSHIPS)
 		rvt_log(RVT_LOG_WARNING, "process %d joins one multicast group too many",
 			client->peer.pid);
 	else if (has_members(rvtd, group) ||

@@ -12,6 +12,7 @@
 #include "rvt_driver.h"
 
 #define RVTD_PATHS 1024
+#define RVTD_WAITS 1024
 #define RVTD_MEMBERSHIPS 4096
 
 struct rvtd_block {
@@ -25,10 +26,17 @@ struct rvtd_membership {
 	struct shm_channel *client;
 };
 
+/** For how long the port has taken nothing for a host, whichever of its QPs it was for. */
+struct rvtd_wait {
+	union ibv_gid host;
+	uint64_t since; /* or 0 */
+	uint64_t latest;
+};
+
 /** A way out through the port, kept for the next packet that takes it. */
 struct rvtd_path {
 	struct shm_address address;
-	uint64_t busy_since; /* or 0 */
+	struct rvtd_wait *wait;
 	struct rvt_path path;
 };
 
@@ -48,6 +56,7 @@ struct rvtd {
 	struct rvtd_membership member[RVTD_MEMBERSHIPS];
 	unsigned int member_count;
 	struct rvtd_path path[RVTD_PATHS];
+	struct rvtd_wait wait[RVTD_WAITS];
 };
 
 static inline struct rvtd *rvtd_of(struct shm_hub *hub)

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Where each packet goes: out through the port, or to the client that its QP number names. */
 #include "app/rvtd/rvtd.h"
+#include "drivers/common/ip/host.h"
 #include "transport/header.h"
 
 #include <unistd.h>
 
-/** A client's ring waits this long for a path, such as one whose neighbour is unknown. */
-#define PATH_PATIENCE (100 * SHM_MILLISECOND)
+/** A client's ring waits this long for a host, such as one that has yet to answer ARP. */
+#define HOST_PATIENCE (100 * SHM_MILLISECOND)
 
 /** A packet in transit. All that steers it is a private copy, which its sender cannot change. */
 struct parcel {
@@ -77,7 +78,7 @@ static struct rvtd_path *find_path(struct rvtd *rvtd, const struct shm_address *
 		   !memcmp((const char *)&entry->address, (const char *)address, sizeof(*address))))
 		return entry;
 	sgid_index = rvt_find_gid(rvtd->device, &address->sgid);
-	if (sgid_index < 0 || rvt_gid_is_ipv4(&address->sgid) != rvt_gid_is_ipv4(&address->dgid))
+	if (sgid_index < 0 || !rvt_ip_can_reach(&address->sgid, &address->dgid))
 		return NULL;
 	attr = (struct ibv_ah_attr){
 		.grh = {address->dgid, address->flow_label, sgid_index, address->hop_limit,
@@ -86,18 +87,31 @@ static struct rvtd_path *find_path(struct rvtd *rvtd, const struct shm_address *
 		.is_global = 1,
 		.port_num = RVT_PORT,
 	};
+	mixed = address->dgid.global.interface_id;
 	*entry = (struct rvtd_path){
 		.address = *address,
+		.wait = &rvtd->wait[rvt_random(&mixed) % RVTD_WAITS],
 		.path = {.attr = attr, .src_qpn = src_qpn, .dest_qpn = dest_qpn, .span = 1},
 	};
 	rvtd->wire->packet.init_path(rvtd->hub.engine, &entry->path);
 	return entry;
 }
 
+/* A wait that nobody has kept up is void, as the neighbour table's verdict is. */
+static bool out_of_patience(struct rvtd_wait *wait, const union ibv_gid *host, uint64_t now)
+{
+	if (!wait->since || !rvt_gid_equal(&wait->host, host) ||
+	    now - wait->latest >= RVT_NEIGHBOUR_PATIENCE_NS)
+		*wait = (struct rvtd_wait){.host = *host, .since = now};
+	wait->latest = now;
+	return now - wait->since >= HOST_PATIENCE;
+}
+
 /* Returns false if the packet should be offered again. */
 static bool to_wire(struct rvtd *rvtd, struct parcel *parcel, uint32_t src_qpn)
 {
 	struct rvtd_path *entry = find_path(rvtd, &parcel->address, src_qpn, dest_qpn(parcel));
+	const union ibv_gid *host = &parcel->address.dgid;
 	struct rvt_engine *engine = rvtd->hub.engine;
 
 	if (!entry)
@@ -105,14 +119,13 @@ static bool to_wire(struct rvtd *rvtd, struct parcel *parcel, uint32_t src_qpn)
 	parcel->packet.path = &entry->path;
 	engine->unflushed = true;
 	if (likely(rvtd->wire->packet.send(engine, &parcel->packet) != RVT_SEND_BUSY)) {
-		entry->busy_since = 0;
+		if (unlikely(entry->wait->since) && rvt_gid_equal(&entry->wait->host, host))
+			entry->wait->since = 0;
 		rvt_count(engine, RVT_TX_PACKETS, 1);
 		rvt_count(engine, RVT_TX_BYTES, parcel->packet.payload_length);
 		return true;
 	}
-	if (!entry->busy_since)
-		entry->busy_since = engine->now;
-	return engine->now - entry->busy_since >= PATH_PATIENCE && drop(rvtd, RVT_DROP_OVERFLOW);
+	return out_of_patience(entry->wait, host, engine->now) && drop(rvtd, RVT_DROP_OVERFLOW);
 }
 
 static void count_received(struct rvtd *rvtd, const struct parcel *parcel)
@@ -215,6 +228,9 @@ static bool speaks_for_itself(const struct rvtd *rvtd, const struct shm_channel 
 {
 	uint32_t sender = parcel->is_mad ? rvt_shm_mad_sender(&parcel->mad.mad) : 0;
 
+	/* In any other shape, a peer might still read it as a MAD, whose sender went unchecked. */
+	if (dest_qpn(parcel) == SHM_QP1 && !parcel->is_mad)
+		return false;
 	if (sender && !owns(rvtd, client, sender))
 		return false;
 	if (!(parcel->header.traits & RVT_HAS_DETH))

@@ -5,6 +5,7 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <libgen.h>
 #include <limits.h>
 #include <poll.h>
@@ -81,6 +82,28 @@ struct daemon *daemon_start(const char *progress, gid_t group)
 	test_defer(end_daemon, daemon);
 	daemon_restart(daemon);
 	return daemon;
+}
+
+uint64_t daemon_counted(const struct daemon *daemon, enum rvt_counter counter)
+{
+	struct rvt_stats stats;
+	char text[PATH_MAX];
+	glob_t files;
+	int fd = -1;
+
+	snprintf(text, sizeof(text), "/proc/%d/fd/*", daemon->process.pid);
+	REQUIRE(!glob(text, 0, NULL, &files));
+	for (size_t i = 0; i < files.gl_pathc && fd < 0; i++) {
+		char target[PATH_MAX] = "";
+
+		if (readlink(files.gl_pathv[i], target, sizeof(target) - 1) > 0 &&
+		    strstr(target, "memfd:" RVT_STATS_NAME " "))
+			fd = open(files.gl_pathv[i], O_RDONLY | O_CLOEXEC);
+	}
+	globfree(&files);
+	REQUIRE(fd >= 0 && read(fd, &stats, sizeof(stats)) == sizeof(stats));
+	close(fd);
+	return rvt_stats_read(&stats, counter);
 }
 
 struct end client_open(const struct daemon *daemon, enum ibv_qp_type type)

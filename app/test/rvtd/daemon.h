@@ -20,6 +20,7 @@ struct daemon {
 /** Returns once it serves. It is killed when the test ends. */
 struct daemon *daemon_start(const char *progress, gid_t group);
 void daemon_restart(struct daemon *daemon);
+uint64_t daemon_counted(const struct daemon *daemon, enum rvt_counter counter);
 
 /** A shm device behind the daemon, with one QP. */
 struct end client_open(const struct daemon *daemon, enum ibv_qp_type type);

@@ -55,6 +55,7 @@ TEST(a_client_that_stalls_and_is_killed_holds_up_nobody)
 	aim_at(&flood, DAEMON_IP);
 	for (int i = 0; i < 2 * SHM_SLOTS; i++)
 		send_datagram(&flood, doomed.attr.dest_qp_num, 8);
+	WAIT_UNTIL(daemon_counted(daemon, RVT_DROP_OVERFLOW));
 	expect_working(&remote, &client);
 	process_kill(victim);
 	WAIT_UNTIL(rvt_poll_cq(doomed.send_cq, 1, &wc) && wc.status);
@@ -104,6 +105,23 @@ TEST(a_pulled_link_takes_the_clients_port_down)
 	end_move(&client, IBV_QPS_RESET);
 	ends_join(&client, &remote);
 	expect_working(&client, &remote);
+}
+
+TEST(many_qps_of_an_absent_host_hold_a_client_up_only_once)
+{
+	struct daemon *daemon = daemon_start("auto", getegid());
+	struct end remote = remote_open(daemon, IBV_QPT_UD),
+		   client = client_open(daemon, IBV_QPT_UD);
+
+	/* Were each waited for, most would outlast ARP, and count as unreachable. */
+	aim_at(&client, "10.9.0.99");
+	for (uint32_t qpn = 100; qpn < 100 + END_DEPTH; qpn++)
+		send_datagram(&client, qpn, 8);
+	post_receive(&remote);
+	aim_at(&client, REMOTE_IP);
+	send_datagram(&client, remote.qp->qp_num, 8);
+	expect_receive(&remote, IBV_WC_SUCCESS);
+	EXPECT(daemon_counted(daemon, RVT_DROP_OVERFLOW) > END_DEPTH / 2);
 }
 
 TEST(a_client_that_scribbles_harms_no_other)

@@ -141,3 +141,64 @@ TEST(multicast_crosses_in_both_directions_and_arrives_once)
 	for (size_t i = 0; i < RTE_DIM(all); i++)
 		expect_silence(&all[i]);
 }
+
+TEST(an_infiniband_group_is_reached_from_an_ipv4_address)
+{
+	struct daemon *daemon = daemon_start("auto", getegid());
+	struct end remote = remote_open(daemon, IBV_QPT_UD),
+		   client = client_open(daemon, IBV_QPT_UD);
+	const union ibv_gid group = {.raw = {0xff, 0x0e, [15] = 7}};
+
+	DONE(rvt_attach_mcast(remote.qp, &group, 0));
+	post_receive(&remote);
+	client.attr.ah_attr.grh.dgid = group;
+	client.ah = MADE(rvt_create_ah(client.pd, &client.attr.ah_attr));
+	send_datagram(&client, RVT_MULTICAST_QPN, 8);
+	EXPECT_EQ(expect_receive(&remote, IBV_WC_SUCCESS).src_qp, client.qp->qp_num);
+}
+
+static union ibv_gid group_number(unsigned int number)
+{
+	union ibv_gid group = gid_of("239.9.0.0");
+
+	group.raw[14] = number >> 8;
+	group.raw[15] = number;
+	return group;
+}
+
+static void expect_member(struct end *member, struct end *sender, unsigned int number)
+{
+	struct ibv_wc wc;
+
+	post_receive(member);
+	sender->attr.ah_attr.grh.dgid = group_number(number);
+	sender->ah = MADE(rvt_create_ah(sender->pd, &sender->attr.ah_attr));
+	/* Just after a restart, a datagram may be lost. */
+	WAIT_UNTIL((send_datagram(sender, RVT_MULTICAST_QPN, 8),
+		    rvt_poll_cq(member->recv_cq, 1, &wc) == 1));
+}
+
+TEST(a_client_in_all_the_groups_it_may_join_hears_them_and_leaves_some_to_others)
+{
+	struct daemon *daemon = daemon_start("auto", getegid());
+	struct end remote = remote_open(daemon, IBV_QPT_UD);
+	struct end greedy = client_open(daemon, IBV_QPT_UD),
+		   other = client_open(daemon, IBV_QPT_UD);
+	union ibv_gid group = group_number(0);
+	unsigned int count = 0;
+
+	while (!rvt_attach_mcast(greedy.qp, &group, 0))
+		group = group_number(++count);
+	REQUIRE(count > 0);
+	EXPECT_TEXT(rvt_last_error(), "max_mcast_grp");
+	DONE(rvt_attach_mcast(other.qp, &group, 0));
+	expect_member(&other, &remote, count);
+	expect_member(&greedy, &remote, count - 1);
+
+	process_kill(&daemon->process);
+	WAIT_UNTIL(port_state(&greedy) == IBV_PORT_DOWN);
+	daemon_restart(daemon);
+	while (rvt_poll_cq(greedy.recv_cq, 1, &(struct ibv_wc){0}))
+		;
+	expect_member(&greedy, &remote, count - 2);
+}

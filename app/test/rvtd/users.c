@@ -178,3 +178,22 @@ TEST(cm_ports_are_exclusive_among_users_who_can_still_call_each_other)
 	send_cm(&end, RVT_CM_MRA, comm_id_of(&end), 1, 0);
 	expect_cm(&remote, RVT_CM_MRA);
 }
+
+/* A peer's CM would read these as MADs all the same, with whatever sender they name. */
+TEST(nothing_but_a_plain_mad_goes_to_qp1)
+{
+	struct daemon *daemon = daemon_start("auto", getegid());
+	struct end remote = remote_open(daemon, RVT_QPT_GSI),
+		   end = client_open(daemon, RVT_QPT_GSI);
+	struct ibv_sge sge = sge_at(&end, 0, RVT_MAD_SIZE);
+
+	post_receives(&remote, 8);
+	aim_at(&end, REMOTE_IP);
+	post(&end, &(struct ibv_send_wr){.sg_list = &sge,
+					 .num_sge = 1,
+					 .opcode = IBV_WR_SEND_WITH_IMM,
+					 .wr.ud = {end.ah, SHM_QP1, end.attr.qkey}});
+	send_datagram(&end, SHM_QP1, RVT_MAD_SIZE + 4);
+	send_cm(&end, RVT_CM_MRA, comm_id_of(&end), 1, 0);
+	expect_cm(&remote, RVT_CM_MRA);
+}

@@ -63,8 +63,7 @@ int rvt_ip_check_address(struct rvt_device *device, const struct ibv_ah_attr *at
 	const union ibv_gid *source = &device->port.gid[attr->grh.sgid_index];
 	const union ibv_gid *target = &attr->grh.dgid;
 
-	/* Programs written for InfiniBand use ff..:: groups whatever their own address is. */
-	if (family_of(source) == family_of(target) || target->raw[0] == 0xff)
+	if (rvt_ip_can_reach(source, target))
 		return 0;
 	return rvt_fail(EINVAL,
 			"cannot reach %s from GID %u, which is %s: choose a GID index of the same "

@@ -72,6 +72,12 @@ int rvt_ip_init(struct rvt_ip_host *host, const struct rvt_ip_options *options);
 /** Gives a device the host's addresses as its GIDs, and its GUIDs. */
 void rvt_ip_describe(const struct rvt_ip_host *host, struct rvt_device *device);
 
+/** Programs written for InfiniBand use ff..:: groups whatever their own address is. */
+static inline bool rvt_ip_can_reach(const union ibv_gid *source, const union ibv_gid *target)
+{
+	return rvt_gid_is_ipv4(source) == rvt_gid_is_ipv4(target) || target->raw[0] == 0xff;
+}
+
 /** For a driver's check_address(): refuses a source and destination of different families. */
 int rvt_ip_check_address(struct rvt_device *device, const struct ibv_ah_attr *attr);
 

@@ -174,7 +174,6 @@ static void close_device(struct rvt_device *device)
 		rvt_shm_hub_answer(&shm->hub);
 	rvt_shm_hub_close(&shm->hub);
 	rvt_capture_close(shm->capture);
-	free(shm->uplink.groups);
 }
 
 static unsigned int poll_engine(struct rvt_engine *engine)

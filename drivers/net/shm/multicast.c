@@ -55,10 +55,9 @@ int rvt_shm_join(struct rvt_device *device, const union ibv_gid *gid, uint16_t l
 {
 	int error = take_part(device->priv);
 
-	if (!error)
-		error = rvt_shm_uplink_join(device->priv, gid);
 	if (error)
 		return rvt_fail(error, "cannot join a multicast group on shm: %s", strerror(error));
+	rvt_shm_uplink_join(device->priv, gid);
 	return 0;
 }
 

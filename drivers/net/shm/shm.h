@@ -34,7 +34,7 @@ struct shm_uplink {
 	uint64_t retry_at;
 	uint16_t answered_block; /* the last that rvtd has granted or refused */
 	bool granted;
-	union ibv_gid *groups;
+	union ibv_gid groups[SHM_UPLINK_GROUPS];
 	unsigned int group_count;
 };
 
@@ -130,7 +130,7 @@ void rvt_shm_uplink_retry(struct shm_device *shm);
 /** Asks rvtd, if it is there, whether this block may be used. */
 bool rvt_shm_uplink_grants(struct shm_device *shm, uint16_t block);
 
-int rvt_shm_uplink_join(struct shm_device *shm, const union ibv_gid *group);
+void rvt_shm_uplink_join(struct shm_device *shm, const union ibv_gid *group);
 void rvt_shm_uplink_leave(struct shm_device *shm, const union ibv_gid *group);
 
 #define SHM_UPLINK_RETRY (100 * SHM_MILLISECOND)

@@ -22,6 +22,9 @@
 #define SHM_UPLINK_GIDS 8
 #define SHM_MAD_HEADER 20 /* the BTH and the DETH */
 
+/** A share of the port's groups, and so few that a socket has room for a message about each. */
+#define SHM_UPLINK_GROUPS 64
+
 enum shm_lease {
 	SHM_LEASE_BLOCK,     /* by number */
 	SHM_LEASE_SERVICE,   /* by service ID */

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define ANSWER_TIMEOUT (5 * SHM_SECOND)
@@ -53,6 +52,7 @@ static int attach(struct shm_device *shm, const char *path)
 	if (!await_answer(shm, 0))
 		return shm->uplink.channel ? ETIMEDOUT : ECONNRESET;
 	shm->uplink.wanted = true;
+	shm->device->caps.attr.max_mcast_grp = RTE_DIM(shm->uplink.groups);
 	return 0;
 }
 
@@ -149,21 +149,15 @@ static void synchronise(struct shm_device *shm)
 	rvt_shm_uplink_grants(shm, shm->lease[0]);
 }
 
-int rvt_shm_uplink_join(struct shm_device *shm, const union ibv_gid *group)
+void rvt_shm_uplink_join(struct shm_device *shm, const union ibv_gid *group)
 {
 	struct shm_uplink *uplink = &shm->uplink;
-	union ibv_gid *groups;
 
 	if (!uplink->wanted)
-		return 0;
-	groups = reallocarray(uplink->groups, uplink->group_count + 1, sizeof(*groups));
-	if (!groups)
-		return ENOMEM;
-	uplink->groups = groups;
-	groups[uplink->group_count++] = *group;
+		return;
+	uplink->groups[uplink->group_count++] = *group;
 	tell(shm, (struct shm_message){.type = SHM_JOIN, .group = *group});
 	synchronise(shm);
-	return 0;
 }
 
 void rvt_shm_uplink_leave(struct shm_device *shm, const union ibv_gid *group)
