@@ -210,7 +210,7 @@ static uint32_t plan_pairs(const struct tid_flow *flow, const struct ibv_sge *sg
 		*odd = buffer_at(flow, sge, offset,
 				 even->length < mtu ? RTE_MIN(end - offset, TID_PAGE)
 						    : end - offset);
-		if ((even->length + odd->length) % mtu)
+		if ((even->length + odd->length) & (mtu - 1))
 			*odd = (struct run){0};
 		offset += odd->length;
 	}

@@ -61,12 +61,17 @@ TEST(the_loss_of_each_kind_of_packet_is_made_good)
 TEST(a_lost_nak_is_followed_by_a_resync_in_mid_segment)
 {
 	struct pair p = tid_pair(WITH_TID, SEGMENT);
+	struct rvt_qp *qp = rvt_qp_of(p.a.qp);
+	uint64_t timeout = qp->requester.timeout;
 
+	qp->requester.timeout = 0; /* or a slow machine could send a RESYNC before any data */
 	card_set(1, "gap_every=20");
 	card_set(0, "lose_opcode=0xe7,lose_count=2"); /* and so is the first RESYNC's answer */
 	post_write(&p.a, &p.b, SEGMENT);
 	WAIT_UNTIL(counted(p.b.context, "tx_sequence_naks"));
 	card_set(1, "gap_every=0");
+	qp->requester.timeout = timeout;
+	rvt_add_retry_timer(qp);
 	expect_moved(&p, IBV_WR_RDMA_WRITE, SEGMENT);
 	EXPECT(counted(p.a.context, "timeouts") >= 2);
 	EXPECT_EQ(counted(p.a.context, "rx_sequence_naks"), 0);
