@@ -74,6 +74,7 @@ void rvt_hfim_scratch_written(struct chip *chip, uint32_t offset, uint64_t old)
 {
 	uint64_t taken = CSR(chip, offset) & ~old, theirs = (old & RIVAL_LOCKS) >> 8;
 
+	chip->driven = true;
 	RULE(chip, CSR(chip, ASIC_MUTEX) == 1, "a lock bit is changed without the ASIC mutex");
 	RULE(chip, !((CSR(chip, offset) ^ old) & RIVAL_LOCKS), "the other HFI's locks are changed");
 	RULE(chip, !(taken & (theirs | (theirs & LOCK_I2C ? LOCK_I2C : 0))),

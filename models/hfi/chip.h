@@ -266,6 +266,7 @@ struct chip {
 	struct core core;
 	struct manager manager;
 	bool link_up, frozen;
+	bool driven; /* a driver has been at the locks since power-on */
 	unsigned int freeze_delay;
 
 	struct pio_context pio[CONTEXTS];

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define UNTIDY "the driver did not shut the chip down: "
+
 #define OPTION(name, fallback, help) \
 	{ \
 #name, offsetof(struct chip, options.name), fallback, help \
@@ -147,12 +149,36 @@ void rvt_hfim_dc_control_written(struct chip *chip, uint32_t offset, uint64_t ol
 		rvt_hfim_dc_reset(chip);
 }
 
+/* A guest that stops resets its machine, so this runs before a power-on too. */
+static void check_tidy(struct chip *chip)
+{
+	static const struct {
+		uint32_t control, count;
+		const char *name;
+	} units[] = {
+		{PIO_CONTEXT, CONTEXTS, "send context"},
+		{RX_CONTEXT, CONTEXTS, "receive context"},
+		{SDMA_ENGINE, ENGINES, "SDMA engine"},
+	};
+
+	if (!chip->options.tidy || !chip->driven)
+		return;
+	chip->driven = false;
+	RULE(chip, !chip->link_up, UNTIDY "the link is up");
+	RULE(chip, !(CSR(chip, ASIC_SCRATCH) & 0xff), UNTIDY "it holds a lock");
+	for (size_t kind = 0; kind < RTE_DIM(units); kind++)
+		for (unsigned int i = 0; i < units[kind].count; i++)
+			RULE(chip, !(CSR(chip, COPY(units[kind].control, i)) & 1),
+			     UNTIDY "%s %u is on", units[kind].name, i);
+}
+
 static void reset(struct rvt_model *model, enum rvt_model_reset kind)
 {
 	struct chip *chip = model->priv;
 
 	/* The ASIC block is shared with the other HFI, so a function's reset leaves it alone. */
 	if (kind == RVT_MODEL_POWER_ON) {
+		check_tidy(chip);
 		rvt_hfim_reset_registers(chip, ASIC, MISC);
 		rvt_hfim_asic_power_on(chip);
 		rvt_hfim_module_power_on(chip);
@@ -217,17 +243,6 @@ static int create(struct rvt_model *model)
 	return 0;
 }
 
-static bool is_tidy(const struct chip *chip)
-{
-	uint64_t running = chip->link_up | (CSR(chip, ASIC_SCRATCH) & 0xff);
-
-	for (unsigned int i = 0; i < CONTEXTS; i++)
-		running |= (CSR(chip, COPY(PIO_CONTEXT, i)) | CSR(chip, COPY(RX_CONTEXT, i)) |
-			    CSR(chip, COPY(SDMA_ENGINE, i % ENGINES))) &
-			   1;
-	return !running;
-}
-
 static void destroy(struct rvt_model *model)
 {
 	struct chip *chip = model->priv;
@@ -236,7 +251,7 @@ static void destroy(struct rvt_model *model)
 	     "the fabric manager's sweep stopped at step %u", chip->manager.step);
 	RULE(chip, chip->counters.expected_bytes / 1024 >= chip->options.placed_kib,
 	     "expected receive placed only %" PRIu64 " KiB", chip->counters.expected_bytes / 1024);
-	RULE(chip, !chip->options.tidy || is_tidy(chip), "the driver did not shut the chip down");
+	check_tidy(chip);
 	free(chip->registers);
 }
 
