@@ -20,7 +20,14 @@ ucx_over_the_cm() {
 	expect_traffic client
 }
 
+# libfabric connects only if the preloaded getifaddrs() can tell that it is the caller.
+need_own_getifaddrs() {
+	[[ $(ldd "$kit/rvt-client") != *libasan* ]] ||
+		skip "AddressSanitizer's own getifaddrs() hides from rvt that libfabric is calling"
+}
+
 fabric() {
+	[[ $2 == dgram ]] || need_own_getifaddrs
 	tcp_port=47592 both fi_pingpong -p "$1" -e "$2" -I 30 -S 512 -c
 }
 
@@ -40,6 +47,7 @@ mpi_over_ucx() {
 }
 
 mpi_over_libfabric() {
+	need_own_getifaddrs
 	mpi --mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include verbs
 }
 
