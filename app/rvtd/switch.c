@@ -2,6 +2,7 @@
 /* Where each packet goes: out through the port, or to the client that its QP number names. */
 #include "app/rvtd/rvtd.h"
 #include "drivers/common/ip/host.h"
+#include "lib/cm/ip.h"
 #include "transport/header.h"
 
 #include <unistd.h>
@@ -12,6 +13,7 @@
 /** A packet in transit. All that steers it is a private copy, which its sender cannot change. */
 struct parcel {
 	struct shm_address address;
+	struct rvt_rx_packet copy; /* which header points into */
 	struct rvt_header header;
 	struct rvt_tx_packet packet;
 	struct shm_mad_packet mad;
@@ -33,10 +35,10 @@ static bool wrap(struct parcel *parcel, const struct rvt_rx_packet *received)
 {
 	const struct rvt_origin *origin = &received->origin;
 	struct rvt_tx_packet *packet = &parcel->packet;
-	struct rvt_rx_packet copy = {.header = packet->header, .length = received->length};
 
+	parcel->copy = (struct rvt_rx_packet){.header = packet->header, .length = received->length};
 	rvt_copy(packet->header, received->header, RTE_MIN(received->length, RVT_MAX_HEADER + 0u));
-	if (received->span != 1 || !rvt_parse_header(&copy, &parcel->header))
+	if (received->span != 1 || !rvt_parse_header(&parcel->copy, &parcel->header))
 		return false;
 	packet->header_length = rvt_opcodes[rvt_header_opcode(&parcel->header)].header_length;
 	packet->span = 1;
@@ -206,9 +208,13 @@ static void to_this_host(struct rvtd *rvtd, struct parcel *parcel, struct shm_ch
 
 void rvtd_from_wire(struct rvtd *rvtd, const struct rvt_rx_packet *packet)
 {
+	const union ibv_gid *source = &packet->origin.sgid;
 	struct parcel parcel;
 
-	if (wrap(&parcel, packet))
+	/* Clients would take such a packet for a local one. */
+	if (unlikely(rvt_ip_is_loopback(source) || shm_port_has(&rvtd->port, source)))
+		drop(rvtd, RVT_DROP_ADDRESS);
+	else if (wrap(&parcel, packet))
 		to_this_host(rvtd, &parcel, NULL);
 	else
 		drop(rvtd, RVT_DROP_MALFORMED);

@@ -202,3 +202,23 @@ TEST(a_client_in_all_the_groups_it_may_join_hears_them_and_leaves_some_to_others
 		;
 	expect_member(&greedy, &remote, count - 2);
 }
+
+TEST(a_packet_from_the_wire_cannot_have_a_loopback_source)
+{
+	struct daemon *daemon = daemon_start("auto", getegid());
+	struct end remote, client;
+	char keys[128];
+
+	bench_use_driver("roce");
+	snprintf(keys, sizeof(keys), "memif=%s,ip=127.0.0.1/8+" REMOTE_IP "/24", daemon->wire);
+	remote = end_open(keys, IBV_QPT_UD);
+	client = client_open(daemon, IBV_QPT_UD);
+	post_receives(&client, 2);
+	for (uint8_t index = 0; index < 2; index++) {
+		remote.attr.ah_attr.grh.sgid_index = index;
+		aim_at(&remote, DAEMON_IP);
+		send_datagram(&remote, client.qp->qp_num, index);
+	}
+	EXPECT_EQ(expect_receive(&client, IBV_WC_SUCCESS).byte_len, GRH_SIZE + 1);
+	EXPECT_EQ(daemon_counted(daemon, RVT_DROP_ADDRESS), 1);
+}

@@ -196,4 +196,5 @@ TEST(nothing_but_a_plain_mad_goes_to_qp1)
 	send_datagram(&end, SHM_QP1, RVT_MAD_SIZE + 4);
 	send_cm(&end, RVT_CM_MRA, comm_id_of(&end), 1, 0);
 	expect_cm(&remote, RVT_CM_MRA);
+	expect_silence(&remote);
 }
