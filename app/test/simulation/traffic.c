@@ -107,15 +107,16 @@ static void spoil(struct world *world, struct side *side, struct request *reques
 static int split(struct world *world, struct ibv_sge whole, int count, struct ibv_sge *sge)
 {
 	uint32_t unit = world->simulation->paged && whole.length % PAGE_BYTES == 0 ? PAGE_BYTES : 1;
+	int i;
 
-	for (int i = 0; i < count; i++) {
+	for (i = 0; i < count - 1; i++) {
 		sge[i] = whole;
-		if (i < count - 1)
-			sge[i].length = unit * below(world, whole.length / unit + 1);
+		sge[i].length = unit * below(world, whole.length / unit + 1);
 		whole.addr += sge[i].length;
 		whole.length -= sge[i].length;
 	}
-	return count;
+	sge[i] = whole;
+	return i + 1;
 }
 
 static void aim(struct side *side, const struct request *request, struct ibv_send_wr *wr)
@@ -162,9 +163,10 @@ static void build(struct world *world, struct side *side, const struct request *
 		.opcode = request->opcode,
 		.imm_data = request->immediate,
 	};
-	wr->num_sge =
-		split(world, whole, one_piece ? !!whole.length : 1 + (int)below(world, MAX_SGES),
-		      posting->sge);
+	wr->num_sge = whole.length
+			      ? split(world, whole, one_piece ? 1 : 1 + (int)below(world, MAX_SGES),
+				      posting->sge)
+			      : 0;
 	aim(side, request, wr);
 	if (request->signalled) {
 		wr->send_flags |= IBV_SEND_SIGNALED;
