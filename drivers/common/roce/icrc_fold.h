@@ -78,8 +78,12 @@ static TARGET uint32_t begin(const uint8_t *ip, size_t length, const uint8_t *on
 
 INLINE uint32_t fold(uint32_t state, const uint8_t *data, size_t length, uint8_t *copy)
 {
-	/* A share has four more bytes of shift in it than a fold wants, and lands four further on.
+	/*
+	 * The data may change meanwhile, and the copy must hold just what went into the CRC. So the
+	 * last vector is copied first, and those that it overlaps are written over it.
 	 */
+	vector last = length % WIDTH ? take(data, length - WIDTH, copy) : (vector){0};
+	/* A share is shifted four bytes more than a fold wants, and lands four further on. */
 	vector stride = broadcast(multipliers_end(4 * WIDTH - 8) - 16);
 	vector a = take(data, 0, copy) ^ (vector) { state };
 	vector b = take(data, WIDTH, copy);
@@ -101,7 +105,7 @@ INLINE uint32_t fold(uint32_t state, const uint8_t *data, size_t length, uint8_t
 	for (; left >= WIDTH; left -= WIDTH)
 		shares ^= share(take(data, length - left, copy), left - WIDTH);
 	if (left)
-		shares ^= last_share(take(data, length - WIDTH, copy), left);
+		shares ^= last_share(last, left);
 	return reduce(shares);
 }
 

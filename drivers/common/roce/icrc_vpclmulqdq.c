@@ -72,8 +72,8 @@ static inline __attribute__((always_inline)) WIDE_TARGET uint32_t fold_wide(uint
 				 take_wide(data, offset + i * sizeof(*sum), copy);
 	if (rest) {
 		memcpy(sum + 4, data + offset, rest);
-		if (copy)
-			memcpy(copy + offset, data + offset, rest);
+		if (copy) /* not from the data, which may have changed since */
+			memcpy(copy + offset, sum + 4, rest);
 	}
 	return extend(0, (const uint8_t *)sum, WIDE_STRIDE + rest);
 }

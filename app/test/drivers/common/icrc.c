@@ -5,10 +5,13 @@
 #include "util/random.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 SUITE("drivers/common/icrc", SUITE_NO_EAL);
 
 #define LONGEST 4400
+#define VIEW 8192
 
 static uint32_t extend_by_bits(uint32_t state, const uint8_t *data, size_t length)
 {
@@ -76,6 +79,34 @@ static void check_copies(void)
 	}
 }
 
+/*
+ * A program may write to memory while a peer reads it, and the frame must still be intact. Here the
+ * copy itself changes its source, as both are views of the same pages.
+ */
+static void check_changing_sources(void)
+{
+	const uint8_t *bytes = random_bytes();
+	int fd = memfd_create("views", MFD_CLOEXEC);
+	uint8_t *view[2];
+
+	REQUIRE(fd >= 0 && !ftruncate(fd, VIEW));
+	for (int i = 0; i < 2; i++) {
+		view[i] = mmap(NULL, VIEW, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		REQUIRE(view[i] != MAP_FAILED);
+	}
+	close(fd);
+	for (size_t length = RVT_ICRC_BULK; length <= 1200; length += 4) {
+		uint32_t state;
+
+		test_context("a source of %zu bytes that changes", length);
+		memcpy(view[0], bytes, LONGEST);
+		state = rvt_icrc_chosen.extend_copy(1, view[0] + 4, length, view[1]);
+		REQUIRE_EQ(state, extend_by_bits(1, view[1], length));
+	}
+	munmap(view[0], VIEW);
+	munmap(view[1], VIEW);
+}
+
 static void choose(void *variant)
 {
 	rvt_icrc_chosen = *(struct rvt_icrc_variant *)variant;
@@ -95,6 +126,7 @@ static void check_variant(const char *name)
 	rvt_icrc_chosen = **variant;
 	check_packets();
 	check_copies();
+	check_changing_sources();
 }
 
 TEST(portable_agrees_at_every_length)
@@ -110,4 +142,9 @@ TEST(pclmulqdq_agrees_at_every_length)
 TEST(vpclmulqdq_agrees_at_every_length)
 {
 	check_variant("vpclmulqdq");
+}
+
+TEST(avx512_agrees_at_every_length)
+{
+	check_variant("avx512");
 }
