@@ -10,10 +10,9 @@ SUITE("lossy/selective", SUITE_NO_EAL);
 #define PACKET_TIME 1340 /* of 4 KiB at 25 Gb/s */
 #define DURATION (20 * LINK_MS)
 
-static struct pair agreed(void)
+static struct pair agree(struct pair p)
 {
-	struct pair p = pair_connect(IBV_QPT_RC, .keys = "opfn=1");
-
+	pair_start(&p);
 	link_set_conditions(p.link, &(struct link_conditions){.delay = 10 * LINK_US});
 	for (int i = 0; i < 2; i++)
 		expect_working(&p.a, &p.b);
@@ -22,6 +21,11 @@ static struct pair agreed(void)
 	restore(&p.a);
 	restore(&p.b);
 	return p;
+}
+
+static struct pair agreed(void)
+{
+	return agree(pair_create(.type = IBV_QPT_RC, .keys = "opfn=1"));
 }
 
 static void expect_repaired(struct pair *p, struct end *sender, unsigned int packets)
@@ -218,4 +222,56 @@ TEST(a_last_message_that_asked_for_no_ack_is_probed_for)
 	}
 	EXPECT(counted(p.a.context, "probes") > 0);
 	EXPECT_EQ(counted(p.a.context, "timeouts"), 0);
+}
+
+/* Its timeout is six round trips, and it fails at the first. */
+static struct pair agreed_and_impatient(void)
+{
+	struct pair p = pair_create(.type = IBV_QPT_RC, .keys = "opfn=1");
+
+	p.a.attr.timeout = 5;
+	p.a.attr.retry_cnt = 0;
+	return agree(p);
+}
+
+/* Each message puts off the probe, and those that ask for an ACK are over a timeout apart. */
+TEST(a_trickle_that_asks_for_no_ack_does_not_time_out)
+{
+	struct pair p = agreed_and_impatient();
+
+	for (int i = 0; i < 200; i++) {
+		post_unsignalled(&p);
+		link_run_for(p.link, 30 * LINK_US);
+		REQUIRE_EQ(state_of(&p.a), IBV_QPS_RTS);
+	}
+	post_write(&p.a, &p.b, 8);
+	expect_repaired(&p, &p.a, 0);
+}
+
+TEST(a_message_that_asked_for_no_ack_still_finds_a_dead_peer)
+{
+	struct pair p = agreed_and_impatient();
+
+	link_partition(p.link, link_node(p.b.context), true);
+	post_unsignalled(&p);
+	link_run_for(p.link, 300 * LINK_US);
+	EXPECT_EQ(state_of(&p.a), IBV_QPS_ERR);
+	expect_completion(&p.a, IBV_WC_RETRY_EXC_ERR);
+}
+
+TEST(a_qp_that_stops_acknowledges_what_asked_for_no_ack)
+{
+	static const enum ibv_qp_state ends[] = {IBV_QPS_ERR, IBV_QPS_RESET};
+
+	for (size_t i = 0; i < RTE_DIM(ends); i++) {
+		struct pair p = agreed();
+
+		post_unsignalled(&p);
+		link_run_for(p.link, 15 * LINK_US);
+		REQUIRE(arrived(&p.a, &p.b, 8));
+		end_move(&p.b, ends[i]);
+		link_run_for(p.link, 2 * LINK_SECOND);
+		EXPECT_EQ(state_of(&p.a), IBV_QPS_RTS);
+		expect_silence(&p.a);
+	}
 }

@@ -44,7 +44,8 @@ void rvt_advance(struct rvt_qp *qp, uint32_t psn)
 		rvt_window_grow(&requester->window, psn - requester->acked_psn);
 	requester->retries = qp->attr.retry_cnt;
 	requester->rnr_retries = qp->attr.rnr_retry;
-	requester->probing = requester->rnr_wait = requester->refetched = false;
+	requester->probing = requester->rnr_wait = false;
+	requester->refetched = requester->reminded = false;
 	rvt_timer_stop(&requester->timer);
 	if (rvt_before(psn, requester->asked_psn))
 		rvt_add_retry_timer(qp);

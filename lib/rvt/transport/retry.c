@@ -20,7 +20,7 @@ void rvt_go_back(struct rvt_qp *qp)
 
 	requester->next = requester->acked;
 	requester->next_psn = requester->acked_psn;
-	requester->probing = false;
+	requester->probing = requester->reminded = false;
 	if (qp->selective)
 		rvt_scoreboard_clear(rvt_board(qp, RVT_REQUESTS));
 	rvt_qp_schedule(qp);
@@ -84,6 +84,17 @@ static void time_out(struct rvt_qp *qp)
 	rvt_add_retry_timer(qp);
 }
 
+/* Whether the peer may never have been asked for the ACK that is late: see rvt_quiet_mask(). */
+static bool needs_reminder(const struct rvt_qp *qp)
+{
+	const struct rvt_requester *requester = &qp->requester;
+	const struct rvt_send_wqe *wqe = rvt_request_at(qp, requester->acked);
+
+	return qp->selective && !requester->reminded && !requester->probing &&
+	       !(wqe->flags & IBV_SEND_SIGNALED) && !(wqe->operation & RVT_OP_FETCHES) &&
+	       wqe->end_psn - wqe->psn == 1;
+}
+
 static void expire(struct rvt_timer *timer)
 {
 	struct rvt_qp *qp = container_of(timer, struct rvt_qp, requester.timer);
@@ -94,6 +105,10 @@ static void expire(struct rvt_timer *timer)
 		qp->requester.rnr_wait = false;
 		rvt_qp_schedule(qp);
 	} else if (ops->in_transit && !qp->path.local && ops->in_transit(qp->engine, &qp->path)) {
+		rvt_add_retry_timer(qp);
+	} else if (needs_reminder(qp)) {
+		qp->requester.reminded = true;
+		rvt_send_probe(qp, RVT_REQUESTS);
 		rvt_add_retry_timer(qp);
 	} else {
 		time_out(qp);

@@ -36,20 +36,26 @@ void rvt_selective_watch(struct rvt_qp *qp, enum rvt_stream stream)
 				qp->engine->now + probe_wait(sender));
 }
 
+void rvt_send_probe(struct rvt_qp *qp, enum rvt_stream stream)
+{
+	struct rvt_scoreboard *board = rvt_board(qp, stream);
+	struct rvt_tx_packet packet;
+	uint8_t *cursor = rvt_begin_control(qp, &packet, RVT_PROBE + stream, board->end, NULL, 0);
+
+	rvt_put64(rvt_put32(cursor, 0), rvt_scoreboard_stamp(board, qp->engine->now));
+	if (rvt_transmit(qp, &packet))
+		rvt_count(qp->engine, RVT_PROBES, 1);
+}
+
 static void probe(struct rvt_timer *timer)
 {
 	struct rvt_stream_sender *sender = container_of(timer, struct rvt_stream_sender, timer);
 	struct rvt_qp *qp = sender->qp;
 	enum rvt_stream stream = sender - qp->selective->sender;
-	struct rvt_tx_packet packet;
-	uint8_t *cursor;
 
 	if (sender->probes == MAX_PROBES || (stream == RVT_REQUESTS && qp->requester.rnr_wait))
 		return;
-	cursor = rvt_begin_control(qp, &packet, RVT_PROBE + stream, sender->board.end, NULL, 0);
-	rvt_put64(rvt_put32(cursor, 0), rvt_scoreboard_stamp(&sender->board, qp->engine->now));
-	if (rvt_transmit(qp, &packet))
-		rvt_count(qp->engine, RVT_PROBES, 1);
+	rvt_send_probe(qp, stream);
 	sender->probes++;
 	rvt_selective_watch(qp, stream);
 }

@@ -59,6 +59,9 @@ void rvt_selective_catch_up(struct rvt_qp *qp);
 /** Waits two round trips from now before it probes. */
 void rvt_selective_watch(struct rvt_qp *qp, enum rvt_stream stream);
 
+/** Asks the peer for a report now. */
+void rvt_send_probe(struct rvt_qp *qp, enum rvt_stream stream);
+
 /** Takes a report or a probe. Returns false if the QP never agreed to those. */
 bool rvt_selective_receive(struct rvt_qp *qp, const struct rvt_header *header);
 

@@ -49,7 +49,12 @@ unsigned int rvt_transport_send(struct rvt_qp *qp)
 
 void rvt_transport_send_last_ack(struct rvt_qp *qp)
 {
-	if (qp->responder.ack_due && !qp->overran) {
+	struct rvt_responder *responder = &qp->responder;
+
+	/* The last messages may have asked for none, and no probe will be answered after this. */
+	if (qp->selective && responder->answering == responder->accepted)
+		responder->ack_due = true;
+	if (responder->ack_due && !qp->overran) {
 		rvt_send_responses(qp);
 		rvt_engine_flush(qp->engine);
 	}

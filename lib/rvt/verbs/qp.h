@@ -30,6 +30,7 @@ struct rvt_requester {
 	bool probing;	  /* after a timeout, one packet goes and the rest wait for its ACK */
 	bool rnr_wait;	  /* the timer is the RNR timer, not the retry timer */
 	bool refetched;	  /* a missing response was asked for again, and nothing has come since */
+	bool reminded;	  /* the oldest request asked for no ACK, and has had its extra timeout */
 	uint64_t timeout; /* nanoseconds; 0 for none */
 	struct rvt_timer timer;
 };
