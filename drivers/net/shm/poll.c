@@ -68,13 +68,13 @@ static bool wake(struct shm_channel *channel)
 	       !rvt_shm_tell(channel->fd, &message, -1);
 }
 
-static void allow_a_moment(struct shm_channel *channel, uint32_t slot)
+static void allow_a_moment(struct shm_channel *channel, uint32_t slot, uint64_t now)
 {
 	uint32_t lines = (uint16_t)(channel->produced.line - channel->freed.line);
 
 	channel->watched_slot = slot;
-	channel->late_at = channel->hub->engine->now + MOMENT +
-			   MOMENT_PER_LINE * RTE_MIN(lines, shm_lines(RVT_MAX_PAYLOAD));
+	channel->late_at =
+		now + MOMENT + MOMENT_PER_LINE * RTE_MIN(lines, shm_lines(RVT_MAX_PAYLOAD));
 }
 
 /* Wakes the peer if it has taken nothing for a moment. Returns whether to go on watching. */
@@ -94,7 +94,7 @@ static bool keep_watch(struct shm_channel *channel, uint64_t now)
 		return false;
 	if (channel->freed.slot != before &&
 	    rvt_before(channel->watched_slot, channel->freed.slot)) {
-		allow_a_moment(channel, channel->freed.slot);
+		allow_a_moment(channel, channel->freed.slot, now);
 		return true;
 	}
 	/* The peer's thread may have been put on this CPU, its own being taken by its program. */
@@ -103,7 +103,7 @@ static bool keep_watch(struct shm_channel *channel, uint64_t now)
 		return false;
 	}
 	/* It is awake, but may go back to sleep and leave this packet to its program. */
-	allow_a_moment(channel, channel->freed.slot);
+	allow_a_moment(channel, channel->freed.slot, now);
 	return rvt_shm_stall_time(channel) < TICK;
 }
 
@@ -124,7 +124,8 @@ static void check_watched(struct shm_hub *hub, uint64_t now)
 
 static void start_watch(struct shm_hub *hub, struct shm_channel *channel)
 {
-	allow_a_moment(channel, channel->flushed);
+	/* The engine's time may be old, which would make the peer look late already. */
+	allow_a_moment(channel, channel->flushed, rvt_clock());
 	channel->watched = true;
 	channel->next_watched = hub->watched;
 	hub->watched = channel;

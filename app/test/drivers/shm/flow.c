@@ -34,6 +34,23 @@ TEST(a_small_write_takes_one_slot_and_no_data)
 	EXPECT_EQ(channel_of(&p.a)->produced.line, before.line);
 }
 
+/* A lone message leaves before its engine reads the clock, which may have stood for long. */
+TEST(a_polling_peer_is_not_late_before_the_packet_is_sent)
+{
+	struct pair p = pair_connect(IBV_QPT_RC, .keys = ALONE);
+	uint64_t posted_at;
+
+	expect_working(&p.a, &p.b);
+	WAIT_UNTIL(!channel_of(&p.a)->watched);
+	rvt_store(&channel_of(&p.a)->tx->wake, SHM_WAKE_IF_LATE);
+	nanosleep(&(struct timespec){.tv_nsec = SHM_MILLISECOND}, NULL);
+	posted_at = rvt_clock();
+	post_write(&p.a, &p.b, 8);
+	REQUIRE(channel_of(&p.a)->watched);
+	EXPECT(channel_of(&p.a)->late_at > posted_at);
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+}
+
 TEST(every_length_arrives_whole_as_the_ring_wraps)
 {
 	struct pair p = pair_create(.keys = ALONE);
