@@ -76,6 +76,18 @@ TEST(a_changed_payload_bit_is_dropped_counted_and_resent)
 	EXPECT(counted(p.a.context, "retransmits") >= 1);
 }
 
+TEST(a_changed_payload_bit_is_caught_behind_a_good_frame)
+{
+	struct pair p = pair_to_spoil(IBV_QPT_UD, "", "");
+
+	twin = true;
+	spoil = flip_payload_bit;
+	post_receives(&p.b, 2);
+	post_send(&p.a, &p.b, LENGTH);
+	WAIT_UNTIL(carry() && counted(p.b.context, "drop_icrc"));
+	EXPECT_EQ(counted(p.b.context, "rx_packets"), 1);
+}
+
 /* A change to one byte, counted from the IP header, or else to the frame's length. */
 struct fault {
 	const char *name, *counter;
