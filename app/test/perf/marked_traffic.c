@@ -66,6 +66,7 @@ static void pass_messages(const struct job *job, void *where)
 	struct rvt_poller *poller = NULL;
 	struct ibv_qp *trap = strcmp(where, "engine") != 0 ? NULL : set_trap(&poller);
 	uint64_t retransmits = counter("retransmits"), timeouts = counter("timeouts");
+	uint64_t probes = counter("probes");
 	struct ibv_recv_wr *bad;
 
 	duet_connect(&duet, job);
@@ -83,8 +84,9 @@ static void pass_messages(const struct job *job, void *where)
 		;
 	mark("/rvt-traffic-ends");
 
-	printf("{\"retransmits\":%" PRIu64 ",\"timeouts\":%" PRIu64 "}\n",
-	       counter("retransmits") - retransmits, counter("timeouts") - timeouts);
+	printf("{\"retransmits\":%" PRIu64 ",\"timeouts\":%" PRIu64 ",\"probes\":%" PRIu64 "}\n",
+	       counter("retransmits") - retransmits, counter("timeouts") - timeouts,
+	       counter("probes") - probes);
 	if (poller)
 		rvt_stop_poller(poller);
 	duet_release(&duet);

@@ -12,7 +12,7 @@ export ASAN_OPTIONS=detect_leaks=0 # the leak check cannot run under a tracer
 trace() {
 	[[ $1 == caller ]] || (($(nproc) > 1)) || skip "an lcore needs a second CPU"
 	strace -f -o "$tmp/trace" "$build/app/test/perf/marked-traffic" -s 8 -t 1024 -u 10 \
-		--dev "roce,loss=${LOSS:-0.01},seed=1${PLANT:+,threads=many}" --progress "$@" >"$tmp/counts"
+		--dev "roce,loss=${LOSS:-0.01},seed=1,opfn=${OPFN:-1}${PLANT:+,threads=many}" --progress "$@" >"$tmp/counts"
 	grep -q rvt-traffic-ends "$tmp/trace"
 	awk '/rvt-traffic-ends/ { inside = 0 }
 		inside && !/resumed>/
@@ -21,6 +21,13 @@ trace() {
 
 a_million_sends_make_no_call() {
 	trace "$1" send-bw -n 1M
+	expect_equal "$(head "$tmp/calls")" ""
+	jq -e '.retransmits > 1000 and .probes > 0' "$tmp/counts"
+}
+
+# Without probes, it is the retry timer that finds a lost tail.
+go_back_n_makes_no_call() {
+	OPFN=0 trace "$1" send-bw -n 100K
 	expect_equal "$(head "$tmp/calls")" ""
 	jq -e '.retransmits > 1000 and .timeouts > 0' "$tmp/counts"
 }
@@ -43,6 +50,7 @@ a_planted_call_is_caught() {
 }
 
 run_cases "a_million_sends_make_no_call "{caller,lcore} \
+	"go_back_n_makes_no_call "{caller,lcore} \
 	"runs_of_short_messages_make_no_call "{caller,lcore} \
 	"writes_reads_and_atomics_make_no_call "{caller,lcore} \
 	"a_planted_call_is_caught "{"caller program","lcore engine"}
