@@ -35,7 +35,8 @@ RVT_PRINTF(3) void rvt_set_error(enum rvt_log_level level, int code, const char 
 				 !(a)	? #a \
 				 : !(b) ? #b \
 				 : !(c) ? #c \
-					: #d); \
+				 : !(d) ? #d \
+					: ""); \
 			return result; \
 		} \
 	} while (0)
