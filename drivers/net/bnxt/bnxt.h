@@ -123,8 +123,7 @@ struct bnxt {
 	unsigned int undo_count;
 	bool link_local; /* there was no ip= */
 
-	/** The firmware is dead or not to be trusted: the card gets no more commands or doorbells.
-	 */
+	/** The firmware is dead or not to be trusted, so it gets no more commands or doorbells. */
 	atomic_bool lost;
 
 	/* Changed under the device's mutex. CQs and SRQs are removed under rcfw.lock too. */
@@ -248,7 +247,7 @@ int rvt_bnxt_rcfw_open(struct bnxt *bnxt);
 int rvt_bnxt_rcfw(struct bnxt *bnxt, struct command command, void *request, size_t size,
 		  uint32_t *id);
 
-/** Sends one from anywhere, and never hears how it went. False if the channel is full. */
+/** Under rcfw.lock: sends one, and never hears how it went. False if the channel is full. */
 bool rvt_bnxt_rcfw_post(struct bnxt *bnxt, struct command command, void *request, size_t size);
 
 /** Destroys something. The memory goes next, so a card that refuses is given up. */

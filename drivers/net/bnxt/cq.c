@@ -95,17 +95,26 @@ void rvt_bnxt_scrub_cq(struct rvt_cq *cq, const struct bnxt_qp *card)
 	}
 }
 
-/* The event does not say which, but one that has overflowed is full. */
+/*
+ * The event does not say which, but one that has overflowed is full. If a poll has emptied it
+ * since, any CQ may be the dead one, and its program would wait for ever.
+ */
 void rvt_bnxt_find_overruns(struct bnxt *bnxt)
 {
+	bool found = false;
+
 	for (uint32_t handle = 1; handle <= bnxt->cqs.count; handle++) {
 		struct rvt_cq *cq = handle_find(&bnxt->cqs, handle);
 		const struct ring *ring = cq ? &bnxt_cq_of(&cq->ibv)->ring : NULL;
 
 		if (!cq || !rvt_try_lock(&cq->lock)) /* it is being emptied */
 			continue;
-		if (ring_cqe(ring, ring->cursor + ring->mask - 1))
+		if (ring_cqe(ring, ring->cursor + ring->mask - 1)) {
 			rvt_cq_overrun(cq);
+			found = true;
+		}
 		rvt_unlock(&cq->lock);
 	}
+	if (!found)
+		rvt_bnxt_lose(bnxt, "one of its CQs has failed, perhaps by being too small");
 }

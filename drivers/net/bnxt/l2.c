@@ -78,14 +78,15 @@ static void take_frame(struct bnxt *bnxt, const struct ring_entry *entry,
 	struct rvt_ip_call call = rvt_bnxt_ip_call(bnxt);
 	struct l2 *l2 = &bnxt->l2;
 	uint32_t index = l2->frames_received++;
+	uint16_t length = *(const volatile uint16_t *)&entry->detail; /* the card could change it */
 
 	if (entry->low != index) {
 		rvt_bnxt_lose(bnxt, "it filled Ethernet buffer %u, not %u", entry->low, index);
 		return;
 	}
-	if (!(second->flags & RX_BROKEN) && entry->detail <= BUFFER_SIZE)
+	if (!(second->flags & RX_BROKEN) && length <= BUFFER_SIZE)
 		rvt_ip_receive(&bnxt->ip, &call, RTE_PTR_ADD(l2->buffers.addr, rx_offset(index)),
-			       entry->detail, 0);
+			       length, 0);
 	post_buffer(l2);
 }
 

@@ -59,6 +59,12 @@ struct bnxt_qp {
 	struct rvt_dma fetch_queues;
 	LIST_ENTRY(bnxt_qp) datagram_link;
 
+	/**
+	 * What a control call last asked of the firmware, which the library learns only later. The
+	 * data path must not undo it. Written under both the send queue's lock and rcfw.lock.
+	 */
+	enum ibv_qp_state asked;
+
 	/* The producers', under each queue's lock. */
 	RVT_CACHE_ALIGNED struct ring sq;
 	struct psn_entry *psn_entry; /* NULL but for RC */
@@ -159,7 +165,7 @@ int rvt_bnxt_create_qp(struct rvt_qp *qp);
 int rvt_bnxt_modify_qp(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int mask);
 void rvt_bnxt_destroy_qp(struct rvt_qp *qp);
 
-/** Asks the firmware for a change of state, from the data path. False if it must be retried. */
+/** From the data path: asks the firmware for ERR, or for RTS again. False if it did not. */
 bool rvt_bnxt_post_state(struct bnxt_qp *card, enum ibv_qp_state state);
 
 /* post.c and poll.c */

@@ -21,7 +21,12 @@ static const uint8_t receive_statuses[] = {
 	IBV_WC_REM_INV_REQ_ERR, IBV_WC_WR_FLUSH_ERR,   IBV_WC_WR_FLUSH_ERR,
 };
 
-#define STATUS_OF(table, code) ((code) < RTE_DIM(table) ? (table)[code] : IBV_WC_GENERAL_ERR)
+static enum ibv_wc_status look_up(const uint8_t *table, size_t size, uint8_t code)
+{
+	return code < size ? table[code] : IBV_WC_GENERAL_ERR;
+}
+
+#define STATUS_OF(table, code) look_up(table, RTE_DIM(table), code)
 
 /* Whether the card's word on a queue still counts: not once anything of it has been flushed. */
 static bool is_live(const struct progress *progress, const struct rvt_queue *queue)
@@ -31,7 +36,8 @@ static bool is_live(const struct progress *progress, const struct rvt_queue *que
 
 static void fail_qp(struct bnxt_qp *card, const char *why)
 {
-	if (card->qp->state == IBV_QPS_ERR)
+	/* In RESET, the entry is from the QP's last life, and came too late to be scrubbed. */
+	if (card->qp->state == IBV_QPS_ERR || card->qp->state == IBV_QPS_RESET)
 		return;
 	rvt_log_qp_failure(card->qp, "the card reports: %s", why);
 	/* The card may go on receiving datagrams, into buffers that are about to be flushed. */
@@ -64,6 +70,18 @@ static bool phantom_is_back(const struct ring *ring, const struct bnxt_qp *card)
 	return false;
 }
 
+/* Not on a QP that is being reset or destroyed: the doorbell would outlive its queue. */
+static void try_phantom(struct bnxt_qp *card)
+{
+	if (!rvt_try_lock(&card->qp->sq.lock))
+		return;
+	if (card->asked != IBV_QPS_RESET) {
+		card->phantom = rvt_bnxt_post_phantom(card);
+		card->phantom_state = PHANTOM_AWAITED;
+	}
+	rvt_unlock(&card->qp->sq.lock);
+}
+
 /*
  * Work-around 9060: a request that the card has marked must not complete until a fenced request
  * posted after it has. One phantom serves every request before it.
@@ -71,19 +89,13 @@ static bool phantom_is_back(const struct ring *ring, const struct bnxt_qp *card)
 static bool must_withhold(const struct ring *ring, struct bnxt_qp *card)
 {
 	volatile uint32_t *next = &card->psn_entry[card->sends.retired & card->sq.mask].next;
-	struct rvt_qp *qp = card->qp;
 
 	if (likely(!(*next & PSN_WANTS_PHANTOM)))
 		return false;
-	if (qp->state != IBV_QPS_ERR && card->phantom_state == PHANTOM_NONE) {
-		if (!rvt_try_lock(&qp->sq.lock))
-			return true;
-		card->phantom = rvt_bnxt_post_phantom(card);
-		card->phantom_state = PHANTOM_AWAITED;
-		rvt_unlock(&qp->sq.lock);
-	}
-	if (qp->state != IBV_QPS_ERR && card->phantom_state == PHANTOM_AWAITED) {
-		if (!phantom_is_back(ring, card))
+	if (card->qp->state != IBV_QPS_ERR && card->phantom_state != PHANTOM_SEEN) {
+		if (card->phantom_state == PHANTOM_NONE)
+			try_phantom(card);
+		if (card->phantom_state == PHANTOM_NONE || !phantom_is_back(ring, card))
 			return true;
 		card->phantom_state = PHANTOM_SEEN;
 	}

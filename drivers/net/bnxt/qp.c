@@ -127,6 +127,15 @@ int rvt_bnxt_create_qp(struct rvt_qp *qp)
 	return 0;
 }
 
+static void note_asked(struct bnxt_qp *card, enum ibv_qp_state state)
+{
+	rvt_lock(&card->qp->sq.lock);
+	rvt_lock(&card->bnxt->rcfw.lock);
+	card->asked = state;
+	rvt_unlock(&card->bnxt->rcfw.lock);
+	rvt_unlock(&card->qp->sq.lock);
+}
+
 /* The firmware has let go of the QP. Once this returns, so have the consumers of both CQs. */
 static void forget_work(struct bnxt_qp *card)
 {
@@ -163,6 +172,7 @@ void rvt_bnxt_destroy_qp(struct rvt_qp *qp)
 	struct bnxt_qp *card = qp->priv;
 	struct bnxt *bnxt = card->bnxt;
 
+	note_asked(card, IBV_QPS_RESET);
 	rvt_bnxt_rcfw_destroy(bnxt, RCFW(DESTROY_QP), card->sq.id);
 	forget_work(card);
 	handle_remove(&bnxt->qps, card->handle);
@@ -235,7 +245,11 @@ static int send_modify(struct bnxt_qp *card, const struct ibv_qp_attr *attr, int
 	}
 	request.qp = card->sq.id;
 	request.network_state = card->network << 6 | to;
-	return rvt_bnxt_rcfw(bnxt, RCFW(MODIFY_QP), &request, sizeof(request), NULL);
+	note_asked(card, to);
+	error = rvt_bnxt_rcfw(bnxt, RCFW(MODIFY_QP), &request, sizeof(request), NULL);
+	if (error)
+		note_asked(card, from);
+	return error;
 }
 
 int rvt_bnxt_modify_qp(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int mask)
@@ -265,6 +279,12 @@ bool rvt_bnxt_post_state(struct bnxt_qp *card, enum ibv_qp_state state)
 {
 	struct rcfw_modify_qp request = {
 		.mask = MODIFY_STATE, .qp = card->sq.id, .network_state = state};
+	struct bnxt *bnxt = card->bnxt;
+	bool posted;
 
-	return rvt_bnxt_rcfw_post(card->bnxt, RCFW(MODIFY_QP), &request, sizeof(request));
+	rvt_lock(&bnxt->rcfw.lock);
+	posted = (state == IBV_QPS_ERR ? card->asked != IBV_QPS_RESET : card->asked == state) &&
+		 rvt_bnxt_rcfw_post(bnxt, RCFW(MODIFY_QP), &request, sizeof(request));
+	rvt_unlock(&bnxt->rcfw.lock);
+	return posted;
 }

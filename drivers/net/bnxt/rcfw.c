@@ -66,15 +66,12 @@ static void submit(struct bnxt *bnxt, struct command command, void *request, siz
 bool rvt_bnxt_rcfw_post(struct bnxt *bnxt, struct command command, void *request, size_t size)
 {
 	struct rcfw *rcfw = &bnxt->rcfw;
-	bool room;
 
-	rvt_lock(&rcfw->lock);
 	/* This leaves a place for the one command that is waited for. */
-	room = (rcfw->unanswered + 2) * LONGEST_COMMAND_SLOTS < rcfw->slots;
-	if (room && !bnxt->lost)
-		submit(bnxt, command, request, size);
-	rvt_unlock(&rcfw->lock);
-	return room;
+	if (bnxt->lost || (rcfw->unanswered + 2) * LONGEST_COMMAND_SLOTS >= rcfw->slots)
+		return false;
+	submit(bnxt, command, request, size);
+	return true;
 }
 
 static enum ibv_event_type event_for(uint8_t reason)

@@ -41,8 +41,7 @@ void rvt_bnxt_ring_free(struct rvt_pci *pci, struct ring *ring);
 
 #define RING_ENTRY(type, ring, index) ((type *)(ring)->memory.addr + ((index) & (ring)->mask))
 
-/** Whether the card has written entry @p index: its phase is 1 on the first lap, then alternates.
- */
+/** Whether the card has written entry @p index. The phase is 1 on the first lap, then flips. */
 static inline bool ring_has_phase(const struct ring *ring, uint32_t index, const void *phase)
 {
 	bool odd_lap = index & (ring->mask + 1);

@@ -220,6 +220,32 @@ TEST(dead_firmware_is_noticed_while_the_program_is_away)
 	EXPECT(is_lost(&p.a));
 }
 
+static atomic_bool steward_is_reporting;
+
+static void delay_steward(enum rvt_log_level level __rte_unused, const char *line)
+{
+	if (!strstr(line, "is lost"))
+		return;
+	rvt_store(&steward_is_reporting, true);
+	usleep(50000);
+}
+
+/* The steward wakes the engines' threads, which a close frees. ThreadSanitizer sees a race. */
+TEST(firmware_may_die_while_the_device_closes)
+{
+	struct ibv_context *context;
+	uint64_t limit = rvt_clock() + BENCH_PATIENCE;
+
+	cards_begin();
+	context = MADE(rvt_open_device("bnxt,pci=model,progress=auto"));
+	rvt_set_log_handler(delay_steward);
+	card_set(CARD_A, "firmware=2");
+	for (; !rvt_load(&steward_is_reporting) && rvt_clock() < limit; usleep(1000))
+		rvt_pci_skip_time(SECOND);
+	EXPECT(rvt_load(&steward_is_reporting));
+	EXPECT_EQ(rvt_close_device(context), 0);
+}
+
 TEST(the_device_opens_again_after_its_firmware_died)
 {
 	struct pair p = cards_connect(IBV_QPT_RC, .keys = "ip=10.0.0.1/24", .b_keys = "seed=2");

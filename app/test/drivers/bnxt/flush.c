@@ -4,6 +4,7 @@
  * once, in order. Every test here is a defect that some driver for this card has had.
  */
 #include "card.h"
+#include "drivers/net/bnxt/objects.h"
 
 #include <arpa/inet.h>
 
@@ -194,6 +195,62 @@ TEST(the_terminal_entry_of_a_destroyed_qp_yields_nothing)
 	post_receives(&victim.a, 3);
 	expect_all_consumed(&p.a);
 	EXPECT_EQ(state_of(&victim.a), IBV_QPS_RTS);
+}
+
+TEST(a_terminal_entry_after_a_reset_leaves_the_qp_in_reset)
+{
+	struct pair p = held_pair();
+
+	end_move(&p.a, IBV_QPS_RESET);
+	INJECT(CARD_A, &p.a, rvt_thor_terminate, RVT_THOR_NO_INDEX);
+	expect_all_consumed(&p.a);
+	EXPECT_EQ(state_of(&p.a), IBV_QPS_RESET);
+}
+
+static void *reset(void *qp)
+{
+	rvt_modify_qp(qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_RESET}, IBV_QP_STATE);
+	return NULL;
+}
+
+/* Polls the send CQ when the firmware has reset the QP, but the driver has not yet scrubbed it. */
+static void poll_in_mid_reset(struct end *end)
+{
+	uint64_t commands = card_counts(CARD_A).commands, limit = rvt_clock() + BENCH_PATIENCE;
+	struct rvt_cq *cq = rvt_cq_of(end->send_cq);
+	pthread_t thread;
+
+	REQUIRE_THAT(rvt_try_lock(&cq->lock), "another thread polls the CQ");
+	REQUIRE_EQ(pthread_create(&thread, NULL, reset, end->qp), 0);
+	while (card_counts(CARD_A).commands == commands && rvt_clock() < limit)
+		sched_yield();
+	rvt_bnxt_poll_cq(cq);
+	rvt_unlock(&cq->lock);
+	pthread_join(thread, NULL);
+	EXPECT_EQ(state_of(end), IBV_QPS_RESET);
+}
+
+TEST(an_error_polled_during_a_reset_does_not_undo_it)
+{
+	struct pair p = held(cards_connect(IBV_QPT_UD));
+	uint64_t commands = card_counts(CARD_A).commands;
+
+	post_send(&p.a, &p.b, 8);
+	INJECT(CARD_A, &p.a, rvt_thor_complete_sends, 1, CARD_SEND_REMOTE_ACCESS);
+	poll_in_mid_reset(&p.a);
+	end_move(&p.a, IBV_QPS_INIT);
+	EXPECT_EQ(card_counts(CARD_A).commands, commands + 2);
+}
+
+TEST(a_mark_polled_during_a_reset_posts_no_phantom)
+{
+	struct pair p = held_pair();
+
+	card_set(CARD_A, "mark_9060=1");
+	post_write(&p.a, &p.b, 8);
+	INJECT(CARD_A, &p.a, rvt_thor_complete_sends, 1, CARD_OK);
+	poll_in_mid_reset(&p.a);
+	EXPECT_EQ(card_counts(CARD_A).send_doorbells, 1);
 }
 
 TEST(an_error_on_the_creq_alone_flushes_both_queues)

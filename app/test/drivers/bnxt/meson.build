@@ -1,5 +1,6 @@
-test_sources += files('card.c', 'firmware.c', 'flush.c', 'traffic.c')
+test_sources += files('card.c', 'entries.c', 'firmware.c', 'flush.c', 'traffic.c')
 test_runs += {'args': ['drivers/bnxt']}
+test_runs += {'args': ['drivers/bnxt/firmware/firmware_may_die_while_the_device_closes'], 'suite': 'threads'}
 test_runs += {'args': ['--dev', 'bnxt,pci=model', 'conformance', 'threads']}
 
 test('drivers/bnxt/models', find_program('models.sh'), kwargs: script_test)

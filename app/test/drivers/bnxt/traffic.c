@@ -160,6 +160,19 @@ TEST(a_datagram_qp_is_modified_before_it_would_stall)
 	EXPECT_EQ(card_counts(CARD_A).ud_refreshes, 1);
 }
 
+TEST(the_modify_against_a_stall_does_not_undo_sqd)
+{
+	struct pair p = cards_connect(IBV_QPT_UD);
+	struct rvt_qp *qp = rvt_qp_of(p.a.qp);
+	struct bnxt_qp *card = qp->priv;
+
+	/* As a post on another thread finds it: the firmware knows, and the library not yet. */
+	DONE(rvt_bnxt_modify_qp(qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_SQD}, IBV_QP_STATE));
+	card->datagrams = DATAGRAMS_PER_MODIFY;
+	post_send(&p.a, &p.b, 8);
+	expect_silence(&p.a);
+}
+
 TEST(the_cards_address_handle_lasts_until_its_send_is_done)
 {
 	struct pair p = cards_connect(IBV_QPT_UD);
