@@ -269,11 +269,14 @@ int rvt_background_start(struct rvt_engine *engine)
 	else
 		err = rvt_thread_start(&background->thread, "rvt-auto", RVT_CPU_NONE, run,
 				       background);
-	if (err)
+	if (err) {
 		rvt_background_free(background);
-	else
-		engine->background = background;
-	return err;
+		return err;
+	}
+	rvt_lock(&engine->device->contexts_lock); /* against rvt_device_fatal() */
+	engine->background = background;
+	rvt_unlock(&engine->device->contexts_lock);
+	return 0;
 }
 
 void rvt_background_stop(struct rvt_background *background)

@@ -186,11 +186,13 @@ void rvt_progress_stop(struct rvt_device *device)
 		rvt_task_stop(device->engine[i].task);
 		rvt_background_stop(device->engine[i].background);
 	}
+	rvt_lock(&device->contexts_lock); /* against rvt_device_fatal() */
 	for (unsigned int i = 0; i < device->engine_count; i++) {
 		rvt_background_free(device->engine[i].background);
 		device->engine[i].background = NULL;
 		device->engine[i].task = NULL;
 	}
+	rvt_unlock(&device->contexts_lock);
 }
 
 unsigned int rvt_qp_engine(const struct ibv_qp *qp)

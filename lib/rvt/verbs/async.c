@@ -28,9 +28,12 @@ void rvt_device_fatal(struct rvt_device *device)
 	if (atomic_exchange(&device->fatal, true))
 		return;
 	rvt_port_event(device, IBV_EVENT_DEVICE_FATAL);
+	/* The caller may be a driver's own thread, which is there before these and after them. */
+	rvt_lock(&device->contexts_lock);
 	for (unsigned int i = 0; device->engine && i < device->engine_count; i++)
 		if (device->engine[i].background)
 			rvt_background_wake(device->engine[i].background, 0);
+	rvt_unlock(&device->contexts_lock);
 }
 
 void rvt_qp_event(struct rvt_qp *qp, enum ibv_event_type type)
