@@ -471,3 +471,19 @@ TEST(immediate_data_is_in_network_order_everywhere)
 	EXPECT(!memcmp(wire, "\x01\x02\x03\x04", 4));
 	ON_CARD(CARD_A, (rvt_thor_watch(model, NULL, NULL), 0));
 }
+
+/* The conformance suite tries this opcode only where there are windows to invalidate. */
+TEST(a_key_to_invalidate_is_in_network_order_and_a_wrong_one_fails_the_send)
+{
+	struct pair p = cards_connect(IBV_QPT_RC);
+	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_SEND_WITH_INV, 8);
+	uint8_t *wire = test_alloc(4);
+
+	ON_CARD(CARD_A, (rvt_thor_watch(model, find_immediate, wire), 0));
+	wr->invalidate_rkey = 0x05060708;
+	post_receive(&p.b);
+	post(&p.a, wr);
+	expect_completion(&p.a, IBV_WC_REM_ACCESS_ERR);
+	EXPECT(!memcmp(wire, "\x05\x06\x07\x08", 4));
+	ON_CARD(CARD_A, (rvt_thor_watch(model, NULL, NULL), 0));
+}
