@@ -157,19 +157,18 @@ static uint32_t total_credits(const struct opa_buffer_table *table)
 }
 
 #define FOR_EACH_VL(vl, vls) \
-	for (unsigned int vl = 0; (vls) >> vl; vl++) \
-		if ((vls) >> vl & 1)
+	for ((vl) = 0; (vls) >> (vl); (vl)++) \
+		if ((vls) >> (vl)&1)
 
 /* In this order, the limits never promise more than the neighbour has. */
 void rvt_hfi_apply_buffers(struct hfi *hfi, const struct opa_buffer_table *wanted)
 {
 	const struct opa_buffer_table old = hfi->buffers;
 	bool less_shared = be16toh(wanted->shared) < be16toh(old.shared);
-	unsigned int changing = 0, lowering = 0;
+	unsigned int changing = 0, lowering = 0, vl;
 
 	hfi->buffers.shared = wanted->shared;
-	FOR_EACH_VL(vl, ALL_VLS)
-	{
+	FOR_EACH_VL(vl, ALL_VLS) {
 		changing |= !!memcmp(&old.vl[vl], &wanted->vl[vl], sizeof(old.vl[vl])) << vl;
 		lowering |= (be16toh(wanted->vl[vl].dedicated) < be16toh(old.vl[vl].dedicated))
 			    << vl;
@@ -180,23 +179,25 @@ void rvt_hfi_apply_buffers(struct hfi *hfi, const struct opa_buffer_table *wante
 	if (less_shared)
 		hfi_write_bits(hfi, SEND_CM_GLOBAL_CREDIT, 15, 0, 0);
 	FOR_EACH_VL(vl, changing)
-	hfi_write_bits(hfi, SEND_CM_CREDIT_VL(vl), 31, 16, 0);
+		hfi_write_bits(hfi, SEND_CM_CREDIT_VL(vl), 31, 16, 0);
 	await_credits(hfi, less_shared ? ALL_VLS : changing);
 	FOR_EACH_VL(vl, lowering)
-	hfi_write(hfi, SEND_CM_CREDIT_VL(vl), be16toh(wanted->vl[vl].dedicated));
+		hfi_write(hfi, SEND_CM_CREDIT_VL(vl), be16toh(wanted->vl[vl].dedicated));
 	await_credits(hfi, lowering);
 	FOR_EACH_VL(vl, changing)
-	hfi_write(hfi, SEND_CM_CREDIT_VL(vl), be16toh(wanted->vl[vl].dedicated));
+		hfi_write(hfi, SEND_CM_CREDIT_VL(vl), be16toh(wanted->vl[vl].dedicated));
 	FOR_EACH_VL(vl, changing)
-	hfi_write_bits(hfi, SEND_CM_CREDIT_VL(vl), 31, 16, be16toh(wanted->vl[vl].shared));
+		hfi_write_bits(hfi, SEND_CM_CREDIT_VL(vl), 31, 16, be16toh(wanted->vl[vl].shared));
 	hfi_write_bits(hfi, SEND_CM_GLOBAL_CREDIT, 15, 0, be16toh(wanted->shared));
 	hfi_write_bits(hfi, SEND_CM_GLOBAL_CREDIT, 47, 32, total_credits(&hfi->buffers));
 }
 
 void rvt_hfi_clear_credits(struct hfi *hfi)
 {
+	unsigned int vl;
+
 	FOR_EACH_VL(vl, ALL_VLS)
-	hfi_write(hfi, SEND_CM_CREDIT_VL(vl), 0);
+		hfi_write(hfi, SEND_CM_CREDIT_VL(vl), 0);
 	hfi_write(hfi, SEND_CM_GLOBAL_CREDIT, 0);
 	hfi_write(hfi, SEND_CTRL, (hfi_read(hfi, SEND_CTRL) & 0x7ff) | SEND_CTRL_CREDIT_RESET);
 	rvt_hfi_await(hfi, SEND_CTRL, SEND_CTRL_CREDIT_RESET, 0, HFI_MS);
