@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* rvt-run: becomes a program, with rvt preloaded in place of libibverbs and librdmacm. */
-#include "lib/preload/preload.h"
+#include "lib/preload/specs.h"
 
 #include <err.h>
 #include <errno.h>
@@ -8,6 +8,7 @@
 #include <getopt.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,24 +70,14 @@ static void set_trace_directory(const char *path)
 /* Many programs say no more than "no device found". */
 static void check_devices(void)
 {
-	char names[RVT_PRELOAD_MAX_DEVICES][IBV_SYSFS_NAME_MAX];
-	char *specs = strdup(getenv("RVT_DEV") ?: ""), *rest;
-	size_t count = 0;
+	char *list = strdup(getenv("RVT_DEV") ?: "");
+	struct rvt_preload_specs specs;
 
-	if (!specs)
+	if (!list)
 		err(EXIT_OWN_FAILURE, "cannot check the devices");
-	for (char *spec = strtok_r(specs, ";", &rest); spec; spec = strtok_r(NULL, ";", &rest)) {
-		if (count == RVT_PRELOAD_MAX_DEVICES)
-			errx(EXIT_OWN_FAILURE, "name at most %zu devices", count);
-		if (rvt_check_spec(spec, names[count]))
-			exit(EXIT_OWN_FAILURE);
-		for (size_t i = 0; i < count; i++)
-			if (!strcmp(names[i], names[count]))
-				errx(EXIT_OWN_FAILURE,
-				     "two devices are named %s: give '%s' a name=", names[i], spec);
-		count++;
-	}
-	free(specs);
+	if (rvt_preload_split(list, &specs))
+		exit(EXIT_OWN_FAILURE);
+	free(list);
 }
 
 /* Relative to this program, so that the build tree and an installed tree can both be moved. */

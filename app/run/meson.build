@@ -7,7 +7,7 @@ foreach sanitizer, runtime : {'address': 'libasan.so', 'thread': 'libtsan.so'}
 	endif
 endforeach
 
-rvt_run = executable('rvt-run', 'main.c',
+rvt_run = executable('rvt-run', 'main.c', preload_specs,
 	c_args: [
 		'-DRVT_PRELOAD_BUILT="../../lib/preload/@0@"'.format(preload_name),
 		'-DRVT_PRELOAD_INSTALLED="@0@"'.format(libdir_from_bindir / preload_name),

@@ -1,7 +1,8 @@
 # It holds its own copy of librvt, so that it is one file that works wherever it is put.
 preload_name = 'librvt-preload.so'
+preload_specs = files('specs.c')
 preload = shared_library('rvt-preload',
-	'device.c', 'discovery.c', 'process.c', 'rdmacm.c', 'refused.c', 'verbs.c',
+	'device.c', 'discovery.c', 'process.c', 'rdmacm.c', 'refused.c', 'verbs.c', preload_specs,
 	c_args: '-DRVT_PRELOAD_SONAME="@0@"'.format(preload_name),
 	include_directories: rvt_includes,
 	link_whole: librvt.get_static_lib(),

@@ -9,11 +9,11 @@
 
 #include "log.h"
 #include "rvt_cm.h"
+#include "specs.h"
 #include "verbs/context.h"
 
 #include <errno.h>
 
-#define RVT_PRELOAD_MAX_DEVICES 16
 #define RVT_PRELOAD_PORT 1
 
 #pragma GCC visibility push(hidden)

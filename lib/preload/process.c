@@ -40,42 +40,29 @@ static void forget_devices(void)
 	program_contexts = 0;
 }
 
-static void add_device(const char *spec)
+static void add_device(const char *spec, const char name[IBV_SYSFS_NAME_MAX])
 {
-	struct device *device = &devices[device_count];
-	char name[IBV_SYSFS_NAME_MAX];
+	struct device *device = &devices[device_count++];
 
-	if (rvt_check_spec(spec, name))
-		return;
-	for (int i = 0; i < device_count; i++) {
-		if (!strcmp(devices[i].ibv.name, name)) {
-			rvt_fail(EEXIST, "two devices are named %s: give '%s' a name=", name, spec);
-			return;
-		}
-	}
-	if (device_count == RVT_PRELOAD_MAX_DEVICES) {
-		rvt_fail(E2BIG, "cannot list '%s': name at most %d devices", spec, device_count);
-		return;
-	}
 	device->spec = spec;
 	device->ibv.node_type = IBV_NODE_CA;
 	device->ibv.transport_type = IBV_TRANSPORT_IB;
-	memcpy(device->ibv.name, name, sizeof(name));
-	memcpy(device->ibv.dev_name, name, sizeof(name));
-	device_count++;
+	memcpy(device->ibv.name, name, IBV_SYSFS_NAME_MAX);
+	memcpy(device->ibv.dev_name, name, IBV_SYSFS_NAME_MAX);
 }
 
 static void list_devices(void)
 {
-	static char *specs; /* the devices point into it */
+	static char *list; /* the devices point into it */
 	const char *wanted = getenv("RVT_DEV");
-	char *rest;
+	struct rvt_preload_specs specs;
 
-	specs = strdup(wanted && *wanted ? wanted : "shm");
-	if (!specs)
+	list = strdup(wanted && *wanted ? wanted : "shm");
+	if (!list)
 		return;
-	for (char *spec = strtok_r(specs, ";", &rest); spec; spec = strtok_r(NULL, ";", &rest))
-		add_device(spec);
+	rvt_preload_split(list, &specs); /* the good ones still serve */
+	for (int i = 0; i < specs.count; i++)
+		add_device(specs.spec[i], specs.name[i]);
 	pthread_atfork(NULL, NULL, forget_devices);
 }
 

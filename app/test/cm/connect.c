@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "app/test/fixture/usage.h"
 #include "fixture.h"
 
-#include <dirent.h>
 #include <malloc.h>
 
 SUITE("cm/connect");
@@ -332,17 +332,6 @@ TEST(restarted_peer_ends_the_old_connection_of_its_qp)
 	inject(&client, &req);
 	EXPECT(expect_cm_event(&server, RDMA_CM_EVENT_DISCONNECTED).rdma.id == connection.passive);
 	expect_cm_event(&server, RDMA_CM_EVENT_CONNECT_REQUEST);
-}
-
-static unsigned int open_descriptors(void)
-{
-	DIR *directory = MADE(opendir("/proc/self/fd"));
-	unsigned int count = 0;
-
-	while (readdir(directory))
-		count++;
-	closedir(directory);
-	return count;
 }
 
 static void cycle(unsigned int times)

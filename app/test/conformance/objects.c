@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Devices, and making and destroying their objects. */
 #include "app/test/fixture/pair.h"
-
-#include <dirent.h>
+#include "app/test/fixture/usage.h"
 
 CONFORMANCE("objects");
 
@@ -185,17 +184,6 @@ TEST(destroying_a_qp_withdraws_its_events)
 	rvt_comm_est(p.a.qp);
 	DONE(rvt_destroy_qp(p.a.qp));
 	EXPECT_EQ(count_events(&p.a, IBV_EVENT_COMM_EST), 0);
-}
-
-static int open_descriptors(void)
-{
-	DIR *directory = MADE(opendir("/proc/self/fd"));
-	int count = 0;
-
-	while (readdir(directory))
-		count++;
-	closedir(directory);
-	return count;
 }
 
 TEST(connections_come_and_go_and_leave_nothing)

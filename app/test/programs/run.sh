@@ -58,6 +58,7 @@ mistakes_are_named() {
 	expect_status 125 nonesuch rvt-run --dev nonesuch true
 	expect_status 125 frob rvt-run --dev shm,frob=1 true
 	expect_status 125 "two devices are named rvt0" rvt-run --dev shm --dev shm true
+	expect_status 125 "at most 16 devices" rvt-run --dev "$(printf 'shm,name=d%d;' {1..17})" true
 	expect_status 125 "$tmp/no/file" rvt-run --counters "$tmp/no/file" true
 	expect_status 126 "$tmp" rvt-run "$tmp"
 	expect_status 127 no-such-program rvt-run no-such-program

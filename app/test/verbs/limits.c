@@ -1,30 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The library's limits: they can be reached, they hold, and they cost nothing until used. */
 #include "app/test/fixture/pair.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include "app/test/fixture/usage.h"
 
 SUITE("verbs/limits", SUITE_NO_EAL);
 
-static size_t resident_bytes(void)
-{
-	FILE *file = MADE(fopen("/proc/self/statm", "r"));
-	char line[128] = "";
-
-	REQUIRE(fgets(line, sizeof(line), file));
-	fclose(file);
-	return strtoul(strchr(line, ' '), NULL, 10) * getpagesize();
-}
-
 TEST(memory_follows_use)
 {
-	size_t before = resident_bytes();
+	long before = resident_bytes();
 	struct pair p = pair_connect(IBV_QPT_RC, .size = 4096);
 
 	expect_working(&p.a, &p.b);
-	EXPECT_THAT(resident_bytes() - before < 32 << 20, "two devices took %zu bytes",
+	EXPECT_THAT(resident_bytes() - before < 32 << 20, "two devices took %ld bytes",
 		    resident_bytes() - before);
 }
 

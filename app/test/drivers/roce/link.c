@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Wires and neighbours that come and go. */
+#include "app/test/fixture/usage.h"
 #include "wire.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -151,18 +151,6 @@ TEST(a_file_in_the_way_is_not_removed)
 	EXPECT_NOT_MADE(rvt_open_device(text_of("roce,memif=%s,ip=10.0.0.1", path)), ENOTSOCK,
 			path);
 	EXPECT(!access(path, F_OK));
-}
-
-static unsigned int open_descriptors(void)
-{
-	DIR *directory = opendir("/proc/self/fd");
-	unsigned int count = 0;
-
-	REQUIRE(directory);
-	while (readdir(directory))
-		count++;
-	closedir(directory);
-	return count;
 }
 
 /* The server spins in the port's driver on another thread while its rings come and go. */

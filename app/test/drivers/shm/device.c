@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Addresses, QP numbers, and what opening costs. */
+#include "app/test/fixture/usage.h"
 #include "drivers/common/ip/address.h"
 #include "process.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -94,16 +94,6 @@ TEST(qps_of_one_device_use_no_channel)
 	EXPECT_EQ(shm_of(p.a.context)->hub.polled_count, 0);
 }
 
-static long resident_bytes(void)
-{
-	FILE *file = MADE(fopen("/proc/self/statm", "re"));
-	char line[128];
-
-	REQUIRE(fgets(line, sizeof(line), file));
-	fclose(file);
-	return strtol(strchr(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
-}
-
 TEST(opening_takes_under_10_mb_and_no_eal)
 {
 	long before = resident_bytes();
@@ -113,21 +103,10 @@ TEST(opening_takes_under_10_mb_and_no_eal)
 	EXPECT(!rvt_eal_running());
 }
 
-static int descriptors(void)
-{
-	DIR *directory = MADE(opendir("/proc/self/fd"));
-	int count = 0;
-
-	while (readdir(directory))
-		count++;
-	closedir(directory);
-	return count;
-}
-
 TEST(peers_that_come_and_go_leave_nothing_behind)
 {
 	struct end stays = end_open(ALONE, IBV_QPT_UD);
-	int before = descriptors();
+	int before = open_descriptors();
 
 	for (int i = 0; i < 20; i++) {
 		struct end goes = end_open(ALONE, IBV_QPT_UD);
@@ -138,7 +117,7 @@ TEST(peers_that_come_and_go_leave_nothing_behind)
 		expect_receive(&stays, IBV_WC_SUCCESS);
 	}
 	WAIT_UNTIL(!shm_of(stays.context)->hub.polled_count);
-	EXPECT_EQ(descriptors(), before);
+	EXPECT_EQ(open_descriptors(), before);
 }
 
 TEST(what_cannot_be_had_is_refused_in_words)
