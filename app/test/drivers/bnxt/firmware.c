@@ -36,6 +36,13 @@ TEST(a_card_that_cannot_do_the_job_says_why)
 	EXPECT_NOT_MADE(open_model("pcap=/dev/null"), EINVAL, "pcap=");
 }
 
+TEST(keys_that_a_real_card_cannot_honour_are_refused_by_name)
+{
+	/* No host has this address, and the keys are checked before it is looked for. */
+	EXPECT_NOT_MADE(rvt_open_device("bnxt,pci=ffff:ff:1f.7,loss=0.01"), EINVAL, "loss=");
+	EXPECT_NOT_MADE(rvt_open_device("bnxt,pci=ffff:ff:1f.7,pcap=/dev/null"), EINVAL, "pcap=");
+}
+
 TEST(without_an_address_the_port_is_active_and_link_local)
 {
 	struct ibv_context *context;
