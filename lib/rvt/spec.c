@@ -259,7 +259,7 @@ int rvt_check_spec(const char *spec, char name[IBV_SYSFS_NAME_MAX])
 	void *priv;
 	int err;
 
-	if (!driver)
+	if (!spec || !driver)
 		return EINVAL;
 	priv = rvt_alloc_zeroed(driver->priv_size);
 	if (!priv)

@@ -87,7 +87,7 @@ static int plug_file(struct rvt_cable *cable)
 {
 	uint64_t magic = CABLE_MAGIC;
 	struct cable_end *near;
-	struct stat status;
+	struct stat status = {0};
 	void *file;
 	int error = open_file(cable, &status);
 

@@ -230,7 +230,7 @@ bool rvt_model_dma_read(struct rvt_model *model, uint64_t iova, void *data, size
 	do { \
 		type whole; \
 		memcpy(&whole, data, sizeof(whole)); \
-		rvt_release((_Atomic type *)(memory), whole); \
+		rvt_release((_Atomic(type) *)(memory), whole); \
 	} while (0)
 
 static void store_in_order(void *memory, const void *data, size_t length)

@@ -254,7 +254,7 @@ TEST(each_rnr_code_waits_its_time)
 		20480,	30720, 40960, 61440, 81920, 122880, 163840, 245760, 327680, 491520};
 	struct pair p = pair_create();
 
-	for (uint8_t code = 0; code < RTE_DIM(microseconds); code++) {
+	for (size_t code = 0; code < RTE_DIM(microseconds); code++) {
 		uint64_t waited;
 
 		p.a.attr.rnr_retry = 2;

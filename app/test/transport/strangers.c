@@ -45,7 +45,7 @@ TEST(a_packet_shorter_than_its_headers_is_dropped_and_counted)
 	uint8_t bytes[WIRE_MAX_HEADER];
 	uint64_t sent = 0;
 
-	for (uint8_t opcode = 0; opcode <= OP_RC_FETCH_ADD; opcode++) {
+	for (int opcode = 0; opcode <= OP_RC_FETCH_ADD; opcode++) {
 		struct frame frame = request_frame(&p, opcode, 0, 0);
 
 		frame.qpn = p.a.qp->qp_num;

@@ -50,7 +50,7 @@ static uint32_t extend_copy(uint32_t state, const uint8_t *data, size_t length, 
 
 static uint32_t begin(const uint8_t *ip, size_t length, const uint8_t *ones)
 {
-	uint8_t masked[RVT_ICRC_LEAD + RVT_ICRC_SHORT];
+	uint8_t masked[RVT_ICRC_LEAD + RVT_ICRC_SHORT] = {0};
 
 	length += RVT_ICRC_LEAD;
 	for (size_t i = 0; i < length; i += 4)

@@ -109,7 +109,7 @@ void rvt_shm_hub_close(struct shm_hub *hub)
 {
 	if (!hub->engine)
 		return;
-	for (unsigned int i = 0; i < hub->channels_used; i++) {
+	for (unsigned int i = 0; hub->channel && i < hub->channels_used; i++) {
 		struct shm_channel *channel = &hub->channel[i];
 
 		if (channel->state == SHM_FREE)
@@ -327,7 +327,7 @@ static void answer_calls(struct shm_channel *listener)
 			continue;
 		}
 		error = fd < 0 ? -fd : add_socket(hub, fd, SHM_ANSWERED, &channel);
-		if (error) {
+		if (fd < 0 || error) {
 			put_off_calls(hub, error);
 			return;
 		}

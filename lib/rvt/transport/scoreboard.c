@@ -33,7 +33,7 @@ static void take_arrivals(struct rvt_scoreboard *board, uint32_t base, const uin
 {
 	uint32_t last = base - board->base < board->end - board->base ? base : board->end;
 	uint64_t arrived_before = board->arrived_stamp;
-	uint32_t in_flight = board->in_flight;
+	uint32_t in_flight = board->in_flight, arrived, remembered;
 
 	for (uint32_t psn = board->base; psn != last; psn++)
 		note_arrival(board, psn);
@@ -43,9 +43,10 @@ static void take_arrivals(struct rvt_scoreboard *board, uint32_t base, const uin
 	for (uint32_t word = 0; held && word < RVT_SPAN / 64; word++)
 		for (uint64_t bits = held[word]; bits; bits &= bits - 1)
 			note_arrival(board, base + word * 64 + rte_bsf64(bits));
-	board->loss_rate *=
-		1 - RTE_MIN(in_flight - board->in_flight, LOSS_MEMORY / 2) / (float)LOSS_MEMORY;
-	rvt_window_grow(board->window, in_flight - board->in_flight);
+	arrived = in_flight - board->in_flight;
+	remembered = RTE_MIN(arrived, LOSS_MEMORY / 2);
+	board->loss_rate *= 1 - (float)remembered / LOSS_MEMORY;
+	rvt_window_grow(board->window, arrived);
 	if (now && board->arrived_stamp != arrived_before)
 		time_round_trip(board, board->arrived_stamp, now);
 }

@@ -8,7 +8,7 @@ from scapy.contrib.roce import BTH, CNP_OPCODE, cnp
 from scapy.layers.inet import UDP
 from scapy.utils import rdpcap
 
-RC = [*range(0x00, 0x15), 0x16, 0x17]
+RC = [*range(0x15), 0x16, 0x17]
 UC = range(0x20, 0x2C)
 UD = [0x64, 0x65]
 COMPARE_SWAP = 0x13

@@ -220,7 +220,7 @@ TEST(a_caller_that_talks_nonsense_is_hung_up_on)
 	EXPECT_EQ(write(fd, "hello", 5), 5);
 	expect_hang_up(fd);
 	EXPECT_TEXT(test_log(), "another version");
-	for (uint16_t type = SHM_REQUEST; type <= SHM_PORT + 1; type++) {
+	for (int type = SHM_REQUEST; type <= SHM_PORT + 1; type++) {
 		fd = call(p.a.context);
 		EXPECT_EQ(rvt_shm_tell(fd, &(struct shm_message){.type = type, .block = UINT16_MAX},
 				       -1),
