@@ -203,9 +203,9 @@ static void print_field(const json_t *value)
 static void print_csv(const struct result *result, const json_t *object)
 {
 	static const char *const keys[] = {
-		"test",	   "dev",    "progress",     "size",	    "qps",
-		"iters",   "errors", "retransmits",  "p50_ns",	    "p99_ns",
-		"p999_ns", "max_ns", "gbytes_per_s", "mmsgs_per_s",
+		"test",	  "dev",     "progress", "size",	 "connection",	"qps",
+		"mtu",	  "iters",   "errors",	 "retransmits",	 "lost",	"p50_ns",
+		"p99_ns", "p999_ns", "max_ns",	 "gbytes_per_s", "mmsgs_per_s",
 	};
 	const unsigned int count = sizeof(keys) / sizeof(*keys);
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The calls that rvt does not offer. Left to the real libraries, they would crash on its objects.
- */
+/* The calls that rvt does not offer. In the real libraries they would crash on its objects. */
 #include "preload.h"
 
 #include <rdma/rsocket.h>

@@ -37,11 +37,13 @@ csv_and_plot() {
 	need_command xmllint
 	rvt-perf send-lat,write-bw --one-process --baseline -s 8,1K,4K -n 8 --csv \
 		--plot "$tmp/plot.svg" >"$tmp/out"
-	expect_equal "$(awk -F, '{ print NF }' "$tmp/out" | uniq -c | xargs)" "13 15"
+	expect_equal "$(awk -F, '{ print NF }' "$tmp/out" | uniq -c | xargs)" "13 18"
 	grep -x 'test,dev,progress,size,.*,gbytes_per_s,mmsgs_per_s,ratio' "$tmp/out"
 	xmllint --noout "$tmp/plot.svg"
 	# Three panels of two series of three points.
 	expect_equal "$(grep -c '<circle' "$tmp/plot.svg")" 18
+	rvt-perf send-bw --one-process -c UD -s 8 -m 1024 -n 8 --csv >"$tmp/out"
+	cut -d, -f5,7,11 "$tmp/out" | xargs | grep -xE 'connection,mtu,lost UD,1024,[0-9]+'
 }
 
 mistakes_are_named() {

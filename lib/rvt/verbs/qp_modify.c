@@ -87,8 +87,8 @@ static void enter(struct rvt_qp *qp, enum ibv_qp_state from, enum ibv_qp_state t
 		rvt_error_qp(qp);
 	} else if (to != from) {
 		rvt_qp_set_state(qp, to);
-		if (qp->rq.flushing) /* an offload driver, which needs no token, has just failed it
-				      */
+		/* An offload driver, which needs no token, may just have failed it. */
+		if (qp->rq.flushing)
 			rvt_qp_set_state(qp, IBV_QPS_ERR);
 		if (to == IBV_QPS_SQD)
 			start_drain(qp);
