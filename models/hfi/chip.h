@@ -187,6 +187,7 @@ struct options {
 	uint64_t paged, pcie_speed, lagging_head, sticky_state, bad_sequence;
 	uint64_t duplicate_ppm, reorder_ppm, fecn_ppm, corrupt_ppm;
 	uint64_t placed_kib, flows_resume, gap_every, lose_opcode, lose_every, lose_count;
+	uint64_t damaged_echo;
 	uint64_t unplugged, stalled, hang, overheat;
 	uint64_t spoil, spoil_bits;
 	uint64_t freeze, halt_pio, halt_sdma, lose_lane,
@@ -279,6 +280,7 @@ struct chip {
 	struct rx_context rx[CONTEXTS];
 
 	struct packet outgoing, incoming, overtaken;
+	bool echo_due; /* the last copy of incoming is to be damaged */
 	unsigned int incoming_copies;
 	uint64_t incoming_errors, blocked_since;
 	uint64_t since_gap, since_loss; /* packets that could have been lost, and were not */

@@ -25,6 +25,7 @@ static const struct rvt_model_option options[] = {
 	       "it is a violation to leave the link up, a sender or receiver on, or a lock held"),
 	OPTION(placed_kib, 0, "it is a violation if expected receive places fewer KiB"),
 	OPTION(flows_resume, 0, "after a sequence error, a flow goes on when the right PSN comes"),
+	OPTION(damaged_echo, 0, "the nth expected packet from now is followed by a damaged copy"),
 	OPTION(gap_every, 0, "of the packets whose header is to be suppressed, every nth is lost"),
 	OPTION(lose_opcode, 0, "packets that arrive with this opcode are lost:"),
 	OPTION(lose_every, 1, "every nth of them,"),

@@ -277,19 +277,25 @@ static bool is_singled_out(struct chip *chip, const struct packet *packet)
 	       has_its_turn(&chip->since_gap, faults->gap_every);
 }
 
+static void damage(struct chip *chip, struct packet *packet)
+{
+	chip->incoming_errors = BIT(53 + rvt_random(&chip->model->random) % 11);
+	if (type_of(chip, packet) == TYPE_EXPECTED) /* where some bits are the flow's */
+		chip->incoming_errors = BIT(63);
+	packet->data[packet->length - 1 - 12 * packet->bypass] ^= 0x55;
+}
+
 static void apply_faults(struct chip *chip, struct packet *packet)
 {
-	chip->incoming_copies = 1 + draw(chip, chip->options.duplicate_ppm);
+	chip->echo_due = chip->options.damaged_echo && type_of(chip, packet) == TYPE_EXPECTED &&
+			 !--chip->options.damaged_echo;
+	chip->incoming_copies = 1 + (draw(chip, chip->options.duplicate_ppm) || chip->echo_due);
 	chip->incoming_errors = 0;
 	if (draw(chip, chip->options.fecn_ppm))
 		packet->data[packet->bypass ? 7 : packet_bth_offset(packet) + 4] |=
 			packet->bypass ? 0x10 : 0x80;
-	if (draw(chip, chip->options.corrupt_ppm)) {
-		chip->incoming_errors = BIT(53 + rvt_random(&chip->model->random) % 11);
-		if (type_of(chip, packet) == TYPE_EXPECTED) /* where some bits are the flow's */
-			chip->incoming_errors = BIT(63);
-		packet->data[packet->length - 1 - 12 * packet->bypass] ^= 0x55;
-	}
+	if (draw(chip, chip->options.corrupt_ppm))
+		damage(chip, packet);
 }
 
 /* Fills chip->incoming. A packet that was overtaken follows the next one, or a pause. */
@@ -317,7 +323,7 @@ unsigned int rvt_hfim_receive_step(struct chip *chip)
 {
 	unsigned int taken = 0;
 
-	for (; chip->model->cable && taken < 32; taken++) {
+	for (; chip->model->cable && (taken < 32 || chip->echo_due); taken++) {
 		if (!chip->incoming_copies) {
 			if (!take_packet(chip, false))
 				break;
@@ -332,7 +338,9 @@ unsigned int rvt_hfim_receive_step(struct chip *chip)
 		}
 		if (!rvt_hfim_receive(chip, &chip->incoming, chip->incoming_errors))
 			break;
-		chip->incoming_copies--;
+		chip->echo_due &= --chip->incoming_copies != 0;
+		if (chip->echo_due)
+			damage(chip, &chip->incoming);
 	}
 	return taken;
 }

@@ -72,7 +72,7 @@ void rvt_hfi_renumber_flow(struct tid_flow *flow, uint32_t generation, int32_t f
 	struct hfi *hfi = flow->user->owner->hfi;
 
 	/* A peer's RESYNC chooses one that the count may not have reached. */
-	if (((generation - hfi->expected->generation) & TID_NO_GENERATION) < TID_NO_GENERATION / 2)
+	if (!tid_is_older(generation, hfi->expected->generation))
 		hfi->expected->generation = generation;
 	for (uint32_t i = 0; i < flow->count; i++) {
 		tid_segment_at(flow, i)->first -= from;

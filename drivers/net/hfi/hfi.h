@@ -462,4 +462,7 @@ void rvt_hfi_destroy_qp(struct rvt_qp *qp);
 /** Takes a KDETH packet and its entry's flags. Returns the counter for dropping it, or -1. */
 int rvt_hfi_receive_tid(struct hfi *hfi, const struct rvt_rx_packet *packet, uint64_t flags);
 
+/** An expected packet that failed a check of the chip's, other than those of its flow. */
+void rvt_hfi_note_damage(struct hfi *hfi, const uint8_t *bth, uint64_t flags);
+
 #endif

@@ -271,8 +271,11 @@ static int deliver_kdeth(struct hfi *hfi, struct arrival *in, uint64_t flags)
 	uint64_t findings = RHF_TYPE(flags) == RHF_TYPE_EXPECTED
 				    ? RHF_SEQUENCE_ERROR | RHF_GENERATION_ERROR | RHF_TID_ERROR
 				    : 0;
+	bool parsed = parse_9b(in, flags), damaged = RHF_ERRORS(flags & ~findings);
 
-	if (RHF_ERRORS(flags & ~findings) || !parse_9b(in, flags))
+	if (parsed && damaged && findings)
+		rvt_hfi_note_damage(hfi, in->packet.header, flags);
+	if (damaged || !parsed)
 		return flags & RHF_BAD_ICRC ? RVT_DROP_ICRC : RVT_DROP_MALFORMED;
 	if (!is_for_us(hfi, in) || in->route.sc == OPA_MANAGEMENT_SC)
 		return RVT_DROP_ADDRESS;

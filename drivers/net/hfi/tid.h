@@ -139,6 +139,7 @@ struct tid_sink {
 	unsigned int writes;
 	uint32_t opened_psn; /* segments before this one have been mapped */
 	int32_t next;	     /* the first sequence number that is missing */
+	int32_t doubted;     /* until next is here, the chip's count covers damaged data */
 	uint64_t idle;	     /* nanoseconds with a flow and no progress */
 	bool nak_sent, answer_due;
 	struct tid_header answer, last_ack, resync_ack;
@@ -192,6 +193,11 @@ static inline int32_t tid_sequence(uint32_t psn)
 static inline uint32_t tid_next_generation(uint32_t generation)
 {
 	return (generation + 1) % TID_NO_GENERATION;
+}
+
+static inline bool tid_is_older(uint32_t generation, uint32_t than)
+{
+	return ((generation - than) & TID_NO_GENERATION) >= TID_NO_GENERATION / 2;
 }
 
 static inline uint32_t tid_flow_qpn(const struct tid_flow *flow)
@@ -261,6 +267,7 @@ struct tid_header rvt_hfi_tid_request(enum tid_opcode opcode, const struct rvt_s
 /* tid_read.c: both ends of a read. */
 uint32_t rvt_hfi_request_read(struct tid_qp *tid, const struct rvt_send_wqe *wqe, uint32_t psn);
 void rvt_hfi_receive_read_data(struct tid_qp *tid, const struct tid_arrival *in);
+void rvt_hfi_note_read_gap(struct tid_qp *tid);
 bool rvt_hfi_accept_read(struct tid_qp *tid, const struct tid_arrival *in, uint32_t index);
 bool rvt_hfi_answer_read(struct tid_qp *tid, uint32_t index);
 
@@ -275,6 +282,9 @@ unsigned int rvt_hfi_send_write_data(struct tid_qp *tid);
 enum rvt_verdict rvt_hfi_accept_write(struct tid_qp *tid, struct rvt_response *response);
 bool rvt_hfi_answer_write(struct tid_qp *tid, struct rvt_response *response);
 void rvt_hfi_receive_write_data(struct tid_qp *tid, const struct tid_arrival *in);
+
+/** The chip has placed a damaged packet out of sequence, in a segment that is still open. */
+void rvt_hfi_note_write_damage(struct tid_qp *tid, int32_t sequence);
 void rvt_hfi_receive_resync(struct tid_qp *tid, const struct tid_arrival *in);
 bool rvt_hfi_send_write_ack(struct tid_qp *tid);
 

@@ -67,7 +67,7 @@ uint32_t rvt_hfi_request_read(struct tid_qp *tid, const struct rvt_send_wqe *wqe
 	return segment->end - segment->first;
 }
 
-static void note_gap(struct tid_qp *tid)
+void rvt_hfi_note_read_gap(struct tid_qp *tid)
 {
 	rvt_count(tid->qp->engine, RVT_DROP_SEQUENCE, 1);
 	if (++tid->reader.fresh_starts > MAX_FRESH_STARTS) {
@@ -90,7 +90,7 @@ void rvt_hfi_receive_read_data(struct tid_qp *tid, const struct tid_arrival *in)
 		return;
 	}
 	if (in->out_of_sequence) {
-		note_gap(tid);
+		rvt_hfi_note_read_gap(tid);
 		return;
 	}
 	if ((aeth >> 24 & RVT_AETH_KIND) == RVT_AETH_ACK)

@@ -15,6 +15,20 @@ static void let_go(struct tid_sink *sink)
 	rvt_hfi_release_flow(&sink->user);
 }
 
+static void count_from_zero(struct tid_sink *sink)
+{
+	sink->next = sink->doubted = 0;
+	sink->nak_sent = false;
+}
+
+/* The first packet that is missing, by the chip's count or by ours. Reads a register. */
+static int32_t first_missing(const struct tid_sink *sink)
+{
+	if (sink->next < sink->doubted)
+		return sink->next;
+	return RTE_MAX(sink->next, tid_sequence(rvt_hfi_flow_position(sink->user.flow)));
+}
+
 void rvt_hfi_refuse_writes(struct tid_qp *tid)
 {
 	struct tid_sink *sink = &tid->sink;
@@ -51,8 +65,7 @@ enum rvt_verdict rvt_hfi_accept_write(struct tid_qp *tid, struct rvt_response *r
 	if (!sink->writes++) {
 		sink->opened_psn = psn;
 		sink->idle = 0;
-		sink->next = 0;
-		sink->nak_sent = false;
+		count_from_zero(sink);
 	}
 	response->end_psn = psn + (response->source.length - 1) / tid->hfi->options.tid_segment + 1;
 	return RVT_ACCEPTED;
@@ -101,7 +114,7 @@ static struct tid_segment *open_segment(struct tid_qp *tid, const struct rvt_res
 	segment = flow->count < TID_WRITE_SEGMENTS ? map(tid, &target) : NULL;
 	if (!segment && !flow->count) {
 		rvt_hfi_renumber_flow(flow, rvt_hfi_fresh_generation(tid->hfi), flow->end);
-		sink->next = 0;
+		count_from_zero(sink);
 		segment = map(tid, &target);
 	}
 	if (!segment)
@@ -218,8 +231,8 @@ void rvt_hfi_receive_write_data(struct tid_qp *tid, const struct tid_arrival *in
 		rvt_count(tid->qp->engine, RVT_DUPLICATES, 1);
 		return;
 	}
-	if (in->out_of_sequence && sequence != sink->next)
-		reached = RTE_MAX(sink->next, tid_sequence(rvt_hfi_flow_position(flow)));
+	if ((in->out_of_sequence || sink->next < sink->doubted) && sequence != sink->next)
+		reached = first_missing(sink);
 	if (take_progress(tid, reached + (reached == sequence)))
 		answer(tid, &sink->last_ack);
 	if (sequence != reached)
@@ -227,6 +240,31 @@ void rvt_hfi_receive_write_data(struct tid_qp *tid, const struct tid_arrival *in
 			  1);
 	if (sequence > reached && sink->user.flow && flow->count && !sink->nak_sent)
 		send_nak(tid);
+}
+
+void rvt_hfi_note_write_damage(struct tid_qp *tid, int32_t sequence)
+{
+	struct tid_sink *sink = &tid->sink;
+	int32_t missing = first_missing(sink);
+
+	if (sequence >= missing)
+		return;
+	sink->doubted = RTE_MAX(missing, tid_sequence(rvt_hfi_flow_position(sink->user.flow)));
+	sink->next = sequence;
+	send_nak(tid);
+}
+
+/* Whether the peer has shown, by its data or by another RESYNC, that it has left @p generation. */
+static bool has_left(const struct tid_sink *sink, uint32_t generation)
+{
+	const struct tid_flow *flow = sink->user.flow;
+
+	if (!sink->writes || generation == flow->generation)
+		return false;
+	return first_missing(sink) ||
+	       (sink->resync_ack.opcode &&
+		flow->generation == tid_generation(sink->resync_ack.psn + 1) &&
+		tid_is_older(generation, flow->generation));
 }
 
 /* The answer to a RESYNC is kept, since a second one would find the old numbers gone. */
@@ -241,16 +279,19 @@ void rvt_hfi_receive_resync(struct tid_qp *tid, const struct tid_arrival *in)
 		return;
 	}
 	if (!ack->opcode || ack->psn != in->tid.psn) {
+		if (has_left(sink, tid_generation(in->tid.psn))) {
+			rvt_count(tid->qp->engine, RVT_DUPLICATES, 1);
+			return;
+		}
 		if (sink->writes)
-			take_progress(tid, tid_sequence(rvt_hfi_flow_position(sink->user.flow)));
+			take_progress(tid, first_missing(sink));
 		*ack = sink->writes && sink->user.flow->count ? ack_at(tid, sink->next - 1)
 							      : sink->last_ack;
 		ack->word[TID_ACK_FLOW_PSN] = ack->psn;
 		ack->psn = in->tid.psn;
 		if (sink->writes)
 			rvt_hfi_renumber_flow(sink->user.flow, generation, sink->next);
-		sink->next = 0;
-		sink->nak_sent = false;
+		count_from_zero(sink);
 	}
 	if (ack->opcode && !tid->qp->responder.verdict)
 		answer(tid, ack);

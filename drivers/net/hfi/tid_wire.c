@@ -156,6 +156,35 @@ static void parse(const struct rvt_rx_packet *packet, struct tid_arrival *in)
 	common->dma_length = word[TID_LENGTH];
 }
 
+/*
+ * The chip places payload before it has seen the ICRC, so a duplicate can spoil what came whole.
+ * Only the BTH is believed here: the header's own CRC covers that.
+ */
+void rvt_hfi_note_damage(struct hfi *hfi, const uint8_t *bth, uint64_t flags)
+{
+	const uint8_t *cursor = bth + 4;
+	struct tid_header header;
+	struct tid_flow *flow;
+	struct tid_qp *tid;
+
+	if (!hfi->expected || !(flags & RHF_SEQUENCE_ERROR) ||
+	    flags & (RHF_GENERATION_ERROR | RHF_TID_ERROR))
+		return;
+	header.qpn = rvt_take32(&cursor) & RVT_QPN_MASK;
+	header.psn = rvt_take32(&cursor) & ~RVT_BTH2_ACK_REQUEST;
+	flow = &hfi->expected->flow[HFI_BITS(header.qpn, 15, 11)];
+	if (!flow->user || !tid_is_current(flow, &header))
+		return;
+	tid = flow->user->owner;
+	if (!flow->count || tid_sequence(header.psn) < tid_segment_at(flow, 0)->first)
+		rvt_rc_error(tid->qp, IBV_EVENT_QP_FATAL,
+			     "a damaged duplicate landed on TID RDMA data that had arrived");
+	else if (flow->user == &tid->sink.user)
+		rvt_hfi_note_write_damage(tid, tid_sequence(header.psn));
+	else
+		rvt_hfi_note_read_gap(tid);
+}
+
 int rvt_hfi_receive_tid(struct hfi *hfi, const struct rvt_rx_packet *packet, uint64_t flags)
 {
 	struct tid_arrival in = {.out_of_sequence = flags & RHF_SEQUENCE_ERROR};

@@ -108,6 +108,75 @@ TEST(damaged_payload_is_overwritten)
 	transfers_survive("corrupt_ppm=10000");
 }
 
+TEST(data_that_a_damaged_duplicate_lands_on_is_sent_again)
+{
+	struct pair p = tid_pair(WITH_TID, SEGMENT);
+
+	for (unsigned int i = 0; i < 4; i++) {
+		uint64_t before = counted(i % 2 ? p.b.context : p.a.context, "drop_icrc");
+
+		test_context("%s, flows_resume=%u", i % 2 ? "write" : "read", i / 2);
+		card_set(i % 2, i / 2 ? "damaged_echo=10,flows_resume" : "damaged_echo=10");
+		transfer(&p, both[i % 2], SEGMENT);
+		EXPECT_EQ(counted(i % 2 ? p.b.context : p.a.context, "drop_icrc"), before + 1);
+	}
+	expect_no_leak(&p);
+}
+
+TEST(one_that_lands_on_a_finished_segment_fails_the_qp)
+{
+	struct pair first = cards_create(IBV_QPT_RC, .keys = WITH_TID, .size = MIB);
+
+	for (unsigned int i = 0; i < 2; i++) {
+		struct pair p = negotiated(pair_sibling(&first), RVT_MTU_8192);
+		struct end *to = i ? &p.b : &p.a;
+
+		rvt_qp_of(p.a.qp)->requester.timeout = 0; /* so that the 32nd ends a segment */
+		card_set(i, "damaged_echo=32");
+		post(&p.a, request(&p.a, &p.b, both[i], 2 * SEGMENT));
+		expect_event(to, IBV_EVENT_QP_FATAL, to->qp);
+		end_move(&p.a, IBV_QPS_RESET);
+	}
+	expect_no_leak(&first);
+}
+
+static void deliver_resync(struct tid_qp *tid, uint32_t generation)
+{
+	rvt_hfi_receive_resync(tid, &(struct tid_arrival){.tid.psn = tid_psn(generation + 1, -1)});
+}
+
+TEST(a_late_resync_does_not_renumber_a_write_that_has_gone_on)
+{
+	struct pair p = tid_pair(WITH_TID, 4 * MIB);
+	struct tid_qp *tid = tid_of(rvt_qp_of(p.b.qp));
+	uint32_t generation;
+
+	rvt_qp_of(p.a.qp)->requester.timeout = 0; /* so that it sends none of its own */
+	driver_of(p.b.context)->expected->generation = 100;
+	start_and_stall(&p, IBV_WR_RDMA_WRITE);
+	generation = tid->sink.user.flow->generation;
+	deliver_resync(tid, generation - 3);
+	REQUIRE(tid->sink.user.flow->generation == generation);
+	card_set(0, "stalled=0");
+	expect_moved(&p, IBV_WR_RDMA_WRITE, 4 * MIB);
+}
+
+TEST(a_late_resync_does_not_replace_the_answer_to_a_newer_one)
+{
+	struct pair p = tid_pair(WITH_TID, 4 * MIB);
+	struct tid_qp *tid = tid_of(rvt_qp_of(p.b.qp));
+	struct tid_header answer;
+
+	rvt_qp_of(p.a.qp)->requester.timeout = 0;
+	driver_of(p.b.context)->expected->generation = 100;
+	start_and_stall(&p, IBV_WR_RDMA_WRITE);
+	deliver_resync(tid, 101);
+	answer = tid->sink.resync_ack;
+	deliver_resync(tid, 100);
+	EXPECT_EQ(tid->sink.user.flow->generation, 102);
+	EXPECT_EQ(tid->sink.resync_ack.word[TID_ACK_FLOW_PSN], answer.word[TID_ACK_FLOW_PSN]);
+}
+
 TEST(a_read_that_always_has_a_gap_fails)
 {
 	struct pair p = tid_pair(WITH_TID ",tid_segment=32768", SEGMENT);
