@@ -124,7 +124,10 @@ void rvt_thor_publish_stats(struct thor *card)
 	block[5] = htole64(stats->received.bytes);
 	block[8] = htole64(stats->sent.packets);
 	block[13] = htole64(stats->sent.bytes);
-	rvt_model_dma_write(card->model, stats->address, block, sizeof(block));
+	for (size_t i = 0; i < RTE_DIM(block); i++) /* a driver reads at any time: none may tear */
+		if (!rvt_model_dma_write(card->model, stats->address + i * sizeof(*block),
+					 &block[i], sizeof(*block)))
+			return;
 }
 
 static int parse_memory(struct thor *card, const uint8_t *in, struct queue *queue)

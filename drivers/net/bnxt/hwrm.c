@@ -59,18 +59,17 @@ void rvt_bnxt_hwrm_start(struct bnxt *bnxt, struct command command, void *reques
 /* The length of the response, once all of it is there; else 0. */
 static size_t response_length(const struct hwrm *hwrm)
 {
-	const volatile struct hwrm_response *header = hwrm->memory.addr;
+	uint64_t word = rvt_acquire((const _Atomic uint64_t *)hwrm->memory.addr);
 	const _Atomic uint8_t *bytes = hwrm->memory.addr;
-	size_t length;
+	struct hwrm_response header;
 
-	if (header->sequence != hwrm->sequence)
+	memcpy(&header, &word, sizeof(header));
+	rvt_dma_read_barrier();
+	if (header.sequence != hwrm->sequence || header.length <= sizeof(header) ||
+	    header.length > RVT_DMA_PAGE || !rvt_acquire(&bytes[header.length - 1]))
 		return 0;
 	rvt_dma_read_barrier();
-	length = header->length;
-	if (length <= sizeof(*header) || length > RVT_DMA_PAGE || !rvt_acquire(&bytes[length - 1]))
-		return 0;
-	rvt_dma_read_barrier();
-	return length;
+	return header.length;
 }
 
 int rvt_bnxt_hwrm_finish(struct bnxt *bnxt, void *response, size_t size)
