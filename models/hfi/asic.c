@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the two HFIs of an ASIC share: locks, SBus, thermal sensor, EPROM. And the signature check.
- */
+/* What the two HFIs of an ASIC share: locks, SBus, thermal sensor, EPROM. Also signatures. */
 #include "models/hfi/chip.h"
 
 #define LOCK_SBUS 0x1

@@ -443,8 +443,7 @@ bool rvt_hfim_asks_for_suppression(const struct packet *packet);
 /** The context that takes the packet, or -1. */
 int rvt_hfim_steer_kdeth(struct chip *chip, const struct packet *packet);
 
-/** Places what follows @p header bytes, and adds its errors to @p flags. False: no header is due.
- */
+/** Places what follows @p header bytes, and adds errors to @p flags. False: no header shows. */
 bool rvt_hfim_receive_expected(struct chip *chip, unsigned int context, const struct packet *packet,
 			       uint32_t header, uint64_t *flags);
 void rvt_hfim_count_expected(struct chip *chip);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The checks on each packet that leaves, and the switch that takes it to the manager or the cable.
- */
+/* The checks on a packet that leaves, and the switch that takes it to the manager or cable. */
 #include "models/hfi/chip.h"
 
 #define SEND_ENABLE 0x1

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Send contexts: rings of 64-byte blocks that the host fills, and whose credits come back lazily.
- */
+/* Send contexts: rings of 64-byte blocks that the host fills. Credits come back lazily. */
 #include "models/hfi/chip.h"
 
 #define START_ALIAS (16 << 20)

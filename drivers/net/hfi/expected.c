@@ -4,6 +4,7 @@
  * so whoever holds one waits for nothing but its own segments.
  */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "drivers/net/hfi/tid.h"
@@ -56,8 +57,11 @@ int rvt_hfi_init_expected(struct hfi *hfi)
 
 void rvt_hfi_free_expected(struct hfi *hfi)
 {
-	if (hfi->expected)
-		rvt_dma_free(hfi->pci, &hfi->expected->bounce);
+	if (!hfi->expected)
+		return;
+	hfi_log(hfi, DEBUG, "%" PRIu64 " TID RDMA transfers had to wait for a flow",
+		hfi->expected->waits);
+	rvt_dma_free(hfi->pci, &hfi->expected->bounce);
 	free(hfi->expected);
 }
 
@@ -103,6 +107,7 @@ bool rvt_hfi_take_flow(struct tid_user *user)
 			give(&hfi->expected->flow[i], user);
 	if (!user->flow && !user->waiting) {
 		user->waiting = true;
+		hfi->expected->waits++;
 		TAILQ_INSERT_TAIL(&hfi->expected->waiters, user, link);
 	}
 	return user->flow;
@@ -128,8 +133,7 @@ void rvt_hfi_release_flow(struct tid_user *user)
 	if (flow->count) {
 		while (flow->count)
 			rvt_hfi_close_oldest(flow);
-		/* The memory is the program's again only once those writes have reached the chip.
-		 */
+		/* The memory is the program's only once those writes have reached the chip. */
 		rvt_hfi_flow_position(flow);
 	}
 	flow->user = NULL;

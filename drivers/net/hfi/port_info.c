@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* PortInfo and PortStateInfo: the attributes by which a fabric manager brings the port to Active.
- */
+/* PortInfo and PortStateInfo: by these a fabric manager brings the port to Active. */
 #include "drivers/net/hfi/hfi.h"
 
 #define WIDTH_RESET 0x0fff /* any value with these bits asks for all that is supported */

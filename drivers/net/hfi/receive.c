@@ -348,8 +348,7 @@ static __rte_always_inline unsigned int receive_from(struct hfi *hfi, unsigned i
 		queue->head = (queue->head + 1) % ENTRIES;
 		queue->sequence = queue->sequence % RHF_LAST_SEQUENCE + 1;
 	}
-	/* The buffer at the eager head is still being filled; those before it are the chip's again.
-	 */
+	/* The buffer at the eager head is still being filled; earlier ones go back. */
 	if (queue->eager_head != queue->returned_eager_head) {
 		queue->returned_eager_head = queue->eager_head;
 		hfi_write(hfi, user_register(RCV_EAGER_HEAD, context), queue->eager_head);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The subnet management agent, on QP0. Requests come from the wire, and nothing in them is trusted.
- */
+/* The subnet management agent, on QP0. Nothing in a request is trusted. */
 #include <stdio.h>
 
 #include "drivers/net/hfi/hfi.h"

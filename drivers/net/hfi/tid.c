@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* TID RDMA as the transport sees it: the negotiation, which requests it takes, and in what order.
- */
+/* TID RDMA as the transport sees it: negotiation, which requests it takes, and in what order. */
 #include <stdlib.h>
 
 #include "drivers/net/hfi/tid.h"

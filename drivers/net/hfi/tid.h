@@ -105,6 +105,7 @@ struct tid_user {
 struct hfi_expected {
 	struct tid_flow flow[HFI_FLOWS];
 	TAILQ_HEAD(, tid_user) waiters;
+	uint64_t waits;	       /* how often one has joined that queue */
 	uint32_t generation;   /* the newest that any flow was given */
 	struct rvt_dma bounce; /* a segment for each flow */
 };

@@ -46,8 +46,7 @@ void rvt_hfi_stop_lcb(struct hfi *hfi)
 	hfi_read(hfi, DCC_RESET);
 }
 
-/* The logical state can stick after a link is lost. Bringing it up in loopback and down frees it.
- */
+/* The logical state can stick after a link is lost. Going up in loopback and down frees it. */
 void rvt_hfi_force_logical_down(struct hfi *hfi)
 {
 	configure_lcb(hfi);

@@ -258,18 +258,34 @@ TEST(a_write_fails_when_its_target_is_deregistered)
 	deregister_in_mid_transfer(IBV_WR_RDMA_WRITE, IBV_WC_REM_ACCESS_ERR);
 }
 
-TEST(a_reset_in_mid_transfer_shuts_the_rest_out)
+static void stop_in_mid_transfer(enum ibv_wr_opcode opcode, enum ibv_qp_state state)
 {
 	struct pair p = tid_pair(WITH_TID, 4 * MIB);
+	struct end *to = opcode == IBV_WR_RDMA_READ ? &p.a : &p.b;
 
-	start_and_stall(&p, IBV_WR_RDMA_READ);
-	end_move(&p.a, IBV_QPS_RESET);
+	start_and_stall(&p, opcode);
+	end_move(to, state);
 	expect_no_leak(&p);
-	restore(&p.a);
-	card_set(1, "stalled=0");
-	WAIT_UNTIL(card_counters(0).generation_errors);
+	restore(to);
+	on_both_cards("stalled=0");
+	WAIT_UNTIL(card_counters(to == &p.b).generation_errors);
 	bench_settle();
-	EXPECT(untouched(&p.a, 0, p.a.size));
+	EXPECT(untouched(to, 0, to->size));
+}
+
+TEST(a_reset_in_mid_read_shuts_the_rest_out)
+{
+	stop_in_mid_transfer(IBV_WR_RDMA_READ, IBV_QPS_RESET);
+}
+
+TEST(a_reset_in_mid_write_shuts_the_rest_out)
+{
+	stop_in_mid_transfer(IBV_WR_RDMA_WRITE, IBV_QPS_RESET);
+}
+
+TEST(an_error_in_mid_read_shuts_the_rest_out)
+{
+	stop_in_mid_transfer(IBV_WR_RDMA_READ, IBV_QPS_ERR);
 }
 
 TEST(a_responder_gives_up_on_a_write_whose_requester_has_gone)

@@ -36,6 +36,7 @@ TEST(tid_and_ordinary_requests_mix_under_loss)
 TEST(with_one_flow_for_all_qps)
 {
 	const char *keys = WITH_TID ",tid_segment=8192,tid_flows=1" FAULTS;
+	struct pair p = simulate_with(keys, keys, 1000);
 
-	EXPECT(counted(simulate_with(keys, keys, 1000).a.context, "rx_rnr_naks"));
+	EXPECT(driver_of(p.a.context)->expected->waits && driver_of(p.b.context)->expected->waits);
 }
