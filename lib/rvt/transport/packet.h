@@ -118,8 +118,9 @@ static inline uint32_t rvt_packet_padding(uint32_t payload_length)
 /** Word by word, as it was just written: a wider load would wait for those stores to retire. */
 static inline void rvt_copy_header(void *destination, const uint8_t *header, uint32_t length)
 {
-	const volatile uint32_t __attribute__((may_alias)) *from = (const void *)header;
-	uint32_t __attribute__((may_alias, aligned(1))) *to = destination;
+	typedef uint32_t word __attribute__((may_alias, aligned(1)));
+	const volatile word *from = (const void *)header;
+	word *to = destination;
 	size_t words = length / sizeof(*from);
 
 	to[0] = from[0];
