@@ -12,7 +12,7 @@ static struct instant read_both(void)
 	uint64_t shortest = UINT64_MAX;
 
 	for (int i = 0; i < 16; i++) {
-		uint64_t before = clock_ticks(), ns = clock_ns(), taken = clock_ticks() - before;
+		uint64_t before = clock_ticks(), ns = rvt_clock(), taken = clock_ticks() - before;
 
 		if (taken < shortest) {
 			shortest = taken;

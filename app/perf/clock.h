@@ -3,27 +3,18 @@
 #ifndef PERF_CLOCK_H
 #define PERF_CLOCK_H
 
-#include <stdint.h>
-#include <time.h>
+#include "util/clock.h"
 
 #define MICROSECOND UINT64_C(1000)
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
-
-static inline uint64_t clock_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
-}
 
 static inline uint64_t clock_ticks(void)
 {
 #ifdef __x86_64__
 	return __builtin_ia32_rdtsc();
 #else
-	return clock_ns();
+	return rvt_clock();
 #endif
 }
 

@@ -227,12 +227,12 @@ void control_accept(const char *address, uint16_t port)
 
 void control_dial(const char *host, uint16_t port)
 {
-	uint64_t deadline = clock_ns() + DIAL_TIME;
+	uint64_t deadline = rvt_clock() + DIAL_TIME;
 	int fd;
 
 	/* The other end may still be starting. */
 	while ((fd = open_socket(host, port, connect_to)) < 0) {
-		if (errno != ECONNREFUSED || clock_ns() > deadline)
+		if (errno != ECONNREFUSED || rvt_clock() > deadline)
 			die("cannot reach %s on port %u: %s. Is rvt-perf --listen running there?",
 			    host, port, strerror(errno));
 		quit_if_stopped();

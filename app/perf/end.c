@@ -30,7 +30,7 @@ static uint64_t idle(struct lull *lull, struct contender *contender)
 	if (++lull->turns % TURNS_PER_LOOK)
 		return 0;
 	activity = contender->ops->activity(contender);
-	now = clock_ns();
+	now = rvt_clock();
 	if (stop_signal && !lull->stopped)
 		lull->stopped = now;
 	if (lull->stopped && now - lull->stopped > STOP_TIME)
@@ -74,7 +74,7 @@ void end_run(struct end *end, struct end *other, unsigned int index)
 		if (quiet > STALL_TIME)
 			stall(&end->job);
 	}
-	end->state[index].elapsed = clock_ns() - end->state[index].began;
+	end->state[index].elapsed = rvt_clock() - end->state[index].began;
 }
 
 void end_linger(struct end *end, unsigned int index)
@@ -187,7 +187,7 @@ struct blob end_obey(struct end *end, struct note note)
 		return prepare(end, contender, note.body);
 	case ORDER_BEGIN:
 		unpack(note.body, &count, sizeof(count));
-		end->state[note.contender].began = clock_ns();
+		end->state[note.contender].began = rvt_clock();
 		contender->ops->begin(contender, count);
 		return (struct blob){0};
 	case ORDER_CONNECT:

@@ -171,7 +171,8 @@ void layout_plan(struct layout *layout, const struct options *options)
 	if (lcore && layout->one_process && (options->baseline || options->rivals.count))
 		refuse("--baseline cannot have the CPU that the engines spin on: use --progress "
 		       "caller");
-	snprintf(layout->wire, sizeof(layout->wire), "@rvt-perf-%d-%" PRIx64, getpid(), clock_ns());
+	snprintf(layout->wire, sizeof(layout->wire), "@rvt-perf-%d-%" PRIx64, getpid(),
+		 rvt_clock());
 
 	for (enum role role = LEADER; role < ROLES; role++) {
 		char *spec = layout->end[role].spec;

@@ -50,7 +50,7 @@ struct limits leader_open(struct leader *leader)
 
 	tell(leader, LEADER, ORDER_OPEN, 0, NULL, 0);
 	tell(leader, FOLLOWER, ORDER_OPEN, 0, NULL, 0);
-	for (deadline = clock_ns() + LINK_TIME; clock_ns() < deadline;) {
+	for (deadline = rvt_clock() + LINK_TIME; rvt_clock() < deadline;) {
 		struct limits limits[ROLES];
 
 		for (enum role role = LEADER; role < ROLES; role++)

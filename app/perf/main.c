@@ -31,13 +31,13 @@ static void print_warning(enum rvt_log_level level, const char *line)
 /* The control connection has closed by now, which the child takes as its cue. */
 static void reap_child(void *unused)
 {
-	uint64_t deadline = clock_ns() + EXIT_TIME;
+	uint64_t deadline = rvt_clock() + EXIT_TIME;
 	int status = 0;
 
 	(void)unused;
 	kill(child, SIGCONT);
 	while (!waitpid(child, &status, WNOHANG)) {
-		if (clock_ns() > deadline)
+		if (rvt_clock() > deadline)
 			kill(child, SIGKILL);
 		nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
 	}

@@ -34,7 +34,7 @@ void placement_reset(void)
 /* One way, in nanoseconds. UINT64_MAX if the follower is not running. */
 static uint64_t time_batch(void)
 {
-	uint64_t start = clock_ns(), count = *ball;
+	uint64_t start = rvt_clock(), count = *ball;
 
 	for (unsigned int trip = 0; trip < ROUND_TRIPS; trip++, count += 2) {
 		unsigned int spins = 0;
@@ -44,7 +44,7 @@ static uint64_t time_batch(void)
 			if (++spins == PATIENCE)
 				return UINT64_MAX;
 	}
-	return (clock_ns() - start) / ROUND_TRIPS / 2;
+	return (rvt_clock() - start) / ROUND_TRIPS / 2;
 }
 
 enum placement placement_measure(void)

@@ -86,7 +86,7 @@ void report_layout(const struct layout *layout, const struct limits *limits)
 void report_progress(const struct result *so_far, double fraction)
 {
 	const struct score *score = so_far->score;
-	uint64_t now = clock_ns();
+	uint64_t now = rvt_clock();
 	char size[16];
 
 	if (!next_progress)

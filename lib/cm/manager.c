@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The manager: its mutex, its timers, and the thread that runs it. */
 #include "cm.h"
+#include "util/clock.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -24,14 +25,6 @@ void rvt_cm_unlock(struct rvt_cm_guard *guard)
 {
 	pthread_mutex_unlock(&guard->cm->mutex);
 	pthread_setcancelstate(guard->cancel_state, NULL);
-}
-
-static uint64_t monotonic_clock(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 * RVT_CM_MS + now.tv_nsec;
 }
 
 void rvt_cm_stop_timer(struct rvt_cm_id *id)
@@ -201,7 +194,7 @@ struct rvt_cm *rvt_cm_open(struct ibv_context *const *contexts, unsigned int cou
 	}
 	pthread_mutex_init(&cm->mutex, NULL);
 	pthread_cond_init(&cm->acknowledged, NULL);
-	cm->clock = monotonic_clock;
+	cm->clock = rvt_clock;
 	cm->pid = getpid();
 	cm->wake_fd = -1;
 	/* Not from zero, or peers would take a restarted program's requests for duplicates. */

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "models/qemu/proxy.h"
+#include "util/clock.h"
 
 #define MAX_MODELS 2
 #define FIRST_SLOT 0x10
@@ -88,14 +89,6 @@ static void start_qemu(struct adapter *adapter, char **command, int words)
 	signal(SIGINT, pass_on);
 }
 
-static uint64_t monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ull + now.tv_nsec;
-}
-
 /* Returns when QEMU hangs up. */
 static void serve(struct adapter *adapter)
 {
@@ -105,7 +98,7 @@ static void serve(struct adapter *adapter)
 	for (unsigned int i = 0; i < adapter->count; i++)
 		wait[i] = (struct pollfd){.fd = adapter->proxy[i].fd, .events = POLLIN};
 	for (;;) {
-		uint64_t now = monotonic_ns();
+		uint64_t now = rvt_clock();
 		struct timespec nap = {0};
 
 		for (unsigned int i = 0; i < adapter->count; i++)

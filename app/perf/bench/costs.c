@@ -55,11 +55,11 @@ static double idle_queue_bytes(const struct job *job)
 static void measure_qps(const struct job *job, void *unused)
 {
 	double qps = (double)ROLES * (job->qps + job->idle_qps), before = resident_bytes();
-	uint64_t start = clock_ns(), elapsed;
+	uint64_t start = rvt_clock(), elapsed;
 
 	(void)unused;
 	duet_connect(&duet, job);
-	elapsed = clock_ns() - start;
+	elapsed = rvt_clock() - start;
 	printf("{\"us_per_qp\":%.3f,\"bytes_per_qp\":%.0f}\n", (double)elapsed / 1e3 / qps,
 	       (resident_bytes() - before) / qps - idle_queue_bytes(job));
 	duet_release(&duet);
@@ -74,10 +74,10 @@ static void measure_regions(const struct job *job, void *unused)
 	if (memory == MAP_FAILED)
 		die("cannot map 1 GiB");
 	for (int i = 0; i < REPEATS; i++) {
-		uint64_t start = clock_ns();
+		uint64_t start = rvt_clock();
 		struct ibv_mr *mr = rvt_reg_mr(duet.end[LEADER]->pd, memory, REGION_SIZE,
 					       IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
-		uint64_t elapsed = clock_ns() - start;
+		uint64_t elapsed = rvt_clock() - start;
 
 		if (!mr || rvt_dereg_mr(mr))
 			die("%s", rvt_last_error());

@@ -12,6 +12,7 @@
 
 #include "drivers/bus/pci/backend.h"
 #include "drivers/bus/pci/hosted.h"
+#include "util/clock.h"
 
 #define SPIN_FOR_NS 200000
 #define NAP_NS 50000
@@ -161,10 +162,7 @@ int rvt_pci_read_firmware(struct rvt_pci *pci, const char *name, void **data, si
 
 uint64_t rvt_pci_clock(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ull + now.tv_nsec + rvt_load(&skipped_ns);
+	return rvt_clock() + rvt_load(&skipped_ns);
 }
 
 void rvt_pci_skip_time(uint64_t ns)

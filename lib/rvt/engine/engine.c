@@ -4,8 +4,6 @@
 #include "rvt_driver.h"
 #include "transport/transport.h"
 
-#include <time.h>
-
 #define PACKETS_PER_POLL 64
 #define QPS_PER_POLL 64
 
@@ -35,14 +33,6 @@ void rvt_engine_destroy(struct rvt_engine *engine)
 	rvt_slab_destroy(&engine->early_packets);
 	rvt_inbox_destroy(engine);
 	rvt_timer_heap_destroy(&engine->timers);
-}
-
-uint64_t rvt_clock(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ull + now.tv_nsec;
 }
 
 uint64_t rvt_engine_clock(struct rvt_engine *engine)

@@ -8,6 +8,7 @@
 
 #include "engine/timer.h"
 #include "stats.h"
+#include "util/clock.h"
 #include "util/signal_list.h"
 #include "util/slab.h"
 
@@ -69,9 +70,6 @@ uint64_t rvt_engine_deadline(struct rvt_engine *engine);
 
 /** The time for the next pass, under the token. */
 uint64_t rvt_engine_clock(struct rvt_engine *engine);
-
-/** Monotonic nanoseconds. */
-uint64_t rvt_clock(void);
 
 /** Takes the token for a control call, waiting if it must. */
 void rvt_engine_hold(struct rvt_engine *engine);
