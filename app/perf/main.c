@@ -35,8 +35,12 @@ static void reap_child(void *unused)
 	int status = 0;
 
 	(void)unused;
-	kill(child, SIGCONT);
-	while (!waitpid(child, &status, WNOHANG)) {
+	while (!waitpid(child, &status, WNOHANG | WUNTRACED) || WIFSTOPPED(status)) {
+		/* Only if it has stopped: this would cancel the stop that a leak checker waits for.
+		 */
+		if (WIFSTOPPED(status))
+			kill(child, SIGCONT);
+		status = 0;
 		if (rvt_clock() > deadline)
 			kill(child, SIGKILL);
 		nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
