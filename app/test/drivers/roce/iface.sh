@@ -160,6 +160,9 @@ link_changes_are_port_events() {
 af_xdp_carries_traffic_and_answers_for_the_interface() {
 	grep -q '^ *0 *0 *4294967295' /proc/self/uid_map || skip "AF_XDP needs real root"
 	grep -q '^XDP ' /proc/net/protocols || skip "this kernel has no AF_XDP"
+	# rping never closes its device, and a leak checker does not look in DPDK's memory for the socket.
+	printf 'leak:%s\n' libxdp.so libbpf.so >"$tmp/leaks"
+	export LSAN_OPTIONS=suppressions=$tmp/leaks
 	make_lan
 	serve ,xdp=1 10.0.0.2
 	expect_one_answer_each 10.0.0.2
