@@ -4,6 +4,7 @@
 #include "util/random.h"
 
 #define FIRST_SOURCE_PORT 0xc000
+#define RUN_CONSTANT_BYTES 8 /* of each BTH in a run */
 
 _Static_assert(RVT_FRAME_OVERHEAD >= RVT_ETHER_SIZE + RVT_VLAN_SIZE + RVT_ROCE_IP_OVERHEAD + 3 + 4,
 	       "rvt_frame_build() writes padding, and four bytes past the ICRC");
@@ -82,21 +83,28 @@ uint32_t rvt_frame_build_run(uint8_t *const frame[], const struct rvt_frame_temp
 	const uint32_t payload = bth + run->header_length, length = run->payload_length;
 	const uint32_t end = payload + RTE_ALIGN_CEIL(length, 4);
 	const uint8_t *ones = rvt_icrc_ones[template->ipv6];
+	bool alike = rvt_icrc_chosen.seal_alike &&
+		     end - bth - RUN_CONSTANT_BYTES <= RVT_ICRC_TAIL &&
+		     end + RVT_ICRC_SIZE >= RVT_ETHER_MIN_FRAME;
+	uint8_t link[sizeof(template->bytes)];
 	uint32_t frame_length = 0;
 
-	rvt_frame_write_link(frame[0], template, end - bth);
-	for (uint32_t i = 1; i < count; i++)
-		memcpy(frame[i], frame[0], sizeof(template->bytes));
+	rvt_frame_write_link(link, template, end - bth);
 	for (uint32_t i = 0; i < count; i++) {
 		uint8_t *to = frame[i];
 
+		memcpy(to, link, 48);
+		if (unlikely(bth > 48))
+			memcpy(to + 48, link + 48, sizeof(link) - 48);
 		memcpy(to + bth, run->header[i], sizeof(run->header[i]));
 		rvt_frame_write_payload(to + payload, run->payload[i], length);
 	}
-	for (uint32_t i = 0; i < count; i++)
+	for (uint32_t i = 0; i < (alike ? 1 : count); i++)
 		frame_length =
 			rvt_frame_write_icrc(frame[i], frame[i] + end,
 					     ~rvt_icrc_chosen.begin(frame[i] + ip, end - ip, ones));
+	if (alike)
+		rvt_icrc_chosen.seal_alike(frame, count, end);
 	return frame_length;
 }
 

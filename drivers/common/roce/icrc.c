@@ -64,7 +64,8 @@ static bool always(void)
 	return true;
 }
 
-static const struct rvt_icrc_variant portable = {"portable", always, begin, extend, extend_copy};
+static const struct rvt_icrc_variant portable = {"portable", always,	  begin,
+						 extend,     extend_copy, NULL};
 
 const struct rvt_icrc_variant *const rvt_icrc_variants[] = {
 #ifdef __x86_64__

@@ -14,7 +14,8 @@
 #define RVT_ICRC_SIZE 4
 #define RVT_ICRC_LEAD 8	   /* bytes before the IP header that must be readable */
 #define RVT_ICRC_SHORT 248 /* the most that begin() takes */
-#define RVT_ICRC_BULK 128  /* the least that extend() takes */
+#define RVT_ICRC_TAIL 32
+#define RVT_ICRC_BULK 128 /* the least that extend() takes */
 
 /** One way to compute it. Lengths are multiples of four; a state is the ICRC so far, inverted. */
 struct rvt_icrc_variant {
@@ -25,6 +26,12 @@ struct rvt_icrc_variant {
 	uint32_t (*begin)(const uint8_t *ip, size_t length, const uint8_t *ones);
 	uint32_t (*extend)(uint32_t state, const uint8_t *data, size_t length);
 	uint32_t (*extend_copy)(uint32_t state, const uint8_t *data, size_t length, uint8_t *copy);
+
+	/**
+	 * Optional. The first frame has its ICRC at @p end, and the others differ from it only in
+	 * the RVT_ICRC_TAIL bytes before that, and in no masked field. Gives those theirs.
+	 */
+	void (*seal_alike)(uint8_t *const frame[], size_t count, size_t end);
 };
 
 /** Fastest first, ending in NULL. */

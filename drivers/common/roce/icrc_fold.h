@@ -119,3 +119,23 @@ __attribute__((nonnull)) static TARGET uint32_t extend_copy(uint32_t state, cons
 {
 	return fold(state, data, length, copy);
 }
+
+/* The CRC of a difference is the difference of the CRCs. */
+static TARGET void seal_alike(uint8_t *const frame[], size_t count, size_t end)
+{
+	vector model[RVT_ICRC_TAIL / WIDTH];
+	uint32_t first, icrc;
+
+	memcpy(model, frame[0] + end - RVT_ICRC_TAIL, sizeof(model));
+	memcpy(&first, frame[0] + end, sizeof(first));
+	for (size_t i = 1; i < count; i++) {
+		uint8_t *tail = frame[i] + end - RVT_ICRC_TAIL;
+		vector shares = {0};
+
+		for (size_t at = 0; at < RVT_ICRC_TAIL; at += WIDTH)
+			shares ^= share(load(tail + at) ^ model[at / WIDTH],
+					RVT_ICRC_TAIL - WIDTH - at);
+		icrc = first ^ reduce(shares);
+		memcpy(tail + RVT_ICRC_TAIL, &icrc, sizeof(icrc));
+	}
+}

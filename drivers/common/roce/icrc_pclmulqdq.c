@@ -29,5 +29,5 @@ static bool usable(void)
 	return __builtin_cpu_supports("pclmul") && __builtin_cpu_supports("sse4.1");
 }
 
-const struct rvt_icrc_variant rvt_icrc_pclmulqdq = {"pclmulqdq", usable, begin, extend,
-						    extend_copy};
+const struct rvt_icrc_variant rvt_icrc_pclmulqdq = {"pclmulqdq", usable,      begin,
+						    extend,	 extend_copy, seal_alike};

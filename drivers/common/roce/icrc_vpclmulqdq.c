@@ -29,8 +29,8 @@ static bool usable(void)
 	return __builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx2");
 }
 
-const struct rvt_icrc_variant rvt_icrc_vpclmulqdq = {"vpclmulqdq", usable, begin, extend,
-						     extend_copy};
+const struct rvt_icrc_variant rvt_icrc_vpclmulqdq = {"vpclmulqdq", usable,	begin,
+						     extend,	   extend_copy, seal_alike};
 
 #define WIDE_TARGET __attribute__((target("pclmul,vpclmulqdq,avx2,avx512f")))
 #define WIDE_STRIDE (4 * sizeof(__m512i))
@@ -95,5 +95,5 @@ static bool usable_wide(void)
 	return usable() && __builtin_cpu_supports("avx512f");
 }
 
-const struct rvt_icrc_variant rvt_icrc_avx512 = {"avx512", usable_wide, begin, extend_wide,
-						 extend_copy_wide};
+const struct rvt_icrc_variant rvt_icrc_avx512 = {"avx512",    usable_wide,	begin,
+						 extend_wide, extend_copy_wide, seal_alike};

@@ -82,7 +82,10 @@ enum rvt_send_result {
 /** A QP's requester, or its responder, sends at most this many packets in a turn. */
 #define RVT_TURN 32
 
-/** Short packets on one path, all of the same lengths. Their keys and bounds have been checked. */
+/**
+ * Short packets on one path, all with the same lengths and the same first two words of the BTH.
+ * Their keys and bounds have been checked.
+ */
 struct rvt_tx_run {
 	struct rvt_path *path;
 	uint32_t count;

@@ -112,6 +112,25 @@ static void choose(void *variant)
 	rvt_icrc_chosen = *(struct rvt_icrc_variant *)variant;
 }
 
+static void check_alike(void)
+{
+	const uint8_t *bytes = random_bytes();
+	uint8_t one[256], other[256], *const frames[] = {one, other};
+	uint32_t icrc;
+
+	for (size_t end = 72; rvt_icrc_chosen.seal_alike && end < sizeof(one); end += 4) {
+		test_context("%zu bytes that end differently", end);
+		memcpy(one, bytes, end);
+		memcpy(other, bytes, end);
+		memcpy(other + end - RVT_ICRC_TAIL, bytes + 300, RVT_ICRC_TAIL);
+		icrc = icrc_by_definition(one, end, false);
+		memcpy(one + end, &icrc, sizeof(icrc));
+		rvt_icrc_chosen.seal_alike(frames, RTE_DIM(frames), end);
+		memcpy(&icrc, other + end, sizeof(icrc));
+		REQUIRE_EQ(icrc, icrc_by_definition(other, end, false));
+	}
+}
+
 static void check_variant(const char *name)
 {
 	const struct rvt_icrc_variant *const *variant = rvt_icrc_variants;
@@ -126,6 +145,7 @@ static void check_variant(const char *name)
 	rvt_icrc_chosen = **variant;
 	check_packets();
 	check_copies();
+	check_alike();
 	check_changing_sources();
 }
 
