@@ -3,7 +3,7 @@
 #ifndef RVT_INFO_H
 #define RVT_INFO_H
 
-#include "stats.h"
+#include "core/stats.h"
 
 #include <sys/types.h>
 

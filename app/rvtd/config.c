@@ -3,7 +3,7 @@
 
 #include "drivers/net/roce/roce.h"
 #include "drivers/net/shm/socket.h"
-#include "log.h"
+#include "util/log.h"
 
 #include <ctype.h>
 #include <grp.h>

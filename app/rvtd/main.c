@@ -150,7 +150,7 @@ static int serve(const struct rvtd_config *config)
 	if (!context)
 		return EXIT_FAILURE;
 	rvt_query_gid(context, RVT_PORT, 0, &address);
-	printf("rvtd: serving %s on %s\n", rvt_ip_format(&address).text, config->socket);
+	printf("rvtd: serving %s on %s\n", rvt_gid_format(&address).text, config->socket);
 	fflush(stdout);
 	tell_systemd("READY=1");
 	sigwait(&stops, &stop);

@@ -2,8 +2,8 @@
 /* Where each packet goes: out through the port, or to the client that its QP number names. */
 #include "app/rvtd/rvtd.h"
 #include "drivers/common/ip/host.h"
-#include "lib/cm/ip.h"
-#include "transport/header.h"
+#include "wire/header.h"
+#include "wire/sockaddr.h"
 
 #include <unistd.h>
 
@@ -212,7 +212,7 @@ void rvtd_from_wire(struct rvtd *rvtd, const struct rvt_rx_packet *packet)
 	struct parcel parcel;
 
 	/* Clients would take such a packet for a local one. */
-	if (unlikely(rvt_ip_is_loopback(source) || shm_port_has(&rvtd->port, source)))
+	if (unlikely(rvt_gid_is_loopback(source) || shm_port_has(&rvtd->port, source)))
 		drop(rvtd, RVT_DROP_ADDRESS);
 	else if (wrap(&parcel, packet))
 		to_this_host(rvtd, &parcel, NULL);

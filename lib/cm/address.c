@@ -19,7 +19,7 @@ struct source {
 
 static union ibv_gid local_ip(const struct rvt_cm_id *id)
 {
-	return rvt_ip_of(&id->rdma.route.addr.src_addr);
+	return rvt_gid_of_sockaddr(&id->rdma.route.addr.src_addr);
 }
 
 static uint16_t local_port(const struct rvt_cm_id *id)
@@ -32,21 +32,15 @@ static uint64_t service_of(const struct rvt_cm_id *id)
 	return rvt_cm_service_id(id->rdma.ps, local_port(id));
 }
 
-static const char *ip_text(const union ibv_gid *ip, char text[INET6_ADDRSTRLEN])
-{
-	return rvt_ip_is_v4(ip)
-		       ? inet_ntop(AF_INET, ip->raw + RVT_IPV4_IN_GID, text, INET6_ADDRSTRLEN)
-		       : inet_ntop(AF_INET6, ip->raw, text, INET6_ADDRSTRLEN);
-}
-
 /* How well a source suits a destination: by their common prefix. Negative if not at all. */
 static int closeness(const union ibv_gid *source, const union ibv_gid *destination)
 {
 	int bit = 0;
 
-	if (rvt_ip_is_any(source) || rvt_ip_is_v4(source) != rvt_ip_is_v4(destination))
+	if (rvt_gid_is_unspecified(source) ||
+	    rvt_gid_is_ipv4(source) != rvt_gid_is_ipv4(destination))
 		return -1;
-	if (rvt_ip_is_loopback(source) != rvt_ip_is_loopback(destination))
+	if (rvt_gid_is_loopback(source) != rvt_gid_is_loopback(destination))
 		return 0;
 	while (bit < 128 && !((source->raw[bit / 8] ^ destination->raw[bit / 8]) & 0x80 >> bit % 8))
 		bit++;
@@ -100,9 +94,10 @@ static bool serves_ip(const struct rvt_cm_id *id, const union ibv_gid *ip)
 {
 	union ibv_gid own = local_ip(id);
 
-	if (!rvt_ip_is_any(&own))
-		return rvt_ip_equal(&own, ip);
-	return rvt_ip_is_v4(&own) ? rvt_ip_is_v4(ip) : !(id->ipv6_only && rvt_ip_is_v4(ip));
+	if (!rvt_gid_is_unspecified(&own))
+		return rvt_gid_equal(&own, ip);
+	return rvt_gid_is_ipv4(&own) ? rvt_gid_is_ipv4(ip)
+				     : !(id->ipv6_only && rvt_gid_is_ipv4(ip));
 }
 
 /* Whether another ID of this manager keeps this one from its address. */
@@ -201,17 +196,16 @@ static void copy_address(struct sockaddr_storage *to, const struct sockaddr *fro
 /* A port that only calls out needs no claim: answers find their way by communication ID. */
 static int bind_id(struct rvt_cm_id *id, const struct sockaddr *address, bool may_listen)
 {
-	union ibv_gid ip = rvt_ip_of(address);
+	union ibv_gid ip = rvt_gid_of_sockaddr(address);
 	struct source source = nearest_source(id->cm, &ip);
 	uint16_t port = rvt_port_of(address);
-	char text[INET6_ADDRSTRLEN];
 	int error;
 
-	if (!rvt_ip_equal(&source.gid, &ip))
+	if (!rvt_gid_equal(&source.gid, &ip))
 		source.port = NULL;
-	if (!source.port && !rvt_ip_is_any(&ip) && !rvt_ip_is_loopback(&ip))
+	if (!source.port && !rvt_gid_is_unspecified(&ip) && !rvt_gid_is_loopback(&ip))
 		return rvt_refuse(EADDRNOTAVAIL, "cannot bind %s: no device has that address",
-				  ip_text(&ip, text));
+				  rvt_gid_format(&ip).text);
 	copy_address(&id->rdma.route.addr.src_storage, address);
 	id->port = source.port;
 	error = port ? take_port(id, port, may_listen && !id->reuse_address)
@@ -281,11 +275,11 @@ static bool feigns_loopback(struct rvt_cm *cm, const struct rvt_cm_arrival *requ
 	const union ibv_gid *sender = &request->from.grh.dgid;
 	struct source own;
 
-	if (!rvt_ip_is_loopback(&request->message.source_ip) &&
-	    !rvt_ip_is_loopback(&request->message.destination_ip))
+	if (!rvt_gid_is_loopback(&request->message.source_ip) &&
+	    !rvt_gid_is_loopback(&request->message.destination_ip))
 		return false;
 	own = nearest_source(cm, sender);
-	return !rvt_ip_equal(&own.gid, sender);
+	return !rvt_gid_equal(&own.gid, sender);
 }
 
 struct rvt_cm_id *rvt_cm_find_listener(struct rvt_cm *cm, const struct rvt_cm_arrival *request)
@@ -318,27 +312,26 @@ static int aim(struct rvt_cm_id *id, const union ibv_gid *ip)
 {
 	struct rdma_addr *address = &id->rdma.route.addr;
 	struct source source = nearest_source(id->cm, ip);
-	bool to_self = rvt_ip_is_any(ip) || rvt_ip_is_loopback(ip);
-	char text[INET6_ADDRSTRLEN];
+	bool to_self = rvt_gid_is_unspecified(ip) || rvt_gid_is_loopback(ip);
 	int error;
 
 	if (!id->port) {
 		if (!source.port)
 			return -rvt_fail(ENETUNREACH,
 					 "cannot reach %s: no device has an address of its family",
-					 ip_text(ip, text));
+					 rvt_gid_format(ip).text);
 		release_claim(id);
 		rvt_cm_attach(id, source.port, source.index);
 		rvt_set_address(&address->src_storage, &source.gid, local_port(id));
 	}
-	if (rvt_ip_is_any(ip))
+	if (rvt_gid_is_unspecified(ip))
 		rvt_set_address(&address->dst_storage, &address->addr.ibaddr.sgid,
 				rvt_port_of(&address->dst_addr));
 
 	/* A device that does not own the loopback address still reaches itself by its own. */
 	id->peer.grh.dgid = to_self ? address->addr.ibaddr.sgid : *ip;
 	address->addr.ibaddr.dgid = id->peer.grh.dgid;
-	if (!rvt_ip_is_multicast(ip) && (error = check_reachable(id)))
+	if (!rvt_gid_is_multicast(ip) && (error = check_reachable(id)))
 		return -error;
 	id->state = RVT_CM_ADDRESS_RESOLVED;
 	return 0;
@@ -369,7 +362,7 @@ static int resolve_address(struct rvt_cm_id *id, const struct sockaddr *source,
 		return error;
 
 	copy_address(&id->rdma.route.addr.dst_storage, destination);
-	ip = rvt_ip_of(destination);
+	ip = rvt_gid_of_sockaddr(destination);
 	error = aim(id, &ip);
 	if (error == -ENOMEM)
 		return ENOMEM;

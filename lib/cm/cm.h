@@ -7,10 +7,10 @@
 #ifndef RVT_CM_CM_H
 #define RVT_CM_CM_H
 
-#include "ip.h"
-#include "log.h"
 #include "message.h"
 #include "rvt_cm.h"
+#include "util/log.h"
+#include "wire/sockaddr.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -234,7 +234,7 @@ static inline bool rvt_cm_comes_from_peer(const struct rvt_cm_id *id,
 					  const struct rvt_cm_arrival *arrival)
 {
 	return id->port == arrival->port &&
-	       rvt_ip_equal(&id->peer.grh.dgid, &arrival->from.grh.dgid);
+	       rvt_gid_equal(&id->peer.grh.dgid, &arrival->from.grh.dgid);
 }
 
 static inline uint64_t rvt_cm_service_id(enum rdma_port_space space, uint16_t port)

@@ -104,10 +104,10 @@ static void describe_path(const struct rvt_cm_id *id, struct rvt_cm_message *req
 	req->receiver_gid = id->path.dgid;
 	req->traffic_class = id->path.traffic_class;
 	req->hop_limit = id->path.hop_limit;
-	req->source_ip = rvt_ip_of(&address->src_addr);
+	req->source_ip = rvt_gid_of_sockaddr(&address->src_addr);
 	req->source_port = rvt_port_of(&address->src_addr);
-	req->destination_ip = rvt_ip_of(&address->dst_addr);
-	req->ip_version = rvt_ip_is_v4(&req->destination_ip) ? 4 : 6;
+	req->destination_ip = rvt_gid_of_sockaddr(&address->dst_addr);
+	req->ip_version = rvt_gid_is_ipv4(&req->destination_ip) ? 4 : 6;
 }
 
 static int send_request(struct rvt_cm_id *id, const struct rdma_conn_param *param)

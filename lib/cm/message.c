@@ -2,6 +2,8 @@
 /* One table of fields per message, which serves both to encode and to decode it. */
 #include "message.h"
 
+#include "wire/gid.h"
+
 #include <endian.h>
 #include <stddef.h>
 #include <string.h>
@@ -10,7 +12,6 @@
 #define REQ_GIDS 56
 #define IP_HEADER_SIZE 36
 #define IP_HEADER_ADDRESSES 4
-#define IPV4_PREFIX 12 /* bytes before an IPv4 address: zeros on the wire */
 
 /* A run of bits of the datagram's data, which holds a member's bits from "shift" upwards. */
 struct field {
@@ -161,20 +162,20 @@ static void get_fields(const struct field *field, const uint8_t *wire,
 	}
 }
 
+/* On the wire, zeros come before an IPv4 address. */
 static void put_ip(const union ibv_gid *ip, uint64_t version, uint8_t *wire)
 {
-	size_t skip = version == 4 ? IPV4_PREFIX : 0;
+	size_t skip = version == 4 ? RVT_IPV4_IN_GID : 0;
 
 	memcpy(wire + skip, ip->raw + skip, sizeof(*ip) - skip);
 }
 
 static void get_ip(const uint8_t *wire, uint64_t version, union ibv_gid *ip)
 {
-	static const uint8_t mapped[IPV4_PREFIX] = {[10] = 0xff, [11] = 0xff};
-
-	memcpy(ip, wire, sizeof(*ip));
 	if (version == 4)
-		memcpy(ip, mapped, sizeof(mapped));
+		rvt_gid_set_ipv4(ip, wire + RVT_IPV4_IN_GID);
+	else
+		memcpy(ip, wire, sizeof(*ip));
 }
 
 static unsigned int data_offset(const struct layout *layout)

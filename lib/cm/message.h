@@ -3,7 +3,7 @@
 #ifndef RVT_CM_MESSAGE_H
 #define RVT_CM_MESSAGE_H
 
-#include "mad.h"
+#include "wire/mad.h"
 
 #include <infiniband/verbs.h>
 #include <stdbool.h>

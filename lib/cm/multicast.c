@@ -7,7 +7,7 @@ static struct rvt_cm_group *find_group(struct rvt_cm_id *id, const union ibv_gid
 	struct rvt_cm_group *group;
 
 	LIST_FOREACH(group, &id->groups, link)
-		if (rvt_ip_equal(&group->gid, gid))
+		if (rvt_gid_equal(&group->gid, gid))
 			break;
 	return group;
 }
@@ -73,10 +73,10 @@ int rvt_cm_join_multicast(struct rdma_cm_id *rdma, const struct sockaddr *addres
 			  enum rdma_cm_mc_join_flags how, void *context)
 {
 	RVT_REQUIRE(rdma, address);
-	union ibv_gid gid = rvt_ip_of(address);
+	union ibv_gid gid = rvt_gid_of_sockaddr(address);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 
-	if (!rvt_ip_is_multicast(&gid) || how >= RDMA_MC_JOIN_FLAG_RESERVED)
+	if (!rvt_gid_is_multicast(&gid) || how >= RDMA_MC_JOIN_FLAG_RESERVED)
 		return rvt_fail(EINVAL, "cannot join a group: give an IP multicast address, "
 					"and join as a full or a send-only member");
 	return rvt_cm_complete(
@@ -86,7 +86,7 @@ int rvt_cm_join_multicast(struct rdma_cm_id *rdma, const struct sockaddr *addres
 int rvt_cm_leave_multicast(struct rdma_cm_id *rdma, const struct sockaddr *address)
 {
 	RVT_REQUIRE(rdma, address);
-	union ibv_gid gid = rvt_ip_of(address);
+	union ibv_gid gid = rvt_gid_of_sockaddr(address);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	RVT_CM_LOCKED(id->cm);
 	struct rvt_cm_group *group = find_group(id, &gid);

@@ -29,7 +29,7 @@ static void end_stale_connections(struct rvt_cm_id *fresh)
 	{
 		if (id->state != RVT_CM_ESTABLISHED || id->port != fresh->port ||
 		    id->terms.remote_qpn != fresh->terms.remote_qpn ||
-		    !rvt_ip_equal(&id->peer.grh.dgid, &fresh->peer.grh.dgid))
+		    !rvt_gid_equal(&id->peer.grh.dgid, &fresh->peer.grh.dgid))
 			continue;
 		rvt_cm_enter(id, RVT_CM_TIME_WAIT);
 		rvt_cm_raise(id, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* libibverbs: devices, ports, their tables and their events. */
-#include "ip.h"
 #include "preload.h"
+#include "wire/sockaddr.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Some programs look for devices outside the verbs: in /dev, in /sys, or through dlopen(). */
-#include "ip.h"
 #include "preload.h"
+#include "wire/sockaddr.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -87,10 +87,11 @@ ssize_t ucs_read_file(char *buffer, size_t size, int silent, const char *format,
 static bool is_on_an_interface(const struct ifaddrs *list, const union ibv_gid *gid)
 {
 	for (; list; list = list->ifa_next) {
-		union ibv_gid ip = list->ifa_addr ? rvt_ip_of(list->ifa_addr) : (union ibv_gid){0};
+		union ibv_gid ip =
+			list->ifa_addr ? rvt_gid_of_sockaddr(list->ifa_addr) : (union ibv_gid){0};
 
 		if (!(list->ifa_flags & IFF_LOOPBACK) && list->ifa_flags & IFF_UP &&
-		    rvt_ip_equal(&ip, gid))
+		    rvt_gid_equal(&ip, gid))
 			return true;
 	}
 	return false;

@@ -7,9 +7,9 @@
 #ifndef RVT_PRELOAD_H
 #define RVT_PRELOAD_H
 
-#include "log.h"
 #include "rvt_cm.h"
 #include "specs.h"
+#include "util/log.h"
 #include "verbs/context.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 /* The devices of this process, from their first use through fork() to exit. */
 #include "preload.h"
 
-#include "trace/recording.h"
+#include "runtime/recording.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "specs.h"
 
-#include "log.h"
+#include "util/log.h"
 
 #include <errno.h>
 #include <string.h>

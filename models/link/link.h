@@ -16,7 +16,7 @@
 #ifndef MODELS_LINK_LINK_H
 #define MODELS_LINK_LINK_H
 
-#include "transport/packet.h"
+#include "wire/packet.h"
 
 #define LINK_US ((uint64_t)1000)
 #define LINK_MS (1000 * LINK_US)

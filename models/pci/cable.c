@@ -19,8 +19,8 @@
 
 #include <linux/if_tun.h>
 
-#include "log.h"
 #include "util/base.h"
+#include "util/log.h"
 
 #define RING_BYTES (1u << 20)
 #define FRAME_HEADER offsetof(struct rvt_cable_frame, data)

@@ -10,9 +10,9 @@
 #ifndef RVT_MODELS_PCI_MODEL_H
 #define RVT_MODELS_PCI_MODEL_H
 
-#include "log.h"
 #include "models/pci/cable.h"
 #include "util/base.h"
+#include "util/log.h"
 
 #define RVT_MODEL_CONFIG_SIZE 256 /* QEMU's proxy forwards no more */
 #define RVT_MODEL_BARS 6

@@ -9,7 +9,7 @@
  * ARGS are those of rvt-perf.
  */
 #include "app/perf/duet.h"
-#include "verbs/qp.h"
+#include "core/qp.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -61,7 +61,7 @@ TEST(loopback_reaches_a_listener_on_a_device_that_has_another_address)
 
 TEST(another_host_cannot_pass_for_loopback)
 {
-	const union ibv_gid loopback = rvt_ip_of(address("127.0.0.1", 0));
+	const union ibv_gid loopback = rvt_gid_of_sockaddr(address("127.0.0.1", 0));
 	struct rvt_cm_message to_loopback, from_loopback;
 	struct rdma_cm_id *id;
 

@@ -238,7 +238,7 @@ void inject(struct host *from, const struct rvt_cm_message *message)
 	struct ibv_ah_attr to = {.is_global = 1, .port_num = 1, .grh.hop_limit = 1};
 	struct rvt_mad mad;
 
-	to.grh.dgid = rvt_ip_of(address(from == &client ? SERVER_IP : CLIENT_IP, 0));
+	to.grh.dgid = rvt_gid_of_sockaddr(address(from == &client ? SERVER_IP : CLIENT_IP, 0));
 	rvt_cm_encode(message, &mad);
 	rvt_cm_port_send(&from->cm->port[0], &to, &mad);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The messages of rping between two soft-RoCE devices of Linux 6.1, less their trailing zeros. */
+#include "core/qp.h"
 #include "fixture.h"
-#include "transport/header.h"
-#include "verbs/qp.h"
+#include "wire/header.h"
 
 SUITE("cm/wire");
 
@@ -55,7 +55,7 @@ TEST(linux_messages_are_encoded_again_byte_for_byte)
 TEST(linux_request_is_read_field_by_field)
 {
 	struct rvt_cm_message req = message_of(linux_req);
-	union ibv_gid source = rvt_ip_of(address("192.0.2.2", 0));
+	union ibv_gid source = rvt_gid_of_sockaddr(address("192.0.2.2", 0));
 
 	EXPECT_EQ(req.sender_id, 0x53052577);
 	EXPECT_EQ(req.service_id, rvt_cm_service_id(RDMA_PS_TCP, 7174));
@@ -68,7 +68,7 @@ TEST(linux_request_is_read_field_by_field)
 	EXPECT_EQ(req.ack_timeout, 19);
 	EXPECT_EQ(req.hop_limit, 64);
 	EXPECT_EQ(req.source_port, 0xa806);
-	EXPECT(rvt_ip_equal(&req.source_ip, &source) && rvt_ip_equal(&req.sender_gid, &source));
+	EXPECT(rvt_gid_equal(&req.source_ip, &source) && rvt_gid_equal(&req.sender_gid, &source));
 }
 
 TEST(private_data_has_the_sizes_that_programs_count_on)

@@ -139,7 +139,7 @@ union ibv_gid gid_of(const char *address)
 	union ibv_gid gid;
 
 	REQUIRE(inet_aton(address, &parsed));
-	rvt_ip_set_ipv4(&gid, &parsed);
+	rvt_gid_set_ipv4(&gid, &parsed);
 	return gid;
 }
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "trial.h"
 
-#include "log.h"
 #include "models/link/link.h"
+#include "util/log.h"
 
 #include <glob.h>
 #include <sched.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What the library offers a driver: completing sends, its own requests, and events. */
 #include "app/test/fixture/wire.h"
-#include "verbs/srq.h"
+#include "core/srq.h"
 
 SUITE("verbs/driver_calls", SUITE_NO_EAL);
 

@@ -4,7 +4,7 @@
 #define RVT_BUS_PCI_BACKEND_H
 
 #include "drivers/bus/pci/pci.h"
-#include "log.h"
+#include "util/log.h"
 
 /** Whole pages. */
 struct rvt_dma_mapping {

@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "log.h"
+#include "util/log.h"
 
 int rvt_pci_check_present(const char *address)
 {

@@ -10,7 +10,7 @@
 #include <endian.h>
 #include <linux/pci_regs.h>
 
-#include "spec.h"
+#include "rvt_driver.h"
 #include "util/base.h"
 
 #define RVT_PCI_BARS 6

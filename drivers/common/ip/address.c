@@ -1,21 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "drivers/common/ip/address.h"
 
-#include "log.h"
+#include "util/log.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
-
-struct rvt_ip_text rvt_ip_format(const union ibv_gid *gid)
-{
-	struct rvt_ip_text result;
-
-	if (rvt_gid_is_ipv4(gid))
-		inet_ntop(AF_INET, rvt_ip_ipv4_bytes(gid), result.text, sizeof(result.text));
-	else
-		inet_ntop(AF_INET6, gid->raw, result.text, sizeof(result.text));
-	return result;
-}
 
 static bool parse_address(char *text, struct rvt_ip_address *address)
 {
@@ -26,7 +15,7 @@ static bool parse_address(char *text, struct rvt_ip_address *address)
 	if (slash)
 		*slash = '\0';
 	if (inet_pton(AF_INET, text, &ipv4) == 1) {
-		rvt_ip_set_ipv4(&address->gid, &ipv4);
+		rvt_gid_set_ipv4(&address->gid, &ipv4);
 		base = RVT_IPV4_MAPPED_BITS;
 	} else if (inet_pton(AF_INET6, text, address->gid.raw) != 1) {
 		return false;
@@ -58,9 +47,9 @@ int rvt_ip_parse(const char *key, const char *text, struct rvt_ip_address *list,
 					"bad %s=%s: give addresses such as 10.0.0.1/24 or "
 					"fd00::1/64, with + between them",
 					key, text);
-		if (rvt_gid_is_multicast(&address->gid) || rvt_ip_is_unspecified(&address->gid))
+		if (rvt_gid_is_multicast(&address->gid) || rvt_gid_is_unspecified(&address->gid))
 			return rvt_fail(EINVAL, "bad %s=%s: %s is not the address of one host", key,
-					text, rvt_ip_format(&address->gid).text);
+					text, rvt_gid_format(&address->gid).text);
 	}
 	return 0;
 }
@@ -76,7 +65,7 @@ bool rvt_ip_in_subnet(const struct rvt_ip_address *subnet, const union ibv_gid *
 
 struct rte_ether_addr rvt_ip_multicast_mac(const union ibv_gid *group)
 {
-	const uint8_t *low = group->raw + 12;
+	const uint8_t *low = rvt_gid_ipv4_bytes(group);
 
 	if (rvt_gid_is_ipv4(group))
 		return (struct rte_ether_addr){{0x01, 0x00, 0x5e, low[1] & 0x7f, low[2], low[3]}};

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "drivers/common/ip/protocol.h"
-#include "log.h"
+#include "util/log.h"
 
 /* Unasked, and well within the 260 s for which a switch remembers: so queries need no answer. */
 #define REPORT_INTERVAL_NS 60000000000ull
@@ -29,7 +29,7 @@ static int check_gateways(const struct rvt_ip_host *host, const char *text)
 	for (unsigned int i = 0; i < host->gateway_count; i++)
 		if (!on_link(host, &gateway[i].gid))
 			return rvt_fail(EINVAL, "bad gateway=%s: %s is in no subnet that ip= gives",
-					text, rvt_ip_format(&gateway[i].gid).text);
+					text, rvt_gid_format(&gateway[i].gid).text);
 	return 0;
 }
 
@@ -68,8 +68,8 @@ int rvt_ip_check_address(struct rvt_device *device, const struct ibv_ah_attr *at
 	return rvt_fail(EINVAL,
 			"cannot reach %s from GID %u, which is %s: choose a GID index of the same "
 			"IP version, or add such an address to ip=",
-			rvt_ip_format(target).text, attr->grh.sgid_index,
-			rvt_ip_format(source).text);
+			rvt_gid_format(target).text, attr->grh.sgid_index,
+			rvt_gid_format(source).text);
 }
 
 /* With no gateway, every address is taken to be on the link. */
@@ -115,7 +115,7 @@ void rvt_ip_learn(const struct rvt_ip_input *input, const union ibv_gid *gid, co
 	struct rte_ether_addr address;
 
 	memcpy(&address, mac, sizeof(address));
-	if (!rte_is_valid_assigned_ether_addr(&address) || rvt_ip_is_unspecified(gid) ||
+	if (!rte_is_valid_assigned_ether_addr(&address) || rvt_gid_is_unspecified(gid) ||
 	    rvt_gid_is_multicast(gid) || rvt_ip_find(host, gid) >= 0)
 		return;
 	rvt_lock(&host->lock);
@@ -227,7 +227,7 @@ int rvt_ip_join(struct rvt_ip_host *host, const struct rvt_ip_call *call,
 	rvt_unlock(&host->lock);
 	if (full)
 		return rvt_fail(ENOMEM, "cannot join %s: the port is in %d groups already",
-				rvt_ip_format(group).text, RVT_IP_MAX_GROUPS);
+				rvt_gid_format(group).text, RVT_IP_MAX_GROUPS);
 	family_of(group)->report(host, call, group, true);
 	return 0;
 }

@@ -27,10 +27,10 @@ static void send_arp(const struct rvt_ip_host *host, const struct rvt_ip_call *c
 	*arp = (struct arp){.operation = {0, reply_to ? ARPOP_REPLY : ARPOP_REQUEST}};
 	memcpy(arp->formats, ipv4_on_ethernet, sizeof(arp->formats));
 	memcpy(arp->sender_mac, &host->mac, sizeof(arp->sender_mac));
-	memcpy(arp->sender, rvt_ip_ipv4_bytes(source), sizeof(arp->sender));
+	memcpy(arp->sender, rvt_gid_ipv4_bytes(source), sizeof(arp->sender));
 	if (reply_to)
 		memcpy(arp->target_mac, reply_to, sizeof(arp->target_mac));
-	memcpy(arp->target, rvt_ip_ipv4_bytes(target), sizeof(arp->target));
+	memcpy(arp->target, rvt_gid_ipv4_bytes(target), sizeof(arp->target));
 	rvt_ip_finish(&output, (uint8_t *)(arp + 1));
 }
 
@@ -55,8 +55,8 @@ bool rvt_arp_receive(const struct rvt_ip_input *input)
 	if (input->length < sizeof(*arp) ||
 	    memcmp(arp->formats, ipv4_on_ethernet, sizeof(arp->formats)) != 0)
 		return false;
-	rvt_ip_set_ipv4(&sender, arp->sender);
-	rvt_ip_set_ipv4(&target, arp->target);
+	rvt_gid_set_ipv4(&sender, arp->sender);
+	rvt_gid_set_ipv4(&target, arp->target);
 	memcpy(&mac, arp->sender_mac, sizeof(mac));
 	rvt_ip_learn(input, &sender, &mac, rvt_ip_find(input->host, &target) >= 0);
 	if (RVT_WIRE(16, arp->operation) == htobe16(ARPOP_REQUEST) &&
@@ -91,7 +91,7 @@ static void answer_ping(const struct rvt_ip_input *input, const union ibv_gid *o
 	};
 	struct rvt_ip_output output;
 
-	rvt_ip_set_ipv4(&peer, input->data + RVT_IPV4_SOURCE);
+	rvt_gid_set_ipv4(&peer, input->data + RVT_IPV4_SOURCE);
 
 	uint8_t *reply = rvt_ip_write(rvt_ip_begin(&output, input->host, input->call,
 						   &input->sender, RTE_ETHER_TYPE_IPV4),
@@ -110,7 +110,7 @@ bool rvt_ipv4_receive(const struct rvt_ip_input *input)
 
 	if (input->length < RVT_IPV4_SIZE || ip[0] >> 4 != 4)
 		return false;
-	rvt_ip_set_ipv4(&own, ip + RVT_IPV4_DESTINATION);
+	rvt_gid_set_ipv4(&own, ip + RVT_IPV4_DESTINATION);
 	if (ip[RVT_IPV4_PROTOCOL] != IPPROTO_ICMP || !rvt_ip_answers_for(input->host, &own) ||
 	    be16toh(RVT_WIRE(16, ip + RVT_IPV4_FRAGMENT)) &
 		    (RVT_IPV4_MORE_FRAGMENTS | RVT_IPV4_OFFSET_MASK))
@@ -156,7 +156,7 @@ static void report(const struct rvt_ip_host *host, const struct rvt_ip_call *cal
 	set_checksum(ip + RVT_IPV4_CHECKSUM, ip, igmp - ip);
 	igmp[0] = member ? IGMP_V2_MEMBERSHIP_REPORT : IGMP_V2_LEAVE_GROUP;
 	igmp[1] = 0;
-	memcpy(igmp + offsetof(struct igmp, igmp_group), rvt_ip_ipv4_bytes(group), 4);
+	memcpy(igmp + offsetof(struct igmp, igmp_group), rvt_gid_ipv4_bytes(group), 4);
 	set_checksum(igmp + offsetof(struct igmp, igmp_cksum), igmp, IGMP_MINLEN);
 	rvt_ip_finish(&output, igmp + IGMP_MINLEN);
 }

@@ -131,7 +131,7 @@ static bool receive_discovery(const struct rvt_ip_input *input, const union ibv_
 		rvt_ip_learn(input, peer, mac, true);
 	if (advert || !rvt_ip_answers_for(input->host, &target))
 		return true;
-	if (rvt_ip_is_unspecified(peer)) /* someone is about to take our address */
+	if (rvt_gid_is_unspecified(peer)) /* someone is about to take our address */
 		announce(input->host, input->call, &target);
 	else
 		send_discovery(input->host, input->call,

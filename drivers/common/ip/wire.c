@@ -35,8 +35,8 @@ static uint8_t *write_ipv4(uint8_t *ip, const struct rvt_ip_header *header)
 	RVT_WIRE(16, ip + RVT_IPV4_FRAGMENT) = htobe16(RVT_IPV4_DONT_FRAGMENT);
 	ip[RVT_IPV4_TTL] = header->hop_limit;
 	ip[RVT_IPV4_PROTOCOL] = header->protocol;
-	memcpy(ip + RVT_IPV4_SOURCE, rvt_ip_ipv4_bytes(header->source), 4);
-	memcpy(ip + RVT_IPV4_DESTINATION, rvt_ip_ipv4_bytes(header->destination), 4);
+	memcpy(ip + RVT_IPV4_SOURCE, rvt_gid_ipv4_bytes(header->source), 4);
+	memcpy(ip + RVT_IPV4_DESTINATION, rvt_gid_ipv4_bytes(header->destination), 4);
 	RVT_WIRE(16, ip + RVT_IPV4_CHECKSUM) = ~rvt_checksum_fold(rvt_ipv4_sum(ip));
 	return ip + RVT_IPV4_SIZE;
 }

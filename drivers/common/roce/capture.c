@@ -2,7 +2,7 @@
 #include "drivers/common/roce/capture.h"
 
 #include "drivers/common/roce/frame.h"
-#include "log.h"
+#include "util/log.h"
 
 #include <fcntl.h>
 #include <pcap/pcap.h>
@@ -83,7 +83,7 @@ void rvt_capture_frame(struct rvt_capture *capture, const void *frame, uint32_t 
 
 static struct rte_ether_addr made_up_mac(const union ibv_gid *gid)
 {
-	const uint8_t *low = gid->raw + 12;
+	const uint8_t *low = rvt_gid_ipv4_bytes(gid);
 
 	return (struct rte_ether_addr){
 		{RTE_ETHER_LOCAL_ADMIN_ADDR, 0, low[0], low[1], low[2], low[3]}};

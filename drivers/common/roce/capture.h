@@ -3,7 +3,7 @@
 #ifndef RVT_ROCE_CAPTURE_H
 #define RVT_ROCE_CAPTURE_H
 
-#include "transport/packet.h"
+#include "wire/packet.h"
 
 struct rvt_capture;
 

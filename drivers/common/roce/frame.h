@@ -191,8 +191,8 @@ rvt_frame_parse(struct rvt_frame *frame, const uint8_t *bytes, uint32_t length)
 		     rvt_ipv4_sum(ip) % 0xffff))
 		return rvt_frame_classify_odd_ipv4(ip, room);
 	frame->ipv6 = false;
-	rvt_ip_set_ipv4(&origin->sgid, ip + RVT_IPV4_SOURCE);
-	rvt_ip_set_ipv4(&origin->dgid, ip + RVT_IPV4_DESTINATION);
+	rvt_gid_set_ipv4(&origin->sgid, ip + RVT_IPV4_SOURCE);
+	rvt_gid_set_ipv4(&origin->dgid, ip + RVT_IPV4_DESTINATION);
 	origin->flow_label = 0;
 	origin->hop_limit = ip[RVT_IPV4_TTL];
 	return rvt_frame_parse_udp(frame, ip + RVT_IPV4_SIZE,

@@ -40,7 +40,7 @@ int rvt_bnxt_find_route(struct bnxt *bnxt, const struct ibv_ah_attr *attr, struc
 				EHOSTUNREACH,
 				"%s: %s does not answer ARP or neighbour discovery. Check the "
 				"link, ip=, gateway= and vlan=, and that an rvt peer is polling",
-				bnxt->pci->name, rvt_ip_format(&grh->dgid).text);
+				bnxt->pci->name, rvt_gid_format(&grh->dgid).text);
 		rvt_pci_wait(bnxt->pci, since);
 	}
 	route->sgid = bnxt->gid_index[grh->sgid_index];

@@ -7,7 +7,6 @@
 #include <time.h>
 
 #include "drivers/net/bnxt/bnxt.h"
-#include "engine/lcore.h"
 
 #define NAP (5 * MILLISECOND)
 

@@ -5,7 +5,7 @@
 
 #include <rte_common.h>
 
-#include "lib/cm/mad.h"
+#include "wire/mad.h"
 
 #define OPA_LRH_9B 8
 #define OPA_LRH_16B 16

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "drivers/net/hfi/hfi.h"
-#include "transport/header.h"
+#include "wire/header.h"
 
 #define ENTRIES 2048
 #define ENTRY_SIZE 128

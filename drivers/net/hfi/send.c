@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Link headers, and the choice between PIO and SDMA. */
 #include "drivers/net/hfi/hfi.h"
-#include "transport/header.h"
+#include "wire/header.h"
 
 #define DRAIN_PATIENCE HFI_SECOND
 #define PBC_SIZE 8

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "drivers/net/hfi/hfi.h"
-#include "transport/header.h"
+#include "wire/header.h"
 
 #define AGGREGATE 0x80
 #define AGGREGATE_FAILED 0x8000

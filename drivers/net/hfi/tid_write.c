@@ -4,7 +4,6 @@
  * The responder offers a few segments at a time, and acknowledges each by the PSNs of its flow.
  */
 #include "drivers/net/hfi/tid.h"
-#include "transport/requester.h"
 
 static struct tid_offer *offer_at(struct tid_qp *tid, uint32_t psn)
 {

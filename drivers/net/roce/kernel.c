@@ -2,7 +2,7 @@
 #include "drivers/net/roce/kernel.h"
 
 #include "drivers/common/roce/frame.h"
-#include "log.h"
+#include "util/log.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
@@ -22,7 +22,7 @@ int rvt_kernel_find_interface(const char *name, int *index)
 static bool gid_of(int family, const void *address, union ibv_gid *gid)
 {
 	if (family == AF_INET)
-		rvt_ip_set_ipv4(gid, address);
+		rvt_gid_set_ipv4(gid, address);
 	else if (family == AF_INET6)
 		memcpy(gid, address, sizeof(*gid));
 	return family == AF_INET || family == AF_INET6;
@@ -61,7 +61,7 @@ static void list_addresses(const struct ifaddrs *entry, const char *iface, char 
 		if (strcmp(entry->ifa_name, iface) != 0 || !gid_of_socket(entry->ifa_addr, &gid) ||
 		    !gid_of_socket(entry->ifa_netmask, &mask) || is_link_local(&gid))
 			continue;
-		snprintf(item, sizeof(item), "%s/%d", rvt_ip_format(&gid).text,
+		snprintf(item, sizeof(item), "%s/%d", rvt_gid_format(&gid).text,
 			 __builtin_popcountll(mask.global.subnet_prefix) +
 				 __builtin_popcountll(mask.global.interface_id) -
 				 (rvt_gid_is_ipv4(&gid) ? 16 : 0));
@@ -132,7 +132,7 @@ static void list_gateways(int index, struct rvt_ip_options *options)
 		for (unsigned int j = 0; j < count; j++)
 			reachable |= rvt_ip_in_subnet(&own[j], &gateway);
 		if (reachable)
-			append(options->gateway, rvt_ip_format(&gateway).text);
+			append(options->gateway, rvt_gid_format(&gateway).text);
 	}
 }
 
@@ -180,7 +180,7 @@ static int guard_address(const struct sockaddr *address, const union ibv_gid *gi
 			errno,
 			"cannot take UDP port %d of %s: %m. If another program or soft-RoCE "
 			"has it, give this one its own ip=, or share the port through rvtd",
-			RVT_ROCE_UDP_PORT, rvt_ip_format(gid).text);
+			RVT_ROCE_UDP_PORT, rvt_gid_format(gid).text);
 	return 0;
 }
 

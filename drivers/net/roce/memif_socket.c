@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "drivers/net/roce/memif_socket.h"
 
-#include "log.h"
+#include "util/log.h"
 
 #include <fcntl.h>
 #include <libgen.h>

@@ -2,7 +2,7 @@
 /* What opening and closing have in common for every kind of port. */
 #include "drivers/net/roce/port_kind.h"
 
-#include "engine/lcore.h"
+#include "rvt_driver.h"
 
 #include <linux/membarrier.h>
 #include <poll.h>

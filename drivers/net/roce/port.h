@@ -4,8 +4,7 @@
 #ifndef RVT_ROCE_PORT_H
 #define RVT_ROCE_PORT_H
 
-#include "eal.h"
-#include "spec.h"
+#include "rvt_driver.h"
 #include "util/base.h"
 
 #include <rte_ethdev.h>

@@ -5,7 +5,7 @@
 
 #include "drivers/common/roce/frame.h"
 #include "drivers/net/roce/port.h"
-#include "log.h"
+#include "util/log.h"
 
 #define RVT_ETHDEV_VIRTUAL_RING 256 /* by default: small enough to stay in a core's cache */
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The addresses that a shm device answers to. Any of them reaches any process. */
-#include "drivers/common/ip/address.h"
 #include "drivers/net/shm/shm.h"
+#include "wire/sockaddr.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -26,26 +26,20 @@ static void add_ipv4(struct gid_list *list, in_addr_t address)
 {
 	union ibv_gid gid;
 
-	rvt_ip_set_ipv4(&gid, &address);
+	rvt_gid_set_ipv4(&gid, &address);
 	add_gid(list, &gid);
 }
 
 static void add_family(struct gid_list *list, const struct ifaddrs *entry, int family)
 {
 	for (; entry; entry = entry->ifa_next) {
-		const void *address = entry->ifa_addr;
 		union ibv_gid gid;
 
-		if (!address || entry->ifa_addr->sa_family != family ||
+		if (!entry->ifa_addr || entry->ifa_addr->sa_family != family ||
 		    !(entry->ifa_flags & IFF_UP))
 			continue;
-		if (family == AF_INET) {
-			add_ipv4(list, ((const struct sockaddr_in *)address)->sin_addr.s_addr);
-		} else {
-			memcpy(&gid, &((const struct sockaddr_in6 *)address)->sin6_addr,
-			       sizeof(gid));
-			add_gid(list, &gid);
-		}
+		gid = rvt_gid_of_sockaddr(entry->ifa_addr);
+		add_gid(list, &gid);
 	}
 }
 
@@ -77,13 +71,13 @@ int rvt_shm_check_address(struct rvt_device *device, const struct ibv_ah_attr *a
 	if (shm->uplink.wanted)
 		return rvt_fail(ENETUNREACH,
 				"cannot reach %s from GID %u, which is not rvtd's. Use GID 0",
-				rvt_ip_format(&route->dgid).text, route->sgid_index);
+				rvt_gid_format(&route->dgid).text, route->sgid_index);
 	/* As on a card, the address is accepted and nothing answers. */
 	if (!shm->warned_unreachable)
 		rvt_log(RVT_LOG_WARNING,
 			"%s is not an address of this host, and shm reaches no other by itself. "
 			"Start rvtd first, or use a roce device",
-			rvt_ip_format(&route->dgid).text);
+			rvt_gid_format(&route->dgid).text);
 	shm->warned_unreachable = true;
 	return 0;
 }

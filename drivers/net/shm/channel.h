@@ -4,7 +4,7 @@
 #define RVT_SHM_CHANNEL_H
 
 #include "drivers/net/shm/socket.h"
-#include "engine/engine.h"
+#include "rvt_driver.h"
 
 #define SHM_BURST 32
 #define SHM_MILLISECOND UINT64_C(1000000)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The shm driver: packets between the processes of one host, and to rvtd. See doc/shm.md. */
 #include "drivers/net/shm/shm.h"
-#include "transport/header.h"
+#include "wire/header.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The life of a hub's sockets: listening, calling, answering, hanging up, and fork. */
 #include "drivers/net/shm/hub.h"
-#include "log.h"
+#include "util/log.h"
 #include "util/memory.h"
 
 #include <errno.h>

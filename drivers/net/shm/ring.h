@@ -10,7 +10,7 @@
 #ifndef RVT_SHM_RING_H
 #define RVT_SHM_RING_H
 
-#include "transport/packet.h"
+#include "wire/packet.h"
 
 #define SHM_SLOTS 512
 #define SHM_LINE 64

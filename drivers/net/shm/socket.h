@@ -8,8 +8,8 @@
 #define RVT_SHM_SOCKET_H
 
 #include "drivers/net/shm/ring.h"
-#include "lib/cm/mad.h"
-#include "verbs/device.h"
+#include "rvt_driver.h"
+#include "wire/mad.h"
 
 #include <sys/socket.h>
 #include <sys/un.h>

@@ -7,9 +7,9 @@
  */
 #include "engine/background.h"
 
-#include "engine/lcore.h"
+#include "core/driver.h"
 #include "engine/progress.h"
-#include "rvt_driver.h"
+#include "util/thread.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -33,18 +33,11 @@
 #define LINGER_NS 20000	     /* for a reply */
 #define LONGEST_PENALTY 4096u
 
-void rvt_background_wake(struct rvt_background *background, uint64_t deadline)
-{
-	if (deadline < atomic_load(&background->wake_at) &&
-	    atomic_exchange(&background->wake_at, 0))
-		eventfd_write(background->wake_fd, 1);
-}
-
 void rvt_background_take_over(struct rvt_background *background)
 {
 	background->leaving = true;
 	if (atomic_exchange(&background->attended, false))
-		eventfd_write(background->wake_fd, 1);
+		eventfd_write(background->engine->wake_fd, 1);
 }
 
 void rvt_background_make_way(struct rvt_background *background)
@@ -130,15 +123,14 @@ static uint64_t plan_sleep(struct rvt_background *background)
 		return ATTENDED_NAP_NS;
 
 	/* From here on a waker rings, and what came before shows in the deadline. */
-	background->wake_at = RVT_NEVER;
+	engine->wake_at = RVT_NEVER;
 	deadline = rvt_engine_deadline(engine);
 	if (!deadline || engine->wait_fd < 0)
 		nap = RTE_MIN(nap, back_off(background, now));
 	if (deadline && deadline != RVT_NEVER)
 		nap = RTE_MIN(nap, deadline - RTE_MIN(deadline, now));
 	if (nap != RVT_NEVER)
-		atomic_compare_exchange_strong(&background->wake_at, &(uint64_t){RVT_NEVER},
-					       now + nap);
+		atomic_compare_exchange_strong(&engine->wake_at, &(uint64_t){RVT_NEVER}, now + nap);
 	return nap;
 }
 
@@ -147,14 +139,14 @@ static bool sleep_for(struct rvt_background *background, uint64_t nap)
 {
 	struct timespec limit = {.tv_sec = nap / 1000000000, .tv_nsec = nap % 1000000000};
 	struct pollfd fds[] = {
-		{.fd = background->wake_fd, .events = POLLIN},
+		{.fd = background->engine->wake_fd, .events = POLLIN},
 		{.fd = background->engine->wait_fd, .events = POLLIN},
 	};
 	int ready = ppoll(fds, RTE_DIM(fds), nap == RVT_NEVER ? NULL : &limit, NULL);
 	eventfd_t count;
 
 	if (ready > 0 && fds[0].revents)
-		eventfd_read(background->wake_fd, &count);
+		eventfd_read(background->engine->wake_fd, &count);
 	return !ready;
 }
 
@@ -165,7 +157,7 @@ static void doze(struct rvt_background *background, uint64_t nap)
 		while (sleep_for(background, nap) && background->attended &&
 		       program_attends(background))
 			;
-	background->wake_at = 0;
+	background->engine->wake_at = 0;
 	background->attended = false;
 }
 
@@ -263,8 +255,8 @@ int rvt_background_start(struct rvt_engine *engine)
 	if (!background)
 		return ENOMEM;
 	background->engine = engine;
-	background->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (background->wake_fd < 0)
+	engine->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (engine->wake_fd < 0)
 		err = rvt_fail(errno, "cannot make a descriptor for progress=auto: %m");
 	else
 		err = rvt_thread_start(&background->thread, "rvt-auto", RVT_CPU_NONE, run,
@@ -284,13 +276,13 @@ void rvt_background_stop(struct rvt_background *background)
 	if (!background)
 		return;
 	background->stopping = true;
-	eventfd_write(background->wake_fd, 1);
+	eventfd_write(background->engine->wake_fd, 1);
 	pthread_join(background->thread, NULL);
 }
 
 void rvt_background_free(struct rvt_background *background)
 {
-	if (background && background->wake_fd >= 0)
-		close(background->wake_fd);
+	if (background && background->engine->wake_fd >= 0)
+		close(background->engine->wake_fd);
 	free(background);
 }

@@ -3,18 +3,16 @@
 #ifndef RVT_ENGINE_BACKGROUND_H
 #define RVT_ENGINE_BACKGROUND_H
 
-#include "engine/engine.h"
+#include "core/engine_state.h"
 
 #include <pthread.h>
 
 struct rvt_background {
 	struct rvt_engine *engine;
 	pthread_t thread;
-	int wake_fd;
 	atomic_bool stopping;
-	atomic_bool leaving;	  /* a CQ was armed since the thread last looked */
-	atomic_bool attended;	  /* it sleeps, and counts on the program */
-	_Atomic uint64_t wake_at; /* it sleeps until then, and nobody else polls; or 0 */
+	atomic_bool leaving;  /* a CQ was armed since the thread last looked */
+	atomic_bool attended; /* it sleeps, and counts on the program */
 
 	/* Written by the program. These are hints: a lost update does no harm. */
 	RVT_CACHE_ALIGNED _Atomic uint32_t posts;
@@ -33,9 +31,6 @@ struct rvt_background {
 int rvt_background_start(struct rvt_engine *engine);
 void rvt_background_stop(struct rvt_background *background);
 void rvt_background_free(struct rvt_background *background);
-
-/** Wakes the thread if it would sleep past @p deadline with nobody else running the engine. */
-void rvt_background_wake(struct rvt_background *background, uint64_t deadline);
 
 /** The program has armed a CQ, and may be about to sleep. */
 void rvt_background_take_over(struct rvt_background *background);

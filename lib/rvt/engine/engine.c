@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The poll function. progress.c decides who calls it. */
-#include "engine/inbox.h"
-#include "rvt_driver.h"
+#include "engine/engine.h"
+
+#include "core/driver.h"
+#include "core/inbox.h"
 #include "transport/transport.h"
 
 #define PACKETS_PER_POLL 64
 #define QPS_PER_POLL 64
-
-/* A time this many cycles old, about a microsecond, is good enough, and needs no TSC rate. */
-#define CLOCK_REUSE_CYCLES 4096
+#define TIMERS_PER_QP 8
 
 int rvt_engine_init(struct rvt_engine *engine, struct rvt_device *device, unsigned int index)
 {
@@ -23,7 +22,7 @@ int rvt_engine_init(struct rvt_engine *engine, struct rvt_device *device, unsign
 	engine->stats = &device->stats->engine[index];
 	engine->loss_state = settings->seed * RVT_MAX_ENGINES + index;
 	TAILQ_INIT(&engine->ready);
-	err = rvt_timer_heap_init(&engine->timers);
+	err = rvt_timer_heap_init(&engine->timers, RVT_MAX_QP * TIMERS_PER_QP);
 	return err ? err : rvt_inbox_create(engine);
 }
 
@@ -33,20 +32,6 @@ void rvt_engine_destroy(struct rvt_engine *engine)
 	rvt_slab_destroy(&engine->early_packets);
 	rvt_inbox_destroy(engine);
 	rvt_timer_heap_destroy(&engine->timers);
-}
-
-uint64_t rvt_engine_clock(struct rvt_engine *engine)
-{
-	if (unlikely(engine->driver->clock))
-		return engine->driver->clock(engine->device);
-#ifdef __x86_64__
-	uint64_t cycles = __builtin_ia32_rdtsc();
-
-	if (cycles - engine->clock_cycles < CLOCK_REUSE_CYCLES)
-		return engine->now;
-	engine->clock_cycles = cycles;
-#endif
-	return rvt_clock();
 }
 
 static void take_doorbells(struct rvt_engine *engine)
@@ -73,21 +58,6 @@ void rvt_engine_forget(struct rvt_engine *engine, struct rvt_qp *qp)
 	if (qp->ready)
 		unschedule(engine, qp);
 	rvt_transport_remove_timers(qp);
-}
-
-void rvt_engine_flush(struct rvt_engine *engine)
-{
-	bool (*flush)(struct rvt_engine *) = engine->driver->packet.flush;
-
-	if (engine->unflushed)
-		engine->unflushed = flush && flush(engine);
-}
-
-void rvt_engine_drain(struct rvt_engine *engine)
-{
-	rvt_engine_flush(engine);
-	if (engine->driver->packet.drain)
-		engine->driver->packet.drain(engine);
 }
 
 unsigned int rvt_engine_send(struct rvt_engine *engine)
@@ -126,7 +96,7 @@ unsigned int rvt_engine_poll(struct rvt_engine *engine, uint64_t now)
 	work = rvt_engine_send(engine);
 	work += engine->driver->poll(engine);
 	if (unlikely(rvt_inbox_pending(engine)))
-		work += rvt_inbox_deliver(engine);
+		work += rvt_inbox_deliver(engine, rvt_receive_parcel);
 	if (unlikely(engine->timers.first <= now))
 		work += rvt_timers_run(&engine->timers, now);
 	if (unlikely(rvt_load(&engine->device->fatal)) && !engine->fatal_seen)

@@ -2,9 +2,9 @@
 #include "engine/progress.h"
 
 #include "engine/background.h"
-#include "engine/lcore.h"
-#include "log.h"
+#include "runtime/lcore.h"
 #include "transport/transport.h"
+#include "util/log.h"
 
 /* An lcore keeps the token for this many polls, unless a control call asks for it. */
 #define POLLS_PER_TOKEN 16
@@ -19,7 +19,7 @@ void rvt_engine_release(struct rvt_engine *engine)
 
 		atomic_store(&engine->token, false);
 		if (deadline != RVT_NEVER)
-			rvt_background_wake(engine->background, deadline);
+			rvt_engine_wake(engine, deadline);
 		if (engine->task || likely(!rvt_signal_pending(&engine->doorbells)) ||
 		    !rvt_engine_try(engine))
 			return;

@@ -3,7 +3,7 @@
 #ifndef RVT_ENGINE_PROGRESS_H
 #define RVT_ENGINE_PROGRESS_H
 
-#include "verbs/qp.h"
+#include "engine/engine.h"
 
 /** Starts the lcores or background threads that the device's progress mode needs. */
 int rvt_progress_start(struct rvt_device *device);
@@ -21,5 +21,13 @@ static inline bool rvt_engine_try(struct rvt_engine *engine)
 	return engine->unshared ||
 	       (!rvt_load(&engine->waiters) && !atomic_exchange(&engine->token, true));
 }
+
+/** Takes the token for a control call, waiting if it must. */
+void rvt_engine_hold(struct rvt_engine *engine);
+void rvt_engine_release(struct rvt_engine *engine);
+
+/** Takes every token of a device. Its mutex is held. */
+void rvt_engines_hold(struct rvt_device *device);
+void rvt_engines_release(struct rvt_device *device);
 
 #endif

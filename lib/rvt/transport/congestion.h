@@ -3,30 +3,7 @@
 #ifndef RVT_TRANSPORT_CONGESTION_H
 #define RVT_TRANSPORT_CONGESTION_H
 
-#include "engine/timer.h"
-
-struct rvt_qp;
-struct rvt_tx_packet;
-
-/** How many packets a sender may have in flight. */
-struct rvt_window {
-	uint16_t size, limit;
-	uint16_t threshold; /* it doubles each round trip up to here, and then grows by one */
-	bool fixed;
-	bool cut;	    /* cut_psn is set */
-	uint32_t delivered; /* towards the next step */
-	uint32_t cut_psn;   /* a loss before this PSN has been answered already */
-};
-
-/** Rates are in bytes per nanosecond. */
-struct rvt_rate {
-	float current; /* 0 while the QP is not paced */
-	float target, alpha;
-	uint32_t quiet_periods; /* since the last CNP */
-	uint64_t updated, next_send;
-	uint64_t next_cnp; /* as the receiver of marked packets */
-	struct rvt_timer timer;
-};
+#include "core/qp.h"
 
 void rvt_window_init(struct rvt_window *window, const struct rvt_qp *qp);
 void rvt_window_open_further(struct rvt_window *window, uint32_t delivered);

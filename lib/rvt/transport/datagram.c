@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* UD, and the management QPs. */
 #include "transport/requester.h"
-#include "verbs/grh.h"
+#include "wire/grh.h"
 
 /* A request's Q_Key with this bit set stands for the QP's own. */
 #define QKEY_OF_QP (1u << 31)
@@ -96,7 +96,7 @@ static bool place_datagram(struct rvt_qp *qp, const struct rvt_recv_wqe *wqe,
 	struct ibv_grh grh;
 
 	if (header->origin->global) {
-		rvt_build_grh(qp->device, header, &grh);
+		rvt_build_grh(header, qp->device->port.attr.link_layer, &grh);
 		if (!rvt_scatter(qp, wqe->sge, 0, &grh, sizeof(grh), RVT_ACCESS_RECEIVE))
 			return false;
 	}

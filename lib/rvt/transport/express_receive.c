@@ -5,9 +5,9 @@
  * receive.c would, once for the run where it can. Its only answer to a doubt is to stop, and to
  * leave that packet to receive.c.
  */
+#include "core/completion.h"
 #include "transport/internal.h"
 #include "transport/selective.h"
-#include "verbs/completion.h"
 
 #define RETH_SIZE 16
 

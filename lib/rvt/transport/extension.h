@@ -7,7 +7,7 @@
 #ifndef RVT_TRANSPORT_EXTENSION_H
 #define RVT_TRANSPORT_EXTENSION_H
 
-#include "transport/internal.h"
+#include "transport/requester.h"
 
 /** The driver sets qp->extension from its feature's suits(). All run under the token. */
 struct rvt_extension {

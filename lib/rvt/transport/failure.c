@@ -2,7 +2,6 @@
 /* How a QP fails: what it reports, and the line that says why. */
 #include "transport/internal.h"
 
-#include <arpa/inet.h>
 #include <stdio.h>
 
 #define NO_EVENT (-1)
@@ -54,17 +53,14 @@ struct peer_name {
 static struct peer_name peer_of(const struct rvt_qp *qp)
 {
 	const struct ibv_ah_attr *attr = &qp->path.attr;
-	const uint8_t *gid = attr->grh.dgid.raw;
-	char address[INET6_ADDRSTRLEN];
 	struct peer_name name;
 
-	if (!attr->is_global)
-		snprintf(address, sizeof(address), "LID %#x", attr->dlid);
-	else if (rvt_gid_is_ipv4(&attr->grh.dgid))
-		inet_ntop(AF_INET, gid + 12, address, sizeof(address));
+	if (attr->is_global)
+		snprintf(name.text, sizeof(name.text), "%s QP %#x",
+			 rvt_gid_format(&attr->grh.dgid).text, qp->path.dest_qpn);
 	else
-		inet_ntop(AF_INET6, gid, address, sizeof(address));
-	snprintf(name.text, sizeof(name.text), "%s QP %#x", address, qp->path.dest_qpn);
+		snprintf(name.text, sizeof(name.text), "LID %#x QP %#x", attr->dlid,
+			 qp->path.dest_qpn);
 	return name;
 }
 
@@ -89,6 +85,33 @@ static void explain_request(const struct rvt_qp *qp, enum ibv_wc_status status)
 	else
 		rvt_log_qp_failure(qp, "its request to %s %s", peer_of(qp).text,
 				   request_causes[status]);
+}
+
+void rvt_error_qp(struct rvt_qp *qp)
+{
+	rvt_qp_set_state(qp, IBV_QPS_ERR);
+	if (atomic_exchange(&qp->rq.flushing, true))
+		return;
+	if (rvt_is_offload(qp->device)) {
+		rvt_flush_queue(&qp->sq);
+	} else {
+		rvt_stop_rc_timers(qp);
+		rvt_opfn_clear(qp);
+		rvt_settle_sends(qp);
+	}
+	rvt_flush_queue(&qp->rq);
+	if (qp->ibv.srq)
+		rvt_qp_event(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
+}
+
+void rvt_rc_error(struct rvt_qp *qp, enum ibv_event_type event, const char *why)
+{
+	if (qp->state == IBV_QPS_ERR)
+		return;
+	rvt_log_qp_failure(qp, "%s", why);
+	rvt_qp_set_state(qp, IBV_QPS_ERR);
+	rvt_qp_event(qp, event);
+	rvt_error_qp(qp);
 }
 
 /* Fails the oldest request that is not acknowledged. Only RC takes the receive queue with it. */

@@ -3,15 +3,15 @@
 #ifndef RVT_TRANSPORT_INTERNAL_H
 #define RVT_TRANSPORT_INTERNAL_H
 
-#include "rvt_driver.h"
+#include "core/access.h"
+#include "core/driver.h"
+#include "transport/congestion.h"
+#include "transport/opfn.h"
 #include "transport/transport.h"
-#include "verbs/access.h"
+#include "util/random.h"
 
 /** A packet's token is the index of its request, or this. */
 #define RVT_NO_REQUEST UINT64_MAX
-
-/** Beside enum ibv_send_flags: the driver could not send a packet of this UC or UD request. */
-#define RVT_SEND_LOST 0x40
 
 /** Why a responder does not take a packet. */
 enum rvt_verdict {
@@ -28,11 +28,6 @@ enum rvt_verdict {
 	RVT_RECEIVE_TOO_SHORT,
 	RVT_RECEIVE_BAD_LKEY,
 };
-
-static inline struct rvt_send_wqe *rvt_request_at(const struct rvt_qp *qp, uint32_t index)
-{
-	return unlikely(qp->reserved.active) ? qp->reserved.wqe : rvt_send_slot(qp, index);
-}
 
 /** How many PSNs a message of this length takes. */
 static inline uint32_t rvt_psn_count(const struct rvt_qp *qp, uint32_t length)
@@ -150,11 +145,6 @@ static inline bool rvt_has_receive(struct rvt_qp *qp)
 {
 	return likely(rvt_queue_has_entry(&qp->rq, rvt_load(&qp->rq.completed))) ||
 	       (qp->ibv.srq && rvt_srq_take(rvt_srq_of(qp->ibv.srq), &qp->rq));
-}
-
-static inline struct rvt_recv_wqe *rvt_oldest_receive(const struct rvt_qp *qp)
-{
-	return rvt_queue_entry(&qp->rq, rvt_load(&qp->rq.completed));
 }
 
 /* Field by field: the compiler would build a literal on the stack, and stall to copy it. */

@@ -29,16 +29,6 @@ static bool permitted(const struct rvt_qp *qp)
 	return setting == RVT_OPFN_ON || qp->opfn.allowed || !on_ethernet(qp);
 }
 
-void rvt_allow_opfn(struct ibv_qp *queue_pair)
-{
-	struct rvt_qp *qp = rvt_qp_of(queue_pair);
-
-	RVT_REQUIRE_OR(, qp);
-	rvt_engine_hold(qp->engine);
-	qp->opfn.allowed = true;
-	rvt_engine_release(qp->engine);
-}
-
 static void start_asking(struct rvt_qp *qp)
 {
 	qp->opfn.asking = true;

@@ -6,10 +6,8 @@
 #ifndef RVT_TRANSPORT_OPFN_H
 #define RVT_TRANSPORT_OPFN_H
 
-#include "transport/header.h"
-
-#define RVT_OPFN_ADDRESS UINT64_MAX
-#define RVT_OPFN_CODE_MASK 0xfu
+#include "core/qp.h"
+#include "wire/header.h"
 
 enum rvt_opfn_code {
 	RVT_OPFN_TID_RDMA = 1,
@@ -40,17 +38,6 @@ struct rvt_opfn_feature {
 
 	/** Drops whatever was agreed. */
 	void (*error)(struct rvt_qp *qp);
-};
-
-/** Masks are by capability code. */
-struct rvt_opfn {
-	uint16_t offered, completed;
-	uint8_t current; /* the code that is being asked for, or 0 */
-	bool allowed;	 /* by rvt_allow_opfn() */
-	bool listening;	 /* it advertises, and the peer has not been seen to */
-	bool asking;	 /* there are features left to ask for */
-	bool abandoned;	 /* a request was given up, and the peer may still expect its PSN */
-	uint32_t abandoned_psn;
 };
 
 /** Follows a modify-QP that has taken the QP from state @p from. */

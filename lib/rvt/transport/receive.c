@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* From a received packet to the QP that it is for. */
-#include "engine/inbox.h"
+#include "core/inbox.h"
+#include "core/mcast.h"
 #include "transport/extension.h"
 #include "transport/selective.h"
-#include "verbs/mcast.h"
 
 static inline bool pkeys_match(uint16_t ours, uint16_t theirs)
 {

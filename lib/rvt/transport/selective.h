@@ -7,9 +7,9 @@
 #ifndef RVT_TRANSPORT_SELECTIVE_H
 #define RVT_TRANSPORT_SELECTIVE_H
 
+#include "core/qp.h"
 #include "transport/opfn.h"
 #include "transport/scoreboard.h"
-#include "verbs/qp.h"
 
 enum rvt_stream {
 	RVT_REQUESTS,

@@ -1,21 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Packets that do not simply go to the driver: loopback, pacing, injected loss, and held payload.
  */
-#include "engine/inbox.h"
+#include "core/inbox.h"
 #include "transport/internal.h"
 
 /* As RVT_SEND_BUSY, but a timer brings the QP back. */
 #define SEND_TOO_SOON (RVT_SEND_BUSY + 1)
-
-void rvt_packet_copy_payload(const struct rvt_tx_packet *packet, void *to)
-{
-	uint8_t *cursor = to;
-
-	for (unsigned int i = 0; i < packet->piece_count; i++) {
-		rvt_copy(cursor, packet->piece[i].addr, packet->piece[i].length);
-		cursor += packet->piece[i].length;
-	}
-}
 
 static struct rvt_origin origin_of(const struct rvt_device *device, const struct ibv_ah_attr *attr)
 {

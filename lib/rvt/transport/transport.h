@@ -3,8 +3,9 @@
 #ifndef RVT_TRANSPORT_TRANSPORT_H
 #define RVT_TRANSPORT_TRANSPORT_H
 
-#include "transport/header.h"
-#include "verbs/qp.h"
+#include "core/completion.h"
+#include "transport/entry.h"
+#include "wire/header.h"
 
 struct rvt_parcel;
 
@@ -30,21 +31,11 @@ void rvt_transport_remove_timers(struct rvt_qp *qp);
 /** Takes the attributes in @p mask from qp->attr. */
 void rvt_transport_configure(struct rvt_qp *qp, int mask);
 
-/** Completes the requests that are done and released. A failed queue then goes to its flush list.
- */
-void rvt_settle_sends(struct rvt_qp *qp);
-
 void rvt_stop_rc_timers(struct rvt_qp *qp);
 
 /** Raises IBV_EVENT_COMM_EST if it is due. */
 void rvt_note_established(struct rvt_qp *qp);
 
 void rvt_receive_parcel(struct rvt_engine *engine, struct rvt_parcel *parcel);
-
-/** No packet of the device has more payload. */
-static inline uint32_t rvt_largest_payload(const struct rvt_device *device)
-{
-	return RTE_MAX(rvt_mtu_bytes(RVT_MTU_8192), device->caps.max_span * 4096u);
-}
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Addresses and address handles. */
-#include "rvt_driver.h"
 #include "verbs/object.h"
+#include "wire/grh.h"
 
 #define MAX_SL 31 /* Omni-Path's; InfiniBand has 16 */
 
@@ -81,5 +81,48 @@ int rvt_destroy_ah(struct ibv_ah *ah)
 	rvt_pd_of(ah->pd)->object.users--;
 	rvt_object_remove(ah->context, RVT_OBJECT_AH, &((struct rvt_ah *)ah)->object);
 	free(ah);
+	return 0;
+}
+
+/* A reply to a multicast comes from the first address of the sender's IP version. */
+static int reply_gid_index(const struct rvt_device *device, const union ibv_gid *own,
+			   const union ibv_gid *peer)
+{
+	if (!rvt_gid_is_multicast(own))
+		return rvt_find_gid(device, own);
+	for (int index = 0; index < device->port.attr.gid_tbl_len; index++)
+		if (!rvt_gid_is_empty(&device->port.gid[index]) &&
+		    rvt_gid_is_ipv4(&device->port.gid[index]) == rvt_gid_is_ipv4(peer))
+			return index;
+	return -1;
+}
+
+int rvt_init_ah_from_wc(struct ibv_context *context, uint8_t port, const struct ibv_wc *wc,
+			const struct ibv_grh *grh, struct ibv_ah_attr *attr)
+{
+	const struct rvt_device *device;
+	union ibv_gid own;
+	int index;
+
+	RVT_REQUIRE(context, wc, attr);
+	if (rvt_check_port(port, "port"))
+		return EINVAL;
+	device = rvt_device_of(context);
+	*attr = (struct ibv_ah_attr){
+		.dlid = wc->slid,
+		.sl = device->port.attr.link_layer == IBV_LINK_LAYER_ETHERNET ? 0 : wc->sl,
+		.src_path_bits = wc->dlid_path_bits,
+		.is_global = !!(wc->wc_flags & IBV_WC_GRH),
+		.port_num = port,
+	};
+	if (!attr->is_global)
+		return 0;
+	RVT_REQUIRE(grh);
+	own = rvt_read_grh(grh, &attr->grh);
+	index = reply_gid_index(device, &own, &attr->grh.dgid);
+	if (index < 0)
+		return rvt_fail(EINVAL, "the grh is not addressed to a GID of %s",
+				device->ibv.name);
+	attr->grh.sgid_index = index;
 	return 0;
 }

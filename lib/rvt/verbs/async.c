@@ -1,60 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Asynchronous events. */
-#include "engine/background.h"
-#include "rvt_driver.h"
-
-void rvt_port_event(struct rvt_device *device, enum ibv_event_type type)
-{
-	struct rvt_context *context;
-
-	rvt_lock(&device->contexts_lock);
-	LIST_FOREACH(context, &device->contexts, link)
-		rvt_event_raise(&context->events, &context->port_events, type);
-	rvt_unlock(&device->contexts_lock);
-}
-
-void rvt_port_set_state(struct rvt_device *device, enum ibv_port_state state)
-{
-	bool was_active = atomic_exchange(&device->port.state, state) == IBV_PORT_ACTIVE;
-
-	if (device->stats)
-		device->stats->port_state = state;
-	if (was_active != (state == IBV_PORT_ACTIVE))
-		rvt_port_event(device, was_active ? IBV_EVENT_PORT_ERR : IBV_EVENT_PORT_ACTIVE);
-}
-
-void rvt_device_fatal(struct rvt_device *device)
-{
-	if (atomic_exchange(&device->fatal, true))
-		return;
-	rvt_port_event(device, IBV_EVENT_DEVICE_FATAL);
-	/* The caller may be a driver's own thread, which is there before these and after them. */
-	rvt_lock(&device->contexts_lock);
-	for (unsigned int i = 0; device->engine && i < device->engine_count; i++)
-		if (device->engine[i].background)
-			rvt_background_wake(device->engine[i].background, 0);
-	rvt_unlock(&device->contexts_lock);
-}
-
-void rvt_qp_event(struct rvt_qp *qp, enum ibv_event_type type)
-{
-	rvt_event_raise(&rvt_context_of(qp->ibv.context)->events, &qp->events, type);
-}
-
-void rvt_srq_event(struct rvt_srq *srq, enum ibv_event_type type)
-{
-	if (type == IBV_EVENT_SRQ_LIMIT_REACHED)
-		srq->limit = 0;
-	rvt_event_raise(&rvt_context_of(srq->ibv.context)->events, &srq->events, type);
-}
-
-void rvt_cq_overrun(struct rvt_cq *cq)
-{
-	if (!atomic_exchange(&cq->overrun, true))
-		rvt_event_raise(&rvt_context_of(cq->ibv.context)->events, &cq->events,
-				IBV_EVENT_CQ_ERR);
-	rvt_cq_notify(cq, true);
-}
+/* Getting and acknowledging asynchronous events. */
+#include "core/driver.h"
 
 int rvt_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {

@@ -1,13 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Completion channels. */
 #include "engine/background.h"
-#include "rvt_driver.h"
 #include "verbs/object.h"
-
-static struct rvt_event_queue *events_of(const struct rvt_cq *cq)
-{
-	return &rvt_channel_of(cq->ibv.channel)->events;
-}
 
 static int create(struct rvt_channel *channel, struct ibv_context *context)
 {
@@ -82,15 +76,6 @@ int rvt_req_notify_cq(struct ibv_cq *completion_queue, int solicited_only)
 	return 0;
 }
 
-void rvt_cq_notify(struct rvt_cq *cq, bool solicited)
-{
-	unsigned int arming = cq->arming;
-
-	if (arming >= (solicited ? RVT_CQ_ARMED_SOLICITED : RVT_CQ_ARMED) &&
-	    atomic_exchange(&cq->arming, RVT_CQ_UNARMED))
-		rvt_event_raise(events_of(cq), &cq->channel_events, 0);
-}
-
 int rvt_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
 {
 	void *object;
@@ -109,5 +94,6 @@ int rvt_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void 
 void rvt_ack_cq_events(struct ibv_cq *cq, unsigned int count)
 {
 	if (cq && cq->channel)
-		rvt_event_ack(events_of(rvt_cq_of(cq)), &rvt_cq_of(cq)->channel_events, count);
+		rvt_event_ack(rvt_cq_channel_events(rvt_cq_of(cq)), &rvt_cq_of(cq)->channel_events,
+			      count);
 }

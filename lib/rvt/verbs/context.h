@@ -3,7 +3,7 @@
 #ifndef RVT_VERBS_CONTEXT_H
 #define RVT_VERBS_CONTEXT_H
 
-#include "verbs/device.h"
+#include "core/device.h"
 
 struct ibv_context *rvt_context_create(struct rvt_device *device);
 

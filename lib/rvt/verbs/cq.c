@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Creating, resizing and destroying a CQ. */
-#include "rvt_driver.h"
+#include "verbs/cq_ex.h"
 #include "verbs/object.h"
 
 #define WC_FLAGS_OFFERED IBV_WC_STANDARD_FLAGS
@@ -188,7 +188,7 @@ int rvt_destroy_cq(struct ibv_cq *completion_queue)
 		return EBUSY;
 	rvt_object_retire_events(cq->ibv.context, &cq->events);
 	if (cq->ibv.channel)
-		rvt_event_retire(&rvt_channel_of(cq->ibv.channel)->events, &cq->channel_events,
+		rvt_event_retire(rvt_cq_channel_events(cq), &cq->channel_events,
 				 !rvt_context_of(cq->ibv.context)->closing);
 	release(cq);
 	return 0;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ibv_start_poll() and the readers of an extended CQ. */
-#include "log.h"
-#include "verbs/cq.h"
+#include "verbs/cq_ex.h"
+
+#include "util/log.h"
 
 static int next_poll(struct ibv_cq_ex *ex)
 {

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Opening and closing a device. */
+#include "verbs/device.h"
+
 #include "engine/progress.h"
-#include "rvt_driver.h"
-#include "trace/recording.h"
+#include "runtime/eal.h"
+#include "runtime/recording.h"
 #include "verbs/context.h"
 
 #include <stdio.h>

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Regions that a send request registers, and the invalidation of them and of windows. */
-#include "rvt_driver.h"
+/* Making a region that a send request will register, and giving it its pages. */
+#include "util/mapping.h"
 #include "verbs/object.h"
+#include "verbs/region.h"
 
 struct ibv_mr *rvt_alloc_mr(struct ibv_pd *pd, uint32_t max_pages)
 {
@@ -70,60 +71,4 @@ int rvt_map_mr(struct ibv_mr *region, void *const *pages, uint32_t count, uint64
 	}
 	rvt_engines_release(device);
 	return err;
-}
-
-static bool may_register(const struct rvt_qp *qp, const struct rvt_key *entry, unsigned int access)
-{
-	if (entry->kind != RVT_KEY_FAST || entry->valid || entry->grant.pd != qp->pd ||
-	    access & ~(IBV_ACCESS_LOCAL_WRITE | RVT_ACCESS_REMOTE))
-		return false;
-	if (access & IBV_ACCESS_LOCAL_WRITE)
-		return entry->grant.mr->writable;
-	return !rvt_access_needs_local_write(access);
-}
-
-bool rvt_register_fast(struct rvt_qp *qp, const struct rvt_send_wqe *wqe)
-{
-	struct rvt_key *entry = rvt_key_entry(&qp->device->keys, wqe->rkey);
-	bool allowed;
-
-	if (!entry || wqe->rkey >> 8 != wqe->bind.region_key >> 8)
-		return false;
-	rvt_lock(&entry->lock);
-	allowed = may_register(qp, entry, wqe->bind.access);
-	if (allowed) {
-		entry->key = wqe->rkey;
-		entry->grant.access = wqe->bind.access;
-		entry->grant.iova = entry->grant.mr->iova;
-		entry->grant.length = entry->grant.mr->ibv.length;
-		entry->valid = true;
-	}
-	rvt_unlock(&entry->lock);
-	return allowed;
-}
-
-static bool may_invalidate(const struct rvt_qp *qp, const struct rvt_key *entry, bool remote)
-{
-	if (entry->kind == RVT_KEY_WINDOW_2)
-		return entry->valid ? entry->link == qp->qpn : !remote;
-	return entry->kind == RVT_KEY_FAST &&
-	       (!remote || (entry->valid && entry->grant.access & RVT_ACCESS_REMOTE));
-}
-
-bool rvt_invalidate_key(struct rvt_qp *qp, uint32_t key, bool remote)
-{
-	struct rvt_key *entry = rvt_key_entry(&qp->device->keys, key);
-	bool allowed;
-
-	if (!entry)
-		return false;
-	rvt_lock(&entry->lock);
-	allowed =
-		entry->key == key && entry->grant.pd == qp->pd && may_invalidate(qp, entry, remote);
-	if (allowed && entry->kind == RVT_KEY_WINDOW_2)
-		rvt_unbind_window(qp->device, entry);
-	if (allowed)
-		entry->valid = false;
-	rvt_unlock(&entry->lock);
-	return allowed;
 }

@@ -4,7 +4,7 @@
  * been held at that moment. It also shares the counters and the event descriptors with its parent.
  * So the copy is never run, changed or taken apart.
  */
-#include "log.h"
+#include "util/log.h"
 #include "verbs/context.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"

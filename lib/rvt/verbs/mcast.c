@@ -1,21 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "verbs/mcast.h"
-
-#include "rvt_driver.h"
+/* Attaching QPs to multicast groups. */
+#include "core/mcast.h"
 #include "verbs/object.h"
+#include "verbs/qp_reset.h"
 
 #define FIRST_MULTICAST_LID 0xc000
 #define PERMISSIVE_LID 0xffff
-
-struct rvt_mcast_group *rvt_find_group(const struct rvt_device *device, const union ibv_gid *gid)
-{
-	struct rvt_mcast_group *group;
-
-	LIST_FOREACH(group, &device->groups, link)
-		if (rvt_gid_equal(&group->gid, gid))
-			break;
-	return group;
-}
 
 static uint32_t position_of(const struct rvt_mcast_group *group, const struct rvt_qp *qp)
 {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Memory regions. */
-#include "rvt_driver.h"
+#include "util/mapping.h"
 #include "verbs/object.h"
+#include "verbs/region.h"
 
 #define ACCESS_HINTS (IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE)
 #define ACCESS_KNOWN \

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Memory windows. */
-#include "rvt_driver.h"
-#include "verbs/access.h"
 #include "verbs/object.h"
 #include "verbs/post.h"
+#include "verbs/qp_reset.h"
 
 struct rvt_mw {
 	struct ibv_mw ibv;
@@ -37,16 +36,6 @@ struct ibv_mw *rvt_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 	RVT_REQUIRE_OR(NULL, pd);
 	mw = rvt_alloc_zeroed(sizeof(*mw));
 	return mw ? rvt_keep_unless(create(mw, pd, type), mw) : NULL;
-}
-
-void rvt_unbind_window(struct rvt_device *device, struct rvt_key *entry)
-{
-	if (!entry->valid)
-		return;
-	entry->valid = false;
-	entry->grant.mr->windows--;
-	if (entry->kind == RVT_KEY_WINDOW_2)
-		rvt_find_qp(device, entry->link)->bound_windows--;
 }
 
 int rvt_dealloc_mw(struct ibv_mw *window)
@@ -100,56 +89,4 @@ int rvt_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 	if (!err)
 		mw->rkey = wr.bind_mw.rkey;
 	return err;
-}
-
-/* What the window would grant, if its region allows that. Only plain regions allow binds. */
-static bool derive_grant(const struct rvt_qp *qp, const struct rvt_send_wqe *wqe,
-			 struct rvt_grant *grant)
-{
-	unsigned int access = wqe->bind.access;
-	unsigned int needed = IBV_ACCESS_MW_BIND |
-			      (rvt_access_needs_local_write(access) ? IBV_ACCESS_LOCAL_WRITE : 0);
-	struct ibv_sge start = {wqe->bind.addr, 0, wqe->bind.region_key};
-	bool zero_based = access & IBV_ACCESS_ZERO_BASED;
-	const struct rvt_grant *region = rvt_find_grant(qp, &start, needed, grant);
-
-	if (!region || !rvt_grant_covers(region, start.addr, wqe->bind.length) ||
-	    (zero_based && wqe->bind.type_1))
-		return false;
-	*grant = (struct rvt_grant){
-		.access = access & RVT_ACCESS_REMOTE,
-		.pd = qp->pd,
-		.iova = zero_based ? 0 : start.addr,
-		.length = wqe->bind.length,
-		.base = region->base + (start.addr - region->iova),
-		.mr = region->mr,
-	};
-	return true;
-}
-
-/* A window of type 1 is bound again at will, and unbound by a length of 0. */
-bool rvt_bind_window(struct rvt_qp *qp, const struct rvt_send_wqe *wqe)
-{
-	struct rvt_key *entry = rvt_key_entry(&qp->device->keys, wqe->rkey);
-	bool type_1 = wqe->bind.type_1, allowed;
-	struct rvt_grant grant;
-
-	if (!entry || (wqe->bind.length ? !derive_grant(qp, wqe, &grant) : !type_1))
-		return false;
-	rvt_lock(&entry->lock);
-	allowed = entry->kind == (type_1 ? RVT_KEY_WINDOW_1 : RVT_KEY_WINDOW_2) &&
-		  entry->grant.pd == qp->pd && (type_1 || !entry->valid);
-	if (allowed) {
-		rvt_unbind_window(qp->device, entry);
-		entry->key = wqe->rkey;
-	}
-	if (allowed && wqe->bind.length) {
-		entry->grant = grant;
-		entry->link = qp->qpn;
-		entry->valid = true;
-		grant.mr->windows++;
-		qp->bound_windows += !type_1;
-	}
-	rvt_unlock(&entry->lock);
-	return allowed;
 }

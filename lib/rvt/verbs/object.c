@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "verbs/object.h"
 
-#include "verbs/mcast.h"
+#include "verbs/qp_reset.h"
 
 #include <inttypes.h>
 

@@ -3,8 +3,8 @@
 #ifndef RVT_VERBS_OBJECT_H
 #define RVT_VERBS_OBJECT_H
 
-#include "log.h"
-#include "verbs/device.h"
+#include "core/driver.h"
+#include "engine/progress.h"
 
 static inline void rvt_unlock_scope(pthread_mutex_t **mutex)
 {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Protection domains. */
-#include "rvt_driver.h"
 #include "verbs/object.h"
 
 static int create(struct rvt_pd *pd, struct ibv_context *context)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The consumer's side of a CQ. */
+#include "core/driver.h"
 #include "engine/background.h"
 #include "engine/progress.h"
-#include "rvt_driver.h"
 
 /* Polls that find completions waiting skip the engine, but not so often that it starves. */
 #define POLLS_PER_PROGRESS 16
@@ -100,20 +100,4 @@ int rvt_poll_cq(struct ibv_cq *completion_queue, int num_entries, struct ibv_wc 
 	if (count == 1 && wc->opcode == IBV_WC_RDMA_WRITE && cq->device->engine->background)
 		rvt_background_linger(cq->device->engine->background);
 	return count;
-}
-
-/* Closes the gaps towards the head, which the consumer may do while the engine adds behind it. */
-void rvt_cq_scrub(struct rvt_cq *cq, struct rvt_qp *qp)
-{
-	unsigned int index = qp->engine->index;
-	struct rvt_cq_ring *ring = &cq->ring[index];
-	uint32_t head = rvt_acquire(&ring->head), kept = head;
-
-	for (uint32_t tail = rvt_load(&ring->tail); head != tail;) {
-		const struct ibv_wc *wc = rvt_cq_entry(cq, index, --head);
-
-		if (wc->qp_num != qp->qpn)
-			*rvt_cq_entry(cq, index, --kept) = *wc;
-	}
-	rvt_release(&ring->tail, kept);
 }

@@ -2,8 +2,8 @@
 /* Posting sends and receives. */
 #include "verbs/post.h"
 
+#include "core/driver.h"
 #include "engine/progress.h"
-#include "rvt_driver.h"
 
 #define SEND_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
 

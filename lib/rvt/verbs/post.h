@@ -3,7 +3,7 @@
 #ifndef RVT_VERBS_POST_H
 #define RVT_VERBS_POST_H
 
-#include "verbs/qp.h"
+#include "core/qp.h"
 
 /** Checks a request and writes it to entry @p index, unpublished. Under the send queue's lock. */
 int rvt_add_send(struct rvt_qp *qp, uint32_t index, const struct ibv_send_wr *wr);

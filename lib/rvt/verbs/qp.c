@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Creating, querying and destroying a QP. */
-#include "rvt_driver.h"
 #include "transport/transport.h"
 #include "verbs/object.h"
 #include "verbs/post.h"
+#include "verbs/qp_reset.h"
 
 /* The reserved send slot follows the QP. */
 #define QP_SIZE (sizeof(struct rvt_qp) + sizeof(struct rvt_send_wqe))
@@ -273,4 +273,17 @@ int rvt_destroy_qp(struct ibv_qp *queue_pair)
 	rvt_object_retire_events(qp->ibv.context, &qp->events);
 	free_qp(qp);
 	return 0;
+}
+
+int rvt_qp_iter(struct ibv_context *context, int (*visit)(struct ibv_qp *qp, void *arg), void *arg)
+{
+	RVT_REQUIRE(context, visit);
+	struct rvt_device *device = rvt_device_of(context);
+	RVT_LOCK_DEVICE(device);
+	struct rvt_qp *qp;
+	int result = 0;
+
+	for (uint32_t qpn = 0; !result && (qp = rvt_next_qp(device, &qpn));)
+		result = visit(&qp->ibv, arg);
+	return result;
 }

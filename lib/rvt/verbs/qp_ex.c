@@ -3,8 +3,8 @@
  * ibv_wr_*(). The calls fill an ordinary ibv_send_wr, which goes through the checks of
  * rvt_post_send() when the next request begins. Nothing is published before ibv_wr_complete().
  */
+#include "core/driver.h"
 #include "engine/progress.h"
-#include "rvt_driver.h"
 #include "verbs/context.h"
 #include "verbs/post.h"
 

@@ -2,6 +2,7 @@
 /* Carrying out modify-QP. qp_rules.c says what is allowed. */
 #include "transport/internal.h"
 #include "verbs/object.h"
+#include "verbs/qp_reset.h"
 #include "verbs/qp_rules.h"
 
 /* Verbs PSNs have 24 bits, even where the wire has more. Programs pass random upper bits. */
@@ -141,4 +142,25 @@ int rvt_modify_qp(struct ibv_qp *queue_pair, struct ibv_qp_attr *attr, int attr_
 	err = modify(qp, attr, attr_mask);
 	rvt_engine_release(qp->engine);
 	return err;
+}
+
+void rvt_comm_est(struct ibv_qp *queue_pair)
+{
+	struct rvt_qp *qp = rvt_qp_of(queue_pair);
+
+	RVT_REQUIRE_OR(, qp);
+	rvt_engine_hold(qp->engine);
+	if (qp->state == IBV_QPS_RTR)
+		rvt_note_established(qp);
+	rvt_engine_release(qp->engine);
+}
+
+void rvt_allow_opfn(struct ibv_qp *queue_pair)
+{
+	struct rvt_qp *qp = rvt_qp_of(queue_pair);
+
+	RVT_REQUIRE_OR(, qp);
+	rvt_engine_hold(qp->engine);
+	qp->opfn.allowed = true;
+	rvt_engine_release(qp->engine);
 }

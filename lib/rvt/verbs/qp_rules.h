@@ -3,7 +3,7 @@
 #ifndef RVT_VERBS_QP_RULES_H
 #define RVT_VERBS_QP_RULES_H
 
-#include "verbs/qp.h"
+#include "core/qp.h"
 
 /** Checks the transition, the mask and each value. Under the device's mutex. */
 int rvt_check_qp_change(const struct rvt_qp *qp, enum ibv_qp_state from,

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a device says about itself and its port. */
-#include "rvt_driver.h"
 #include "verbs/context.h"
 #include "verbs/object.h"
 
@@ -108,42 +107,4 @@ int rvt_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 
 	read_port(context, pkey, &device->port.pkey[index], sizeof(*pkey));
 	*pkey = htobe16(*pkey);
 	return 0;
-}
-
-int rvt_find_gid(const struct rvt_device *device, const union ibv_gid *gid)
-{
-	for (int index = 0; index < device->port.attr.gid_tbl_len; index++)
-		if (rvt_gid_equal(&device->port.gid[index], gid) && !rvt_gid_is_empty(gid))
-			return index;
-	return -1;
-}
-
-const char *rvt_wc_status_str(enum ibv_wc_status status)
-{
-	static const char *const names[] = {
-		[IBV_WC_SUCCESS] = "success",
-		[IBV_WC_LOC_LEN_ERR] = "local length error",
-		[IBV_WC_LOC_QP_OP_ERR] = "local QP operation error",
-		[IBV_WC_LOC_PROT_ERR] = "local protection error",
-		[IBV_WC_WR_FLUSH_ERR] = "flushed",
-		[IBV_WC_MW_BIND_ERR] = "window bind error",
-		[IBV_WC_BAD_RESP_ERR] = "bad response",
-		[IBV_WC_LOC_ACCESS_ERR] = "local access error",
-		[IBV_WC_REM_INV_REQ_ERR] = "remote invalid request",
-		[IBV_WC_REM_ACCESS_ERR] = "remote access error",
-		[IBV_WC_REM_OP_ERR] = "remote operation error",
-		[IBV_WC_RETRY_EXC_ERR] = "retries exceeded",
-		[IBV_WC_RNR_RETRY_EXC_ERR] = "RNR retries exceeded",
-		[IBV_WC_FATAL_ERR] = "fatal error",
-		[IBV_WC_GENERAL_ERR] = "general error",
-	};
-
-	return status < RTE_DIM(names) && names[status] ? names[status] : "unknown status";
-}
-
-const char *rvt_qp_state_str(enum ibv_qp_state state)
-{
-	static const char *const names[] = {"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
-
-	return state < RTE_DIM(names) ? names[state] : "unknown";
 }

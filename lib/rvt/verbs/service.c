@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a connection manager needs from a device whose address other processes share. */
-#include "rvt_driver.h"
 #include "verbs/object.h"
 
 int rvt_claim_service(struct ibv_context *context, uint64_t service_id)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "rvt_driver.h"
+/* Creating, resizing and posting to a shared receive queue. */
 #include "verbs/object.h"
 
 static int check_size(const struct rvt_device *device, uint32_t max_wr)
@@ -183,27 +183,4 @@ int rvt_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_re
 	rvt_release(&queue->posted, end);
 	rvt_unlock(&queue->lock);
 	return err;
-}
-
-bool rvt_srq_take(struct rvt_srq *srq, struct rvt_queue *into)
-{
-	struct rvt_queue *queue = &srq->queue;
-	uint32_t index, limit;
-	bool found;
-
-	rvt_lock(&srq->consumer_lock);
-	index = rvt_load(&queue->completed);
-	found = rvt_queue_has_entry(queue, index);
-	if (found) {
-		const struct rvt_recv_wqe *wqe = rvt_queue_entry(queue, index);
-
-		rvt_copy(into->ring, wqe, sizeof(*wqe) + wqe->num_sge * sizeof(wqe->sge[0]));
-		rvt_release(&into->posted, ++into->posted_seen);
-		rvt_release(&queue->completed, ++index);
-		limit = rvt_load(&srq->limit);
-		if (unlikely(limit) && rvt_load(&queue->posted) - index < limit)
-			rvt_srq_event(srq, IBV_EVENT_SRQ_LIMIT_REACHED);
-	}
-	rvt_unlock(&srq->consumer_lock);
-	return found;
 }

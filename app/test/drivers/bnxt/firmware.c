@@ -54,7 +54,7 @@ TEST(without_an_address_the_port_is_active_and_link_local)
 	EXPECT_EQ(rvt_query_port(context, 1, &port), 0);
 	EXPECT_EQ(port.state, IBV_PORT_ACTIVE);
 	EXPECT_EQ(rvt_query_gid(context, 1, 0, &gid), 0);
-	EXPECT_TEXT(rvt_ip_format(&gid).text, "fe80::1:2ff:fe03:405");
+	EXPECT_TEXT(rvt_gid_format(&gid).text, "fe80::1:2ff:fe03:405");
 	rvt_close_device(context);
 }
 

@@ -2,8 +2,8 @@
 /* RoCEv2 framing: Linux's packets, and rvt's own. */
 #include "drivers/common/roce/frame.h"
 #include "app/test/harness.h"
-#include "transport/header.h"
 #include "util/random.h"
+#include "wire/header.h"
 
 #include <glob.h>
 #include <pcap/pcap.h>
@@ -33,7 +33,7 @@ static void check_capture(const char *path, unsigned int count[2])
 		if (!EXPECT(accepted(&frame, bytes, record->caplen)))
 			continue;
 		EXPECT(rvt_parse_header(&frame.packet, &header));
-		EXPECT_TEXT(rvt_ip_format(&frame.packet.origin.sgid).text,
+		EXPECT_TEXT(rvt_gid_format(&frame.packet.origin.sgid).text,
 			    frame.ipv6 ? "2001:db8::" : "192.0.2.");
 		count[frame.ipv6]++;
 	}

@@ -67,7 +67,7 @@ static union ibv_gid gid_of(const char *text)
 	struct in_addr ipv4;
 
 	if (inet_pton(AF_INET, text, &ipv4))
-		rvt_ip_set_ipv4(&gid, &ipv4);
+		rvt_gid_set_ipv4(&gid, &ipv4);
 	else
 		REQUIRE(inet_pton(AF_INET6, text, &gid));
 	return gid;
@@ -224,7 +224,7 @@ TEST(a_crowd_of_strangers_does_not_displace_a_neighbour_in_use)
 	for (uint32_t i = 0; i < 50000; i++) {
 		union ibv_gid stranger;
 
-		rvt_ip_set_ipv4(&stranger, &(uint32_t){htobe32(0x0a010000 + i)});
+		rvt_gid_set_ipv4(&stranger, &(uint32_t){htobe32(0x0a010000 + i)});
 		rvt_neighbour_learn(&a->neighbours, &stranger, &a->mac, hub.call.now, true);
 	}
 	EXPECT_EQ(resolve(a, "10.0.0.2"), 2);

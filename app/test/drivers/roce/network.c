@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "network.h"
 
-#include "transport/header.h"
-#include "verbs/qp.h"
+#include "core/qp.h"
+#include "wire/header.h"
 
 #define LENGTH 20000
 

@@ -16,8 +16,8 @@ TEST(gid_0_is_loopback_and_every_listed_gid_works)
 	struct pair p = pair_create(.keys = ALONE);
 	union ibv_gid gid;
 
-	EXPECT_TEXT(rvt_ip_format(&p.a.attr.ah_attr.grh.dgid).text, "127.0.0.1");
-	for (int i = 0; !rvt_query_gid(p.a.context, 1, i, &gid) && !rvt_ip_is_unspecified(&gid);
+	EXPECT_TEXT(rvt_gid_format(&p.a.attr.ah_attr.grh.dgid).text, "127.0.0.1");
+	for (int i = 0; !rvt_query_gid(p.a.context, 1, i, &gid) && !rvt_gid_is_unspecified(&gid);
 	     i++) {
 		test_context("GID %d", i);
 		p.a.attr.ah_attr.grh.sgid_index = p.b.attr.ah_attr.grh.sgid_index = i;
@@ -32,7 +32,7 @@ TEST(another_hosts_address_is_explained_and_never_answers)
 {
 	struct pair p = pair_create(.keys = ALONE);
 
-	rvt_ip_set_ipv4(&p.a.attr.ah_attr.grh.dgid, (uint8_t[]){198, 51, 100, 77});
+	rvt_gid_set_ipv4(&p.a.attr.ah_attr.grh.dgid, (uint8_t[]){198, 51, 100, 77});
 	p.a.attr.timeout = 6;
 	pair_start(&p);
 	EXPECT_TEXT(test_log(), "198.51.100.77 is not an address of this host");

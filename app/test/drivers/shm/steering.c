@@ -87,7 +87,7 @@ TEST(multicast_reaches_each_member_once_whenever_it_joined)
 	struct end sender = end_open(ALONE, IBV_QPT_UD), member[3];
 	union ibv_gid *group = &sender.attr.ah_attr.grh.dgid;
 
-	rvt_ip_set_ipv4(group, &(uint32_t){htobe32(239u << 24 | (getpid() & 0xffffff))});
+	rvt_gid_set_ipv4(group, &(uint32_t){htobe32(239u << 24 | (getpid() & 0xffffff))});
 	sender.ah = MADE(rvt_create_ah(sender.pd, &sender.attr.ah_attr));
 	for (size_t i = 0; i < RTE_DIM(member); i++) {
 		member[i] = end_open(ALONE, IBV_QPT_UD);

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Completion queues. Each engine has a ring of its own. Flush completions never enter a ring: the
+ * consumer makes them from the failed queues on its flush lists, so they cannot overrun the CQ.
+ */
+#ifndef RVT_CORE_CQ_H
+#define RVT_CORE_CQ_H
+
+#include "core/queue.h"
+
+enum rvt_cq_arming {
+	RVT_CQ_UNARMED,
+	RVT_CQ_ARMED_SOLICITED,
+	RVT_CQ_ARMED
+};
+
+struct rvt_cq_ring {
+	/* Written by the engine. */
+	RVT_CACHE_ALIGNED _Atomic uint32_t head;
+	uint32_t tail_seen;
+
+	/* Written by the consumer. */
+	RVT_CACHE_ALIGNED _Atomic uint32_t tail;
+};
+
+struct rvt_channel {
+	struct ibv_comp_channel ibv;
+	struct rvt_object object;
+	struct rvt_event_queue events;
+};
+
+TAILQ_HEAD(rvt_flush_list, rvt_queue);
+
+struct rvt_cq {
+	union {
+		struct ibv_cq ibv;
+		struct ibv_cq_ex ex;
+	};
+	struct rvt_object object;
+	struct rvt_event_source events, channel_events;
+	_Atomic(struct rvt_poller *) poller;
+	void *priv;
+
+	/* Changed only by a resize, which holds all tokens and the lock. */
+	struct rvt_device *device;
+	struct ibv_wc *entries; /* size of them for each ring */
+	uint32_t size;
+
+	/* Seldom written, by anyone. */
+	atomic_bool overrun;
+	atomic_uint arming;
+	struct rvt_signal_list failed; /* queues on their way to the flush lists */
+
+	/* The consumer's, under the lock. */
+	RVT_CACHE_ALIGNED struct rvt_lock lock;
+	unsigned int first_ring;
+	_Atomic uint8_t polls_without_progress;
+	struct rvt_flush_list send_flushes, recv_flushes;
+
+	/* Held from ibv_start_poll() to ibv_end_poll(). */
+	struct rvt_lock current_lock;
+	struct ibv_wc current;
+
+	struct rvt_cq_ring ring[];
+};
+
+static inline struct rvt_cq *rvt_cq_of(const struct ibv_cq *cq)
+{
+	return (struct rvt_cq *)cq;
+}
+
+static inline struct rvt_channel *rvt_channel_of(const struct ibv_comp_channel *channel)
+{
+	return (struct rvt_channel *)channel;
+}
+
+static inline struct rvt_event_queue *rvt_cq_channel_events(const struct rvt_cq *cq)
+{
+	return &rvt_channel_of(cq->ibv.channel)->events;
+}
+
+static inline bool rvt_cq_has_flushes(const struct rvt_cq *cq)
+{
+	return !TAILQ_EMPTY(&cq->send_flushes) || !TAILQ_EMPTY(&cq->recv_flushes);
+}
+
+static inline struct ibv_wc *rvt_cq_entry(const struct rvt_cq *cq, unsigned int ring,
+					  uint32_t index)
+{
+	return &cq->entries[(size_t)ring * cq->size + (index & (cq->size - 1))];
+}
+
+/** How many more completions the ring of engine @p index can take. */
+static inline uint32_t rvt_cq_room(struct rvt_cq *cq, unsigned int index)
+{
+	struct rvt_cq_ring *ring = &cq->ring[index];
+
+	ring->tail_seen = rvt_acquire(&ring->tail);
+	return cq->size - (rvt_load(&ring->head) - ring->tail_seen);
+}
+
+/** Wakes the channel if the CQ is armed for a completion like this one. */
+void rvt_cq_notify(struct rvt_cq *cq, bool solicited);
+
+/** Raises IBV_EVENT_CQ_ERR, once. */
+void rvt_cq_overrun(struct rvt_cq *cq);
+
+/** Removes a QP's completions, under the CQ's lock. */
+void rvt_cq_scrub(struct rvt_cq *cq, struct rvt_qp *qp);
+
+/** Gives a failed queue to its CQ's consumer, or tells it of new requests there. Any thread. */
+void rvt_flush_queue(struct rvt_queue *queue);
+
+/** Moves newly failed queues to the flush lists, under the lock. */
+void rvt_flush_collect(struct rvt_cq *cq);
+
+/** Makes up to @p room flush completions, under the lock and once the rings are empty. */
+int rvt_flush_drain(struct rvt_cq *cq, int room, struct ibv_wc *wc);
+
+/** Flushes the oldest request of a queue, under the lock. Returns false if there is none. */
+bool rvt_flush_one(struct rvt_queue *queue, struct ibv_wc *wc);
+
+/** Takes a queue back from the consumer, under the lock. */
+void rvt_flush_cancel(struct rvt_queue *queue);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the holder of a token asks of its engine's driver and clock, and how others wake it. */
+#include "core/driver.h"
+
+#include <sys/eventfd.h>
+
+/* A time this many cycles old, about a microsecond, is good enough, and needs no TSC rate. */
+#define CLOCK_REUSE_CYCLES 4096
+
+uint64_t rvt_engine_clock(struct rvt_engine *engine)
+{
+	if (unlikely(engine->driver->clock))
+		return engine->driver->clock(engine->device);
+#ifdef __x86_64__
+	uint64_t cycles = __builtin_ia32_rdtsc();
+
+	if (cycles - engine->clock_cycles < CLOCK_REUSE_CYCLES)
+		return engine->now;
+	engine->clock_cycles = cycles;
+#endif
+	return rvt_clock();
+}
+
+void rvt_engine_flush(struct rvt_engine *engine)
+{
+	bool (*flush)(struct rvt_engine *) = engine->driver->packet.flush;
+
+	if (engine->unflushed)
+		engine->unflushed = flush && flush(engine);
+}
+
+void rvt_engine_drain(struct rvt_engine *engine)
+{
+	rvt_engine_flush(engine);
+	if (engine->driver->packet.drain)
+		engine->driver->packet.drain(engine);
+}
+
+void rvt_engine_wake(struct rvt_engine *engine, uint64_t deadline)
+{
+	if (deadline < atomic_load(&engine->wake_at) && atomic_exchange(&engine->wake_at, 0))
+		eventfd_write(engine->wake_fd, 1);
+}

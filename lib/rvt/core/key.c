@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The key table. */
+#include "core/access.h"
+#include "util/log.h"
+
+#define TABLE_SIZE (RVT_MAX_KEYS * sizeof(struct rvt_key))
+
+/* A freed index waits behind this many others, so that a stale key stays invalid for long. */
+#define QUARANTINE 256
+
+int rvt_key_table_init(struct rvt_key_table *table)
+{
+	table->used = 1; /* 0 is never a key */
+	table->entry = rvt_map_sparse(TABLE_SIZE);
+	return table->entry ? 0 : rvt_fail(ENOMEM, "out of address space for keys");
+}
+
+void rvt_key_table_destroy(struct rvt_key_table *table)
+{
+	rvt_unmap_sparse(table->entry, TABLE_SIZE);
+}
+
+static uint32_t take_index(struct rvt_key_table *table)
+{
+	uint32_t index = table->oldest_free;
+
+	if (table->free_count <= QUARANTINE)
+		return table->used++;
+	table->oldest_free = table->entry[index].link;
+	table->free_count--;
+	return index;
+}
+
+uint32_t rvt_key_alloc(struct rvt_key_table *table, enum rvt_key_kind kind, const struct ibv_pd *pd,
+		       struct rvt_mr *mr)
+{
+	uint32_t index = take_index(table), key;
+	struct rvt_key *entry = &table->entry[index];
+
+	rvt_lock(&entry->lock);
+	key = entry->key = index << 8 | (uint8_t)(entry->key + 1);
+	entry->kind = kind;
+	entry->valid = false;
+	entry->grant = (struct rvt_grant){.pd = pd, .mr = mr};
+	rvt_unlock(&entry->lock);
+	return key;
+}
+
+void rvt_key_free(struct rvt_key_table *table, uint32_t key)
+{
+	uint32_t index = key >> 8;
+	struct rvt_key *entry = &table->entry[index];
+
+	rvt_lock(&entry->lock);
+	entry->fixed = 0;
+	entry->kind = RVT_KEY_FREE;
+	entry->valid = false;
+	rvt_unlock(&entry->lock);
+	if (table->free_count++)
+		table->entry[table->newest_free].link = index;
+	else
+		table->oldest_free = index;
+	table->newest_free = index;
+}
+
+bool rvt_copy_grant(const struct rvt_qp *qp, uint32_t key, unsigned int access,
+		    struct rvt_grant *copy)
+{
+	struct rvt_key *entry = rvt_key_entry(&qp->device->keys, key);
+	bool usable;
+
+	if (!entry)
+		return false;
+	rvt_lock(&entry->lock);
+	/* A window has no local key, and one of type 2 serves only the QP that bound it. */
+	usable = entry->valid && entry->key == key &&
+		 (entry->kind == RVT_KEY_FAST || access & RVT_ACCESS_REMOTE) &&
+		 (entry->kind != RVT_KEY_WINDOW_2 || entry->link == qp->qpn);
+	if (usable)
+		*copy = entry->grant;
+	rvt_unlock(&entry->lock);
+	return usable;
+}

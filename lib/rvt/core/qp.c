@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What each state of a QP allows, and how a change shows. */
+#include "core/qp.h"
+#include "core/trace/trace.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define RECEIVES (RVT_POST_RECV_OK | RVT_PROCESS_RECV_OK)
+#define SENDS (RVT_POST_SEND_OK | RVT_PROCESS_SEND_OK)
+
+const uint8_t rvt_state_flags[IBV_QPS_UNKNOWN] = {
+	[IBV_QPS_INIT] = RVT_POST_RECV_OK,
+	[IBV_QPS_RTR] = RECEIVES,
+	[IBV_QPS_RTS] = RECEIVES | SENDS | RVT_START_SEND_OK,
+	[IBV_QPS_SQD] = RECEIVES | SENDS,
+	[IBV_QPS_SQE] = RECEIVES | RVT_POST_SEND_OK | RVT_FLUSH_SEND,
+	[IBV_QPS_ERR] = RVT_POST_RECV_OK | RVT_POST_SEND_OK | RVT_FLUSH_SEND,
+};
+
+void rvt_qp_set_state(struct rvt_qp *qp, enum ibv_qp_state state)
+{
+	RVT_TRACE(state, qp, state);
+	qp->state = state;
+	rvt_store(&qp->stats->state, state);
+	if (state != IBV_QPS_SQD)
+		qp->draining = false;
+}
+
+void rvt_qp_event(struct rvt_qp *qp, enum ibv_event_type type)
+{
+	rvt_event_raise(&rvt_context_of(qp->ibv.context)->events, &qp->events, type);
+}
+
+void rvt_log_qp_failure(const struct rvt_qp *qp, const char *format, ...)
+{
+	char why[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(why, sizeof(why), format, args);
+	va_end(args);
+	rvt_log(RVT_LOG_WARNING, "%s QP %#x failed: %s", qp->device->ibv.name, qp->qpn, why);
+	/* An offload driver calls this without the token. */
+	atomic_fetch_add(&qp->engine->stats->counter[RVT_QP_ERRORS], 1);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "core/srq.h"
+
+#include "util/copy.h"
+
+void rvt_srq_event(struct rvt_srq *srq, enum ibv_event_type type)
+{
+	if (type == IBV_EVENT_SRQ_LIMIT_REACHED)
+		srq->limit = 0;
+	rvt_event_raise(&rvt_context_of(srq->ibv.context)->events, &srq->events, type);
+}
+
+bool rvt_srq_take(struct rvt_srq *srq, struct rvt_queue *into)
+{
+	struct rvt_queue *queue = &srq->queue;
+	uint32_t index, limit;
+	bool found;
+
+	rvt_lock(&srq->consumer_lock);
+	index = rvt_load(&queue->completed);
+	found = rvt_queue_has_entry(queue, index);
+	if (found) {
+		const struct rvt_recv_wqe *wqe = rvt_queue_entry(queue, index);
+
+		rvt_copy(into->ring, wqe, sizeof(*wqe) + wqe->num_sge * sizeof(wqe->sge[0]));
+		rvt_release(&into->posted, ++into->posted_seen);
+		rvt_release(&queue->completed, ++index);
+		limit = rvt_load(&srq->limit);
+		if (unlikely(limit) && rvt_load(&queue->posted) - index < limit)
+			rvt_srq_event(srq, IBV_EVENT_SRQ_LIMIT_REACHED);
+	}
+	rvt_unlock(&srq->consumer_lock);
+	return found;
+}

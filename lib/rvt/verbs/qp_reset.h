@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a QP gives up when it is reset or destroyed. */
+#ifndef RVT_VERBS_QP_RESET_H
+#define RVT_VERBS_QP_RESET_H
+
+#include "core/qp.h"
+
+void rvt_leave_all_groups(struct rvt_qp *qp);
+
+/** Unbinds the type 2 windows of a QP that is reset or destroyed. */
+void rvt_unbind_windows(struct rvt_qp *qp);
+
+/** Empties a QP and removes its completions, under the mutex and the token. */
+void rvt_reset_qp(struct rvt_qp *qp);
+
+void rvt_free_responses(struct rvt_qp *qp);
+
+#endif
