@@ -1,4 +1,4 @@
-rvt_sources += files('cable.c', 'function.c', 'model.c')
+rvt_sources += files('cable.c', 'function.c', 'hosted.c', 'model.c')
 
 declarations = ''
 entries = ''

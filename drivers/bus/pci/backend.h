@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Inside the bus: what VFIO and the models each provide. */
+/* What the bus needs of whatever is behind it, and gives to it. No card's driver includes this. */
 #ifndef RVT_BUS_PCI_BACKEND_H
 #define RVT_BUS_PCI_BACKEND_H
 
@@ -36,6 +36,15 @@ struct rvt_pci_backend {
 	void (*config_write)(struct rvt_pci_function *function, unsigned int offset,
 			     unsigned int size, uint32_t value);
 
+	/** BAR accesses. Needed only if open() leaves a BAR without a base. */
+	uint64_t (*read)(struct rvt_pci_function *function, unsigned int bar, uint64_t offset,
+			 unsigned int size);
+	void (*write)(struct rvt_pci_function *function, unsigned int bar, uint64_t offset,
+		      unsigned int size, uint64_t value);
+
+	/** Optional. As pci.run(), but it waits for its turn: a driver's deadline is running. */
+	void (*run_now)(void);
+
 	/** map() is optional. The mapping is in the table during it, and gone by unmap(). */
 	int (*map)(struct rvt_pci_function *function, const struct rvt_dma_mapping *mapping);
 	void (*unmap)(struct rvt_pci_function *function, const struct rvt_dma_mapping *mapping);
@@ -44,7 +53,10 @@ struct rvt_pci_backend {
 	void *(*firmware)(struct rvt_pci_function *function, const char *name, size_t *size);
 };
 
-extern const struct rvt_pci_backend rvt_pci_vfio_backend, rvt_pci_hosted_backend;
+extern const struct rvt_pci_backend rvt_pci_vfio_backend;
+
+/** Serves "pci=model", with a function hosted in this process. models/ defines it. */
+extern const struct rvt_pci_backend rvt_pci_hosted_backend;
 
 static inline struct rvt_pci_function *rvt_pci_function_of(struct rvt_pci *pci)
 {

@@ -1,1 +1,1 @@
-rvt_sources += files('binding.c', 'dma.c', 'hosted.c', 'pci.c', 'vfio.c')
+rvt_sources += files('binding.c', 'dma.c', 'pci.c', 'vfio.c')

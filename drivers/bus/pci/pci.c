@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "drivers/bus/pci/backend.h"
-#include "drivers/bus/pci/hosted.h"
 #include "util/clock.h"
 
 #define SPIN_FOR_NS 200000
@@ -105,6 +104,22 @@ void rvt_pci_config_write(struct rvt_pci *pci, unsigned int offset, unsigned int
 	function->backend->config_write(function, offset, size, value);
 }
 
+uint64_t rvt_pci_call_read(struct rvt_pci *pci, unsigned int bar, uint64_t offset,
+			   unsigned int size)
+{
+	struct rvt_pci_function *function = rvt_pci_function_of(pci);
+
+	return function->backend->read(function, bar, offset, size);
+}
+
+void rvt_pci_call_write(struct rvt_pci *pci, unsigned int bar, uint64_t offset, unsigned int size,
+			uint64_t value)
+{
+	struct rvt_pci_function *function = rvt_pci_function_of(pci);
+
+	function->backend->write(function, bar, offset, size, value);
+}
+
 unsigned int rvt_pci_capability(struct rvt_pci *pci, uint8_t id)
 {
 	unsigned int offset = rvt_pci_config_read(pci, PCI_CAPABILITY_LIST, 1) & ~3u;
@@ -172,11 +187,12 @@ void rvt_pci_skip_time(uint64_t ns)
 
 void rvt_pci_wait(struct rvt_pci *pci, uint64_t since)
 {
+	const struct rvt_pci_backend *backend = rvt_pci_function_of(pci)->backend;
+
 	if (rvt_pci_clock() - since < SPIN_FOR_NS)
 		rvt_pause();
 	else
 		nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-	/* A model must get its turn, or a deadline could pass while another thread keeps it. */
-	if (pci->run)
-		rvt_hosted_run();
+	if (backend->run_now)
+		backend->run_now();
 }

@@ -108,8 +108,11 @@ int rvt_dma_map(struct rvt_pci *pci, void *addr, size_t size, bool writable, str
 /** Once it returns, the function cannot touch the memory. A zeroed @p dma is left alone. */
 void rvt_dma_unmap(struct rvt_pci *pci, struct rvt_dma *dma);
 
-/** Monotonic nanoseconds, for a driver's deadlines. Tests can move it on. */
+/** Monotonic nanoseconds, for a driver's deadlines. */
 uint64_t rvt_pci_clock(void);
+
+/** For tests: moves rvt_pci_clock() on, for drivers and models alike. */
+void rvt_pci_skip_time(uint64_t ns);
 
 /** One turn of a control call's wait, which began at @p since: spins at first, later sleeps. */
 void rvt_pci_wait(struct rvt_pci *pci, uint64_t since);
@@ -144,6 +147,7 @@ static inline void rvt_dma_write_barrier(void)
 #endif
 }
 
+/* The way to a BAR that has no base, for the four functions below. */
 uint64_t rvt_pci_call_read(struct rvt_pci *pci, unsigned int bar, uint64_t offset,
 			   unsigned int size);
 void rvt_pci_call_write(struct rvt_pci *pci, unsigned int bar, uint64_t offset, unsigned int size,

@@ -4,8 +4,8 @@
 #define TEST_BNXT_CARD_H
 
 #include "app/test/fixture/pair.h"
-#include "drivers/bus/pci/hosted.h"
 #include "models/bnxt/thor.h"
+#include "models/pci/hosted.h"
 
 /* The models, in the order in which they were opened. */
 enum {

@@ -4,9 +4,9 @@
 #define TEST_DRIVERS_HFI_CARD_H
 
 #include "app/test/fixture/pair.h"
-#include "drivers/bus/pci/hosted.h"
 #include "drivers/net/hfi/hfi.h"
 #include "models/hfi/hfi.h"
+#include "models/pci/hosted.h"
 
 #define ON_MODEL "pci=model"
 

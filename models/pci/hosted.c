@@ -4,7 +4,7 @@
  * of the process takes a step, so a card answers its peer even while its own program is busy.
  * One lock covers them all, and a poll that finds it taken goes on without it.
  */
-#include "drivers/bus/pci/hosted.h"
+#include "models/pci/hosted.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -96,25 +96,25 @@ int rvt_hosted_set(unsigned int index, const char *options)
 }
 
 /* Takes the lock. */
-static struct rvt_model *hold(void *function)
+static struct rvt_model *hold(struct rvt_pci_function *function)
 {
 	rvt_hosted_lock();
 	return ((struct hosted *)function)->model;
 }
 
-uint64_t rvt_pci_call_read(struct rvt_pci *pci, unsigned int bar, uint64_t offset,
-			   unsigned int size)
+static uint64_t hosted_read(struct rvt_pci_function *function, unsigned int bar, uint64_t offset,
+			    unsigned int size)
 {
-	uint64_t value = rvt_model_read(hold(pci), bar, offset, size);
+	uint64_t value = rvt_model_read(hold(function), bar, offset, size);
 
 	rvt_hosted_unlock();
 	return value;
 }
 
-void rvt_pci_call_write(struct rvt_pci *pci, unsigned int bar, uint64_t offset, unsigned int size,
-			uint64_t value)
+static void hosted_write(struct rvt_pci_function *function, unsigned int bar, uint64_t offset,
+			 unsigned int size, uint64_t value)
 {
-	rvt_model_write(hold(pci), bar, offset, size, value);
+	rvt_model_write(hold(function), bar, offset, size, value);
 	rvt_hosted_unlock();
 }
 
@@ -220,6 +220,9 @@ const struct rvt_pci_backend rvt_pci_hosted_backend = {
 	.reset = hosted_reset,
 	.config_read = hosted_config_read,
 	.config_write = hosted_config_write,
+	.read = hosted_read,
+	.write = hosted_write,
+	.run_now = rvt_hosted_run,
 	.unmap = hosted_unmap,
 	.firmware = hosted_firmware,
 };

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The models behind "pci=model", for the bus itself and for tests. No driver includes this. */
-#ifndef RVT_BUS_PCI_HOSTED_H
-#define RVT_BUS_PCI_HOSTED_H
+/* How a test reaches the models behind "pci=model". */
+#ifndef RVT_MODELS_PCI_HOSTED_H
+#define RVT_MODELS_PCI_HOSTED_H
 
+#include "drivers/bus/pci/pci.h"
 #include "models/pci/model.h"
 
 /** Keeps every model still. Make no call on a driver or the bus until the unlock. */
@@ -17,8 +18,5 @@ void rvt_hosted_run(void);
 
 /** rvt_model_set() on rvt_hosted_model(@p index), with the lock. */
 int rvt_hosted_set(unsigned int index, const char *options);
-
-/** Moves rvt_pci_clock() on, for drivers and models alike. */
-void rvt_pci_skip_time(uint64_t ns);
 
 #endif
