@@ -1,4 +1,5 @@
-test_sources += files('behaviour.c', 'checks.c', 'rig.c', 'rig_roce.c')
+test_sources += files('checks.c', 'completions.c', 'firmware.c', 'keys.c', 'port.c', 'transport.c')
+test_sources += files('fixture.c', 'rig.c', 'rig_l2.c', 'rig_roce.c')
 test_runs += {'args': ['models/bnxt']}
 
 foreach peer : ['cards', 'rxe']

@@ -18,6 +18,7 @@
 #define RIG_SQ_SIZE 256
 #define RIG_MTU 1024
 #define RIG_QKEY 0x1234
+#define RIG_STEP_NS 10000
 
 /* A site is one of these kinds, plus an opcode or a type. */
 enum site_kind {
@@ -164,7 +165,7 @@ struct rig {
 	size_t used;
 	uint64_t now, unmapped; /* one page that faults */
 
-	uint64_t request, response, buffer, packets, filter;
+	uint64_t request, response, packets, filter;
 	uint16_t sequence;
 	bool short_form;
 	unsigned int failures; /* commands that firmware refused or never answered */
@@ -210,7 +211,7 @@ static inline uint64_t peek(const uint8_t *bytes, size_t offset, size_t size)
 	return value;
 }
 
-/* rig.c: memory, HWRM and L2 */
+/* rig.c */
 
 /** A quiet model with bus mastering on. It lasts until rig_destroy(), or the end of the test. */
 struct rig *rig_create(const char *options, const char *cable);
@@ -232,9 +233,12 @@ uint8_t *rig_append(struct rig *rig, struct rig_ring *ring);
 /** Consumes the ring's next entry if its phase is right, and reports that with a doorbell. */
 const uint8_t *rig_take(struct rig *rig, struct rig_ring *ring, unsigned int site);
 void rig_bell(struct rig *rig, unsigned int site, uint32_t id, uint32_t index);
+
+/* rig_l2.c */
+
 const uint8_t *rig_hwrm(struct rig *rig, enum hwrm_type type, const struct field *fields);
 void rig_allocate_nq(struct rig *rig, struct rig_ring *ring);
-void rig_free_ring(struct rig *rig, const struct rig_ring *ring, unsigned int type);
+void rig_free_nq(struct rig *rig, const struct rig_ring *ring);
 void rig_open_l2(struct rig *rig);
 void rig_close_l2(struct rig *rig);
 void rig_transmit(struct rig *rig, const uint8_t *frame, size_t length);

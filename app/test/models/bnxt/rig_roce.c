@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The rig's RoCE half: the CMDQ, two QPs, their work and their CQEs. */
 #include "rig.h"
 
 #define CMDQ_SLOTS 32
-#define NQ_RING 5
 #define PD 7
 #define FIRST_PSN 0xfffff0
 #define ADDRESS 0x010200c0ffff0000 /* the second half of ::ffff:192.0.2.1 */
@@ -158,9 +158,9 @@ void rig_close(struct rig *rig)
 	rig_rcfw(rig, DESTROY_AH, FIELDS({16, 4, rig->ah}));
 	rig_rcfw(rig, DEALLOCATE_KEY, FIELDS({20, 4, rig->key}));
 	rig_rcfw(rig, DELETE_GID, FIELDS({16, 2, rig->gid}));
-	rig_free_ring(rig, &rig->nq, NQ_RING);
+	rig_free_nq(rig, &rig->nq);
 	rig_rcfw(rig, DEINITIALIZE_FW, NO_FIELDS);
-	rig_free_ring(rig, &rig->creq, NQ_RING);
+	rig_free_nq(rig, &rig->creq);
 	rig_close_l2(rig);
 }
 
