@@ -67,51 +67,6 @@ int rvt_thor_refuse(struct thor *card, const char *format, ...)
 	return FW_INVALID;
 }
 
-static bool counts_down(uint64_t *option)
-{
-	return *option && !--*option;
-}
-
-static bool tears_down(const struct command *command)
-{
-	static const char *const words[] = {"FREE",	   "DESTROY_",	  "DELETE_",
-					    "DEALLOCATE_", "DEREGISTER_", "DEINITIALIZE_",
-					    "UNRGTR"};
-
-	for (size_t i = 0; i < RTE_DIM(words); i++)
-		if (strstr(command->name, words[i]))
-			return true;
-	return false;
-}
-
-int rvt_thor_admit(struct thor *card, const struct command *command)
-{
-	static const char *const steps[] = {
-		"VER_GET",
-		"FUNC_RESET",
-		"FUNC_QCAPS",
-		"FUNC_BACKING_STORE_QCAPS",
-		"FUNC_BACKING_STORE_CFG",
-		"FUNC_DRV_RGTR",
-		"FUNC_DRV_IF_CHANGE",
-		"INITIALIZE_FW",
-	};
-	unsigned int missing = command->needs & ~card->fn.did;
-	bool fail = counts_down(&card->options.fail_command);
-	bool drop = counts_down(&card->options.drop_command);
-
-	card->activity = command->name;
-	card->counts.commands++;
-	if (missing)
-		return rvt_thor_refuse(card, "it comes before %s", steps[__builtin_ctz(missing)]);
-	if (!fail && !drop)
-		return FW_OK;
-	rvt_log(RVT_LOG_DEBUG, "bnxt model: failing command %s", command->name);
-	card->counts.failed_commands++;
-	card->fn.excused |= drop || tears_down(command);
-	return drop ? -1 : FW_FAILED;
-}
-
 void rvt_thor_reset_function(struct thor *card)
 {
 	rvt_thor_delete_all(card, STATS);
@@ -282,12 +237,11 @@ static void write_register(struct rvt_model *model, unsigned int bar, uint64_t o
 				size);
 }
 
-static unsigned int step(struct rvt_model *model, uint64_t now)
+static unsigned int step(struct rvt_model *model, uint64_t now __rte_unused)
 {
 	struct thor *card = model->priv;
 	unsigned int work;
 
-	(void)now;
 	if (is_silent(card))
 		return 0;
 	rvt_thor_beat(card);

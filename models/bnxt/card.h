@@ -25,6 +25,7 @@
 #define L2_DOORBELL 0x10000
 #define HWRM_WINDOW 128
 #define HWRM_MAX_REQUEST 512
+#define HWRM_OLD_MAX_REQUEST 256u
 #define HWRM_MAX_RESPONSE 256
 #define MAX_MULTICAST 64
 #define CQ_NOTIFICATION 0x30
@@ -47,6 +48,7 @@ DEFINE_FIELD(64)
 
 /* Statuses of a firmware command, on either channel. */
 enum {
+	FW_NO_ANSWER = -1, /* never sent */
 	FW_OK,
 	FW_FAILED,
 	FW_INVALID,
@@ -273,10 +275,26 @@ static inline bool dawdles(struct thor *card)
 	return !card->options.prompt && draw(card, 2);
 }
 
+/** Whether this is the Nth time, for an option that says "the Nth from now". */
+static inline bool counts_down(uint64_t *option)
+{
+	return *option && !--*option;
+}
+
 /** Frozen or crashed. After a restart, firmware answers again. */
 static inline bool is_silent(const struct thor *card)
 {
 	return card->firmware == RVT_THOR_FROZEN || card->firmware == RVT_THOR_CRASHED;
+}
+
+static inline uint8_t firmware_major(const struct thor *card)
+{
+	return card->options.old_firmware ? 214 : 224;
+}
+
+static inline unsigned int longest_request(const struct thor *card)
+{
+	return card->options.old_firmware ? HWRM_OLD_MAX_REQUEST : HWRM_MAX_REQUEST;
 }
 
 /* card.c */
@@ -285,7 +303,10 @@ static inline bool is_silent(const struct thor *card)
 RVT_PRINTF(2) int rvt_thor_refuse(struct thor *card, const char *format, ...);
 void rvt_thor_reset_function(struct thor *card);
 
-/** Counts a command and checks its prerequisites. Negative: it is to get no answer. */
+/* command.c */
+const struct command *rvt_thor_find_command(const struct command *const *tables, uint16_t code);
+
+/** Counts a command, checks its prerequisites, and fails it if an option says so. */
 int rvt_thor_admit(struct thor *card, const struct command *command);
 
 /* health.c */
@@ -346,19 +367,21 @@ void rvt_thor_produce(struct thor *card, struct queue *queue, uint8_t *entry, si
 extern const struct command rvt_thor_ring_commands[];
 struct ring *rvt_thor_need_ring(struct thor *card, uint32_t id, enum ring_type type);
 
-/** Counts a RoCE frame. The host sees the counts only once a period. */
-void rvt_thor_count_frame(struct thor *card, bool sent, size_t length);
-void rvt_thor_publish_stats(struct thor *card);
-
 /** Appends 16 bytes to a completion ring or an NQ, and passes the news on if it is armed. */
 void rvt_thor_post(struct thor *card, struct ring *ring, uint8_t *entry);
 void rvt_thor_signal(struct thor *card, struct ring *ring);
 void rvt_thor_notify(struct thor *card, struct ring *nq, uint16_t type, uint64_t handle);
 
+/* stats.c */
+extern const struct command rvt_thor_stats_commands[];
+
+/** Counts a RoCE frame. The host sees the counts only once a period. */
+void rvt_thor_count_frame(struct thor *card, bool sent, size_t length);
+void rvt_thor_publish_stats(struct thor *card);
+
 /* hwrm.c, function.c, store.c and vnic.c */
 extern const struct command rvt_thor_function_commands[], rvt_thor_store_commands[],
 	rvt_thor_vnic_commands[];
-const struct command *rvt_thor_find_command(const struct command *const *tables, uint16_t code);
 void rvt_thor_hwrm_trigger(struct thor *card);
 unsigned int rvt_thor_hwrm_step(struct thor *card);
 int rvt_thor_check_reserved(struct thor *card, enum resource resource);

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* CQEs, the ways in which a QP ends, and the injection of both. */
-#include <errno.h>
-
+/* CQEs, and the ways in which a QP ends. */
 #include "models/bnxt/roce.h"
 
 #define PHASE_OFFSET 24
@@ -66,8 +64,8 @@ static void write_cqe(struct thor *card, struct cq *cq, uint8_t *cqe, enum cqe_t
 	rvt_thor_signal_cq(card, cq);
 }
 
-/* Reports every send before @p end. The index runs free where drivers can reduce it. */
-static void write_send_cqe(struct thor *card, struct qp *qp, uint64_t end, uint8_t status)
+/* The index runs free where drivers can reduce it. */
+void rvt_thor_write_send_cqe(struct thor *card, struct qp *qp, uint64_t end, uint8_t status)
 {
 	uint8_t cqe[CQE_SIZE] = {0};
 
@@ -80,21 +78,21 @@ static void write_send_cqe(struct thor *card, struct qp *qp, uint64_t end, uint8
 void rvt_thor_report_sends(struct thor *card, struct qp *qp)
 {
 	if (qp->requester.report > qp->sq.consumed && qp->state != QP_ERROR)
-		write_send_cqe(card, qp, qp->requester.report, SEND_OK);
+		rvt_thor_write_send_cqe(card, qp, qp->requester.report, SEND_OK);
 }
 
-static void count_retired(struct thor *card, struct qp *qp)
+void rvt_thor_count_retired(struct thor *card, struct qp *qp)
 {
-	if (qp->type == QP_RC && card->options.mark_9060 && !--card->options.mark_9060)
+	if (qp->type == QP_RC && counts_down(&card->options.mark_9060))
 		rvt_thor_mark_psn_entry(card, qp, qp->requester.retired);
-	if (qp->type == QP_RC && card->options.freeze_after && !--card->options.freeze_after)
+	if (qp->type == QP_RC && counts_down(&card->options.freeze_after))
 		card->options.firmware = RVT_THOR_FROZEN;
 	qp->requester.retired++;
 }
 
 void rvt_thor_retire_send(struct thor *card, struct qp *qp, const struct wqe *wqe)
 {
-	count_retired(card, qp);
+	rvt_thor_count_retired(card, qp);
 	if (!(wqe->flags & SIGNALLED) && !(qp->flags & SIGNALS_ALL))
 		return;
 	card->counts.coalesced += qp->requester.report > qp->sq.consumed;
@@ -107,7 +105,7 @@ void rvt_thor_retire_send(struct thor *card, struct qp *qp, const struct wqe *wq
 
 void rvt_thor_fail_send(struct thor *card, struct qp *qp, enum send_status status)
 {
-	write_send_cqe(card, qp, ++qp->requester.retired, status);
+	rvt_thor_write_send_cqe(card, qp, ++qp->requester.retired, status);
 	rvt_thor_fail_qp(card, qp);
 }
 
@@ -153,13 +151,18 @@ void rvt_thor_finish_receive(struct thor *card, struct qp *qp, const struct pack
 		  last && last->solicited);
 }
 
-static void write_terminal(struct thor *card, struct qp *qp, struct cq *cq, bool has_index)
+static uint16_t receive_index(const struct qp *qp)
+{
+	return qp->srq ? NO_INDEX : qp->rq.consumed % qp->rq.size;
+}
+
+void rvt_thor_write_terminal(struct thor *card, struct qp *qp, struct cq *cq, bool has_index)
 {
 	uint8_t cqe[CQE_SIZE] = {0};
 
 	put64(cqe, 0, qp->handle);
 	put16(cqe, 8, has_index ? qp->requester.retired % qp->sq.size : NO_INDEX);
-	put16(cqe, 10, qp->srq ? NO_INDEX : qp->rq.consumed % qp->rq.size);
+	put16(cqe, 10, receive_index(qp));
 	if (has_index)
 		qp->sq.consumed = qp->requester.report = qp->requester.retired;
 	write_cqe(card, cq, cqe, CQE_TERMINAL, 0, true);
@@ -176,17 +179,16 @@ void rvt_thor_send_terminals(struct thor *card, struct qp *qp)
 			rvt_thor_set_timer(card, qp, TERMINAL_RETRY_NS);
 			return;
 		}
-		write_terminal(card, qp, cq, sends);
+		rvt_thor_write_terminal(card, qp, cq, sends);
 	}
 }
 
-static void stop(struct thor *card, struct qp *qp)
+void rvt_thor_stop_qp(struct thor *card, struct qp *qp)
 {
 	qp->state = QP_ERROR;
 	if (!qp->terminals)
 		rvt_thor_set_timer(card, qp, 0);
-	/* What comes before a fatal NAK is still sent, so that the peer blames the right request.
-	 */
+	/* What precedes a fatal NAK is still sent, so that the peer blames the right request. */
 	if (!qp->responder.ack_due || qp->responder.syndrome <= NAK_SEQUENCE)
 		qp->responder.first = qp->responder.end;
 }
@@ -195,7 +197,7 @@ void rvt_thor_fail_qp(struct thor *card, struct qp *qp)
 {
 	if (qp->state == QP_ERROR)
 		return;
-	stop(card, qp);
+	rvt_thor_stop_qp(card, qp);
 	if (qp->responder.holds_wqe)
 		rvt_thor_finish_receive(card, qp, NULL, RVT_THOR_HARDWARE_FLUSH);
 	qp->terminals = qp->send_cq == qp->receive_cq ? 1 : 2;
@@ -208,90 +210,6 @@ void rvt_thor_send_qp_error(struct thor *card, const struct qp *qp, uint8_t reas
 
 	put32(event, CREQ_ID, qp->number);
 	put16(event, 12, qp->requester.retired % qp->sq.size);
-	put16(event, 14, qp->srq ? NO_INDEX : qp->rq.consumed % qp->rq.size);
+	put16(event, 14, receive_index(qp));
 	rvt_thor_post(card, card->fn.rcfw.creq, event);
-}
-
-/* The QP that a test names, with @p sends of its requests taken as done. */
-static struct qp *injection_target(struct thor *card, uint32_t qpn, unsigned int sends)
-{
-	struct qp *qp = rvt_thor_find_qp(card, qpn);
-	struct requester *requester;
-
-	card->activity = "injected fault";
-	if (!qp || sends > qp->sq.produced - qp->requester.retired) {
-		rvt_fail(EINVAL, "the bnxt model has no QP %#x with %u sends posted", qpn, sends);
-		return NULL;
-	}
-	requester = &qp->requester;
-	if (qp->state != QP_ERROR)
-		rvt_thor_check_sends(card, qp);
-	for (; sends; sends--) {
-		struct wqe wqe;
-
-		rvt_thor_fetch_send(card, qp, requester->retired, &wqe);
-		count_retired(card, qp);
-		requester->next = requester->started = requester->retired;
-		requester->unacked_psn = requester->psn = requester->sent_psn = wqe.end_psn;
-		requester->reads = 0;
-	}
-	return qp;
-}
-
-bool rvt_thor_complete_sends(struct rvt_model *model, uint32_t qpn, unsigned int count,
-			     uint8_t status)
-{
-	struct qp *qp = injection_target(model->priv, qpn, count);
-
-	if (!qp)
-		return false;
-	write_send_cqe(model->priv, qp, qp->requester.retired, status);
-	if (status)
-		stop(model->priv, qp);
-	return true;
-}
-
-bool rvt_thor_complete_receive(struct rvt_model *model, uint32_t qpn, uint8_t status)
-{
-	struct thor *card = model->priv;
-	struct qp *qp = injection_target(card, qpn, 0);
-
-	if (!qp)
-		return false;
-	if (status == RVT_THOR_HARDWARE_FLUSH && !qp->srq) {
-		put32(qp->responder.wqe.bytes, 8, qp->rq.consumed % qp->rq.size);
-	} else if (!qp->responder.holds_wqe && !rvt_thor_take_receive(card, qp)) {
-		rvt_fail(EINVAL, "QP %#x of the bnxt model has no receive posted", qpn);
-		return false;
-	}
-	rvt_thor_finish_receive(card, qp, NULL, status);
-	if (status)
-		stop(card, qp);
-	return true;
-}
-
-bool rvt_thor_terminate(struct rvt_model *model, uint32_t qpn, int delivered)
-{
-	struct thor *card = model->priv;
-	struct qp *qp = injection_target(card, qpn, RTE_MAX(delivered, 0));
-
-	if (!qp)
-		return false;
-	stop(card, qp);
-	write_terminal(card, qp, qp->send_cq, delivered != RVT_THOR_NO_INDEX);
-	if (qp->receive_cq != qp->send_cq)
-		write_terminal(card, qp, qp->receive_cq, false);
-	return true;
-}
-
-bool rvt_thor_report_qp_error(struct rvt_model *model, uint32_t qpn)
-{
-	struct qp *qp = injection_target(model->priv, qpn, 0);
-
-	if (!qp)
-		return false;
-	rvt_thor_report_sends(model->priv, qp);
-	stop(model->priv, qp);
-	rvt_thor_send_qp_error(model->priv, qp, 0);
-	return true;
 }

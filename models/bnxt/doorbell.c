@@ -16,7 +16,8 @@ enum type {
 	CQ_ENABLE,
 	SRQ_ENABLE,
 	NQ = 10,
-	NQ_ARM
+	NQ_ARM,
+	TYPES = 16
 };
 
 struct doorbell {
@@ -65,15 +66,19 @@ static void move_consumer(struct thor *card, struct queue *queue, uint32_t index
 
 static void ring_l2_page(struct thor *card, const struct doorbell *bell)
 {
-	bool is_nq = bell->type == NQ || bell->type == NQ_ARM;
-	bool is_cq = bell->type == CQ || bell->type == CQ_ARM;
-	enum ring_type type = is_nq		 ? RING_NQ
-			      : is_cq		 ? RING_COMPLETION
-			      : bell->type == SQ ? RING_TX
-						 : RING_RX;
+	static const struct {
+		bool belongs;
+		enum ring_type ring;
+	} l2_types[TYPES] = {
+		[SQ] = {true, RING_TX},		[SRQ] = {true, RING_RX},
+		[CQ] = {true, RING_COMPLETION}, [CQ_ARM] = {true, RING_COMPLETION},
+		[NQ] = {true, RING_NQ},		[NQ_ARM] = {true, RING_NQ},
+	};
+	enum ring_type type = l2_types[bell->type].ring;
+	bool is_nq = type == RING_NQ, is_cq = type == RING_COMPLETION;
 	struct ring *ring;
 
-	if (!is_nq && !is_cq && bell->type != SQ && bell->type != SRQ) {
+	if (!l2_types[bell->type].belongs) {
 		rvt_thor_refuse(card, "type %u does not belong on the L2 page", bell->type);
 		return;
 	}
@@ -98,6 +103,20 @@ static void ring_l2_page(struct thor *card, const struct doorbell *bell)
 		if (!dawdles(card))
 			rvt_thor_l2_transmit(card);
 	}
+}
+
+uint64_t rvt_thor_doorbell_page(const struct thor *card, uint32_t page)
+{
+	return ((uint64_t)card->l2_doorbell_pages << PAGE_SHIFT_4K) +
+	       ((uint64_t)page << card->fn.rcfw.doorbell_shift);
+}
+
+bool rvt_thor_check_doorbell_page(struct thor *card, uint32_t page)
+{
+	if (rvt_thor_doorbell_page(card, page) < DOORBELL_BAR_SIZE)
+		return true;
+	rvt_thor_refuse(card, "doorbell page %u is outside BAR2", page);
+	return false;
 }
 
 static bool is_on_page(struct thor *card, const struct doorbell *bell, uint32_t page)
@@ -177,12 +196,10 @@ static void ring_cq(struct thor *card, const struct doorbell *bell)
 
 	if (!cq || !is_on_page(card, bell, bell->type == CQ_ENABLE ? 0 : cq->page))
 		return;
-	if (bell->type == CQ_ENABLE) {
+	if (bell->type == CQ_ENABLE)
 		cq->may_notify = true;
-	} else {
-		card->counts.cq_doorbells++;
+	else
 		move_consumer(card, &cq->queue, bell->index);
-	}
 	if (bell->type == CQ_ARM)
 		cq->arming = ARMED;
 	else if (bell->type == CQ_ARM_SOLICITED && cq->arming == DISARMED)

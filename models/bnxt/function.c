@@ -46,7 +46,7 @@ static int get_version(struct thor *card, const uint8_t *in, uint8_t *out)
 	const uint32_t short_supported = 1 << 2, short_required = 1 << 3;
 	bool old = card->options.old_firmware;
 	const uint16_t interface[] = {1, old ? 9 : 10, 2, old ? 16 : 95};
-	const uint16_t firmware[] = {old ? 214 : 224, 0, 1, 0};
+	const uint16_t firmware[] = {firmware_major(card), 0, 1, 0};
 
 	if (in[16] != 1)
 		return rvt_thor_refuse(card, "the driver speaks interface %u, not 1", in[16]);
@@ -63,7 +63,7 @@ static int get_version(struct thor *card, const uint8_t *in, uint8_t *out)
 	put16(out, 120, HWRM_MAX_RESPONSE);
 	put16(out, 122, RTE_MIN(card->options.timeout_ms, (uint64_t)UINT16_MAX));
 	out[124] = 2; /* the 16-bit versions are there */
-	put16(out, 168, old ? 256 : HWRM_MAX_REQUEST);
+	put16(out, 168, longest_request(card));
 	card->fn.did |= DID_VERSION;
 	return FW_OK;
 }

@@ -5,34 +5,20 @@
 #define HEADER_SIZE 16
 #define RESPONSE_HEADER 8
 #define SHORT_SIGNATURE 0x4321
-#define OLD_MAX_REQUEST 256u
 
 static const struct command *const tables[] = {
-	rvt_thor_function_commands,
-	rvt_thor_store_commands,
-	rvt_thor_ring_commands,
-	rvt_thor_vnic_commands,
-	NULL,
+	rvt_thor_function_commands, rvt_thor_store_commands, rvt_thor_ring_commands,
+	rvt_thor_stats_commands,    rvt_thor_vnic_commands,  NULL,
 };
-
-const struct command *rvt_thor_find_command(const struct command *const *list, uint16_t code)
-{
-	for (; *list; list++)
-		for (const struct command *command = *list; command->name; command++)
-			if (command->code == code)
-				return command;
-	return NULL;
-}
 
 static int read_short_form(struct thor *card, const struct command *command, uint8_t *request)
 {
 	const struct hwrm *hwrm = &card->fn.hwrm;
 	unsigned int size = get16(hwrm->window, 6);
-	unsigned int most = card->options.old_firmware ? OLD_MAX_REQUEST : HWRM_MAX_REQUEST;
 
 	if ((hwrm->written & 0xf) != 0xf)
 		return rvt_thor_refuse(card, "the short form is not written in full");
-	if (size < RTE_MIN(command->length, OLD_MAX_REQUEST) || size > most)
+	if (size < RTE_MIN(command->length, HWRM_OLD_MAX_REQUEST) || size > longest_request(card))
 		return rvt_thor_refuse(card, "a request of %u bytes is the wrong size", size);
 	if (!rvt_model_dma_read(card->model, get64(hwrm->window, 8), request, size))
 		return FW_INVALID;
@@ -70,7 +56,6 @@ static int check_request(struct thor *card, const struct command *command, const
 	return valid ? rvt_thor_refuse(card, "the response's valid byte is already set") : FW_OK;
 }
 
-/* Returns the status, or a negative number if there is to be no response. */
 static int execute(struct thor *card, const struct command *command, uint8_t *request,
 		   uint8_t *response)
 {
@@ -82,7 +67,7 @@ static int execute(struct thor *card, const struct command *command, uint8_t *re
 		rvt_thor_refuse(card, "the command before it is not answered yet");
 	status = (is_short ? read_short_form : read_window)(card, command, request);
 	if (status && is_short)
-		return -1;
+		return FW_NO_ANSWER; /* there is no address to send one to */
 	if (!status)
 		status = check_request(card, command, request);
 	if (!status)
@@ -163,7 +148,7 @@ void rvt_thor_hwrm_trigger(struct thor *card)
 		command = &unknown;
 	status = execute(card, command, request, response);
 	hwrm->written = 0;
-	if (status < 0)
+	if (status == FW_NO_ANSWER)
 		return;
 	if (status)
 		memset(response, 0, sizeof(response));

@@ -48,7 +48,7 @@ struct key *rvt_thor_check_key(struct thor *card, const struct qp *qp, uint32_t 
 bool rvt_thor_key_io(struct thor *card, const struct key *key, uint64_t address, void *data,
 		     size_t length, bool write)
 {
-	uint64_t offset = address - key->start + key->offset;
+	uint64_t offset = key_offset(key, address);
 
 	return write ? rvt_thor_write(card, &key->pages, offset, data, length)
 		     : rvt_thor_read(card, &key->pages, offset, data, length);
@@ -172,7 +172,7 @@ static bool bind_window(struct thor *card, const struct qp *qp, const uint8_t *w
 	window->qpn = qp->number;
 	window->start = zero_based ? 0 : address;
 	window->length = length;
-	window->offset = parent->offset + address - parent->start;
+	window->offset = key_offset(parent, address);
 	window->pages = parent->pages;
 	window->parent = parent;
 	parent->object.users++;

@@ -64,7 +64,6 @@ static void receive_frame(struct thor *card, uint8_t *frame, size_t length)
 	const struct filter *roce;
 	const struct vnic *vnic;
 
-	card->counts.frames_received++;
 	if (!card->link_up || length < ETHER_HDR_LEN) {
 		rvt_thor_drop(card, card->link_up ? "it is a runt" : "the link is down");
 		return;

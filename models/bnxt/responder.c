@@ -171,7 +171,7 @@ static uint8_t receive_atomic(struct thor *card, struct qp *qp, const struct pac
 		return NAK_INVALID;
 	if (!(qp->rights & QP_REMOTE_ATOMIC) || !key)
 		return NAK_ACCESS;
-	if (rvt_thor_locate(card, &key->pages, packet->address - key->start + key->offset, &iova) &&
+	if (rvt_thor_locate(card, &key->pages, key_offset(key, packet->address), &iova) &&
 	    iova % 8 == 0)
 		word = rvt_model_dma_word(card->model, iova);
 	if (!word)

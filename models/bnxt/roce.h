@@ -306,6 +306,12 @@ static inline uint32_t packet_count(const struct qp *qp, uint32_t length)
 	return length ? (length - 1) / qp->mtu + 1 : 1;
 }
 
+/** Where in the key's pages one of its addresses lies. */
+static inline uint64_t key_offset(const struct key *key, uint64_t address)
+{
+	return address - key->start + key->offset;
+}
+
 static inline bool is_local(const struct wqe *wqe)
 {
 	return wqe->type >= WQE_INVALIDATE;
@@ -325,17 +331,20 @@ static inline bool is_ipv4(const uint8_t *gid)
 #define CREQ_ID 4
 #define SIDE_BUFFER 16
 
-/* rcfw.c, queues.c and addresses.c */
-extern const struct command rvt_thor_queue_commands[], rvt_thor_address_commands[];
+/* rcfw.c, firmware.c, queues.c and addresses.c */
+extern const struct command rvt_thor_firmware_commands[], rvt_thor_queue_commands[],
+	rvt_thor_address_commands[];
 void rvt_thor_rcfw_trigger(struct thor *card);
 unsigned int rvt_thor_rcfw_step(struct thor *card);
-uint64_t rvt_thor_doorbell_page(const struct thor *card, uint32_t page);
-bool rvt_thor_check_doorbell_page(struct thor *card, uint32_t page);
 
 /** Completes a route that has its destination, from a GID index and the network type claimed. */
 int rvt_thor_set_source(struct thor *card, struct route *route, uint16_t index,
 			unsigned int network);
 bool rvt_thor_has_gid(const struct thor *card, const uint8_t *gid, int vlan);
+
+/* doorbell.c */
+uint64_t rvt_thor_doorbell_page(const struct thor *card, uint32_t page);
+bool rvt_thor_check_doorbell_page(struct thor *card, uint32_t page);
 
 /* keys.c */
 extern const struct command rvt_thor_key_commands[];
@@ -387,6 +396,16 @@ void rvt_thor_finish_receive(struct thor *card, struct qp *qp, const struct pack
 void rvt_thor_fail_qp(struct thor *card, struct qp *qp);
 void rvt_thor_send_terminals(struct thor *card, struct qp *qp);
 void rvt_thor_send_qp_error(struct thor *card, const struct qp *qp, uint8_t reason);
+
+/* The single steps of those, which inject.c combines in other ways. */
+void rvt_thor_count_retired(struct thor *card, struct qp *qp);
+
+/** Reports every send before @p end. */
+void rvt_thor_write_send_cqe(struct thor *card, struct qp *qp, uint64_t end, uint8_t status);
+void rvt_thor_write_terminal(struct thor *card, struct qp *qp, struct cq *cq, bool has_index);
+
+/** Enters the error state, and tells nobody. */
+void rvt_thor_stop_qp(struct thor *card, struct qp *qp);
 
 /* packet.c */
 
