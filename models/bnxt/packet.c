@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "models/bnxt/roce.h"
+#include "models/pci/bytes.h"
 
 #define ROCE_PORT 4791
 #define IPV4_SIZE 20
@@ -42,22 +43,6 @@ static const uint16_t opcodes[] = {
 	[0x64] = OP_SEND | OP_ONLY | OP_DATAGRAM,
 	[0x65] = OP_SEND | OP_ONLY | OP_DATAGRAM | OP_IMMEDIATE,
 };
-
-static uint64_t get_be(const uint8_t *bytes, unsigned int size)
-{
-	uint64_t value = 0;
-
-	while (size--)
-		value = value << 8 | *bytes++;
-	return value;
-}
-
-static uint8_t *put_be(uint8_t *bytes, unsigned int size, uint64_t value)
-{
-	while (size--)
-		*bytes++ = value >> 8 * size;
-	return bytes;
-}
 
 /** Walks the extended headers in either direction, so that their order is written once. */
 struct walk {

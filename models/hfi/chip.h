@@ -4,6 +4,7 @@
 #define RVT_MODELS_HFI_CHIP_H
 
 #include "models/hfi/hfi.h"
+#include "models/pci/bytes.h"
 
 #include <string.h>
 
@@ -181,6 +182,10 @@ struct packet {
 	uint8_t data[MAX_PACKET];
 };
 
+/* Values of the option "hang", beside 1. */
+#define HANG_FOR_GOOD 2
+#define HANG_WITH_HEARTBEAT 3
+
 struct options {
 	uint64_t lid, cold, eprom, module, revision, polling_ms, handshake_ms, silent_manager,
 		sweeps, tidy;
@@ -190,8 +195,8 @@ struct options {
 	uint64_t damaged_echo;
 	uint64_t unplugged, stalled, hang, overheat;
 	uint64_t spoil, spoil_bits;
-	uint64_t freeze, halt_pio, halt_sdma, lose_lane,
-		fail_training; /* these act once, and clear */
+	uint64_t freeze, halt_pio, halt_sdma, lose_lane; /* these act once, and clear */
+	uint64_t fail_training;
 };
 
 struct security {
@@ -306,19 +311,9 @@ static inline enum logical_state logical_state(const struct chip *chip)
 	return FIELD(CSR(chip, PORT_CONFIG), 48, 3);
 }
 
-static inline uint64_t get_be(const uint8_t *bytes, unsigned int count)
+static inline void set_logical_state(struct chip *chip, enum logical_state state)
 {
-	uint64_t value = 0;
-
-	while (count--)
-		value = value << 8 | *bytes++;
-	return value;
-}
-
-static inline void put_be(uint8_t *bytes, unsigned int count, uint64_t value)
-{
-	for (; count--; value >>= 8)
-		bytes[count] = value;
+	CSR(chip, PORT_CONFIG) = (CSR(chip, PORT_CONFIG) & ~(BIT(48) * 7)) | BIT(48) * state;
 }
 
 /** Word @p index of a 16B header. */
@@ -349,6 +344,17 @@ static inline uint8_t table_byte(const struct chip *chip, uint32_t table, unsign
 	return FIELD(CSR(chip, table + index), index % 8 * 8, 8);
 }
 
+/* Of an entry of the receive array. */
+static inline uint32_t buffer_size(uint64_t entry)
+{
+	return FIELD(entry, 36, 4) ? 2048u << FIELD(entry, 36, 4) : 0;
+}
+
+static inline uint64_t buffer_address(uint64_t entry)
+{
+	return FIELD(entry, 0, 36) << 12;
+}
+
 /** Runs once the register at @p offset holds the new value. */
 typedef void write_hook(struct chip *chip, uint32_t offset, uint64_t old);
 
@@ -364,8 +370,26 @@ void rvt_hfim_reset_registers(struct chip *chip, uint32_t first, uint32_t end);
 void rvt_hfim_check_memories(struct chip *chip);
 
 /* model.c */
-write_hook rvt_hfim_interrupt_written, rvt_hfim_control_written, rvt_hfim_dc_control_written;
+write_hook rvt_hfim_control_written, rvt_hfim_dc_control_written;
 read_hook rvt_hfim_status_read;
+
+/* interrupts.c. Contexts and engines add their number to a source that ends in _0. */
+enum {
+	SOURCE_RX_ERROR = 1,
+	SOURCE_MISC_ERROR = 2,
+	SOURCE_EGRESS_ERROR = 6,
+	SOURCE_SDMA_ERROR_0 = 16,
+	SOURCE_PIO_ERROR_0 = 32,
+	SOURCE_SDMA_0 = 192,
+	SOURCE_SDMA_IDLE_0 = 224,
+	SOURCE_QSFP = 242,
+	SOURCE_OVERHEAT = 244,
+	SOURCE_CORE = 250,
+	SOURCE_RX_0 = 256,
+	SOURCE_CREDIT_0 = 576,
+};
+
+write_hook rvt_hfim_interrupt_written;
 void rvt_hfim_interrupt(struct chip *chip, unsigned int source);
 
 /** Sets @p bits in the error register at @p status, which interrupt @p source sums up. */
@@ -373,11 +397,15 @@ void rvt_hfim_error(struct chip *chip, uint32_t status, uint64_t bits, unsigned 
 
 /* asic.c */
 write_hook rvt_hfim_mutex_written, rvt_hfim_scratch_written, rvt_hfim_sbus_written,
-	rvt_hfim_eprom_written, rvt_hfim_security_written;
-read_hook rvt_hfim_eprom_read, rvt_hfim_security_read, rvt_hfim_temperature_read;
+	rvt_hfim_eprom_written;
+read_hook rvt_hfim_eprom_read, rvt_hfim_temperature_read;
 void rvt_hfim_asic_power_on(struct chip *chip);
-void rvt_hfim_digest(struct chip *chip, enum image target, uint32_t word);
 bool rvt_hfim_thermal_ready(const struct chip *chip);
+
+/* security.c */
+write_hook rvt_hfim_security_written;
+read_hook rvt_hfim_security_read;
+void rvt_hfim_digest(struct chip *chip, enum image target, uint32_t word);
 
 /* files.c */
 uint64_t rvt_hfim_mix(uint64_t digest, const void *words, size_t length);
@@ -391,14 +419,16 @@ void rvt_hfim_module_plug(struct chip *chip, bool present);
 
 /* link.c */
 write_hook rvt_hfim_ram_written, rvt_hfim_command_written, rvt_hfim_core_reset_written,
-	rvt_hfim_reply_written, rvt_hfim_dc_reset_written, rvt_hfim_port_written,
-	rvt_hfim_credit_written, rvt_hfim_lcb_run_written;
+	rvt_hfim_reply_written, rvt_hfim_dc_reset_written;
 read_hook rvt_hfim_core_read;
 void rvt_hfim_dc_reset(struct chip *chip);
 unsigned int rvt_hfim_link_step(struct chip *chip);
 void rvt_hfim_link_lost(struct chip *chip);
 void rvt_hfim_lose_lane(struct chip *chip);
 void rvt_hfim_send_idle(struct chip *chip, uint8_t message);
+
+/* port.c */
+write_hook rvt_hfim_port_written, rvt_hfim_lcb_run_written, rvt_hfim_credit_written;
 
 /* pio.c */
 write_hook rvt_hfim_pio_init_written, rvt_hfim_pio_context_written, rvt_hfim_pio_force_written;
@@ -425,9 +455,11 @@ write_hook rvt_hfim_send_control_written, rvt_hfim_lane_table_written;
 /** Sends chip->outgoing for the context or engine whose first register is @p unit. */
 enum launch rvt_hfim_launch(struct chip *chip, uint32_t unit, uint64_t pbc);
 
+/* ingress.c */
+unsigned int rvt_hfim_ingress_step(struct chip *chip);
+
 /* receive.c */
 write_hook rvt_hfim_rx_context_written, rvt_hfim_rx_array_written, rvt_hfim_rx_head_written;
-unsigned int rvt_hfim_receive_step(struct chip *chip);
 
 /** False if the packet must wait for room. */
 bool rvt_hfim_receive(struct chip *chip, const struct packet *packet, uint64_t errors);

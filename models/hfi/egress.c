@@ -111,7 +111,7 @@ enum launch rvt_hfim_launch(struct chip *chip, uint32_t unit, uint64_t pbc)
 	packet->bypass = pbc & PBC_BYPASS;
 	packet->sc4 = pbc & BIT(30);
 	if (!chip->link_up) {
-		rvt_hfim_error(chip, EGRESS_ERRORS, BIT(4), 6);
+		rvt_hfim_error(chip, EGRESS_ERRORS, BIT(4), SOURCE_EGRESS_ERROR);
 		return LAUNCHED;
 	}
 	if (vl < 8 && CSR(chip, TX_CTRL) & VL_UNSUPPORTED(vl))
@@ -119,7 +119,7 @@ enum launch rvt_hfim_launch(struct chip *chip, uint32_t unit, uint64_t pbc)
 	if (!is_allowed(chip, unit, pbc))
 		return DISALLOWED;
 	if (!RULE(chip, vl == 15 || logical_state(chip) == ACTIVE, "data is sent before Active")) {
-		rvt_hfim_error(chip, EGRESS_ERRORS, BIT(5), 6);
+		rvt_hfim_error(chip, EGRESS_ERRORS, BIT(5), SOURCE_EGRESS_ERROR);
 		return LAUNCHED;
 	}
 	if (!(CSR(chip, TX_CTRL) & SEND_ENABLE) || !CSR(chip, VL_CREDIT + 8 * vl))

@@ -82,11 +82,6 @@ static uint64_t check_flow(struct chip *chip, uint64_t *flow, uint32_t psn, bool
 	return 0;
 }
 
-static uint32_t buffer_size(uint64_t entry)
-{
-	return FIELD(entry, 36, 4) ? 2048u << FIELD(entry, 36, 4) : 0;
-}
-
 /* A TID names a pair of buffers, and either of them or both, end to end. False if out of bounds. */
 static bool place(struct chip *chip, unsigned int context, uint32_t kdeth, const uint8_t *payload,
 		  uint32_t length)
@@ -107,7 +102,7 @@ static bool place(struct chip *chip, unsigned int context, uint32_t kdeth, const
 		uint32_t size = buffer_size(buffer[i]), skipped = RTE_MIN(offset, size);
 		uint32_t part = RTE_MIN(length, size - skipped);
 
-		rvt_model_dma_write(chip->model, (FIELD(buffer[i], 0, 36) << 12) + skipped, payload,
+		rvt_model_dma_write(chip->model, buffer_address(buffer[i]) + skipped, payload,
 				    part);
 		offset -= skipped;
 		payload += part;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The 8051 that trains the link, its mailbox, and the port's states and credits. */
+/* The 8051 that trains the link, and the host's ways to it: a mailbox, its RAM, its reset. */
 #include "models/hfi/chip.h"
 
 enum physical_state {
@@ -22,6 +22,16 @@ enum message {
 	WIDTH_DOWNGRADED = 1 << 9,
 	POLLING_FAILED = 1 << (16 + 5),
 	HANDSHAKE_TIMEOUT = 1 << (16 + 12),
+};
+
+enum command {
+	LOAD_FIELD = 1,
+	CHANGE_STATE = 3,
+	SEND_IDLE,
+	PASS_LCB,
+	READ_IDLE,
+	READ_LCB,
+	WRITE_LCB,
 };
 
 /* Words of its data RAM. Eight more follow for each lane. */
@@ -56,11 +66,6 @@ static unsigned int physical_state(const struct chip *chip)
 	return FIELD(CSR(chip, CORE_STATE), 0, 8);
 }
 
-static void set_logical_state(struct chip *chip, enum logical_state state)
-{
-	CSR(chip, PORT_CONFIG) = (CSR(chip, PORT_CONFIG) & ~(BIT(48) * 7)) | BIT(48) * state;
-}
-
 /* Enters a state and, a few steps later, goes on to @p next. */
 static void enter(struct chip *chip, enum physical_state state, void (*next)(struct rvt_model *))
 {
@@ -76,7 +81,7 @@ static void enter(struct chip *chip, enum physical_state state, void (*next)(str
 static void tell_host(struct chip *chip, enum message message)
 {
 	CSR(chip, CORE_INFO) |= message;
-	rvt_hfim_error(chip, CORE_ERRORS, BIT(0), 250);
+	rvt_hfim_error(chip, CORE_ERRORS, BIT(0), SOURCE_CORE);
 }
 
 static void await_host(struct chip *chip, enum message message)
@@ -265,21 +270,21 @@ static unsigned int load_field(struct chip *chip, uint64_t data)
 static uint64_t execute(struct chip *chip, unsigned int type, uint64_t data)
 {
 	switch (type) {
-	case 1:
+	case LOAD_FIELD:
 		return load_field(chip, data);
-	case 3:
+	case CHANGE_STATE:
 		return change_state(chip, data);
-	case 4:
+	case SEND_IDLE:
 		if (chip->link_up)
 			RULE(chip, data == ((logical_state(chip) - INIT) << 8 | 3),
 			     "an idle message that does not match the port's state");
 		chip->core.idle_sent = data >> 8;
 		return SUCCESS;
-	case 6:
+	case READ_IDLE:
 		return (uint64_t)(chip->core.idle_received << 8 | 3) << 8 | SUCCESS;
-	case 5: /* the LCB changes hands */
-	case 7: /* and its counters are read and cleared */
-	case 8:
+	case PASS_LCB:
+	case READ_LCB: /* hosts read and clear its counters so */
+	case WRITE_LCB:
 		return SUCCESS;
 	default:
 		rvt_model_violation(chip->model, "the 8051 has no command %#x", type);
@@ -376,8 +381,9 @@ void rvt_hfim_core_reset_written(struct chip *chip, uint32_t offset, uint64_t ol
 	struct core *core = &chip->core;
 
 	if (CSR(chip, offset)) {
+		if (chip->options.hang != HANG_FOR_GOOD)
+			chip->options.hang = 0;
 		/* Code RAM survives unless it is reset too. */
-		chip->options.hang *= chip->options.hang == 2;
 		*core = (struct core){.loaded = core->loaded && !(CSR(chip, offset) & 2),
 				      .hung = chip->options.hang};
 		CSR(chip, CORE_STATE) = CSR(chip, CORE_INFO) = CSR(chip, CORE_REQUEST) = 0;
@@ -400,41 +406,4 @@ void rvt_hfim_dc_reset(struct chip *chip)
 	rvt_hfim_reset_registers(chip, DC, DC_END);
 	rvt_hfim_core_reset_written(chip, CORE_RESET, 0);
 	CSR(chip, LOCAL_GUID) = 0x0011750101000001 + (cable ? rvt_cable_end(cable) : 0);
-}
-
-void rvt_hfim_port_written(struct chip *chip, uint32_t offset __rte_unused, uint64_t old)
-{
-	enum logical_state from = FIELD(old, 48, 3), to = logical_state(chip);
-
-	if (!chip->link_up ||
-	    !RULE(chip, to == from || (to == from + 1 && to <= chip->manager.granted),
-		  "the port goes from state %u to %u without the fabric manager", from, to))
-		set_logical_state(chip, from);
-}
-
-/* Running the LCB in loopback by hand takes the logical state round to Down. */
-void rvt_hfim_lcb_run_written(struct chip *chip, uint32_t offset, uint64_t old __rte_unused)
-{
-	CSR(chip, LCB_TRANSFER_ACTIVE) =
-		CSR(chip, offset) && CSR(chip, LCB_ALLOW_LINK_UP) && !CSR(chip, LCB_FIFO_RESET);
-	if (CSR(chip, LCB_TRANSFER_ACTIVE))
-		set_logical_state(chip, DOWN);
-}
-
-void rvt_hfim_credit_written(struct chip *chip, uint32_t offset, uint64_t old)
-{
-	uint64_t global = CSR(chip, GLOBAL_CREDIT), promised = FIELD(global, 0, 16);
-
-	if (!chip->link_up)
-		return;
-	for (unsigned int vl = 0; vl < 16; vl++)
-		promised += FIELD(CSR(chip, VL_CREDIT + 8 * vl), 0, 16);
-	RULE(chip, promised <= FIELD(global, 32, 16),
-	     "credit limits add up to more than the total");
-	if (offset != GLOBAL_CREDIT && FIELD(CSR(chip, offset), 0, 16) < FIELD(old, 0, 16))
-		RULE(chip, !(old >> 16),
-		     "dedicated credits are lowered before shared ones are zero");
-	if (logical_state(chip) == INIT)
-		RULE(chip, FIELD(CSR(chip, VL_CREDIT + 8 * 15), 0, 16) <= SWITCH_VL15_CREDITS,
-		     "more VL15 credits than the neighbour offered");
 }

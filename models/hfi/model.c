@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* An Omni-Path HFI1 as a whole: options, resets, interrupts and the freeze. */
+/* An Omni-Path HFI1 as a whole: options, resets, faults and the freeze. */
 #include "models/hfi/chip.h"
 
 #include <errno.h>
@@ -56,50 +56,6 @@ static const struct rvt_model_option options[] = {
 	OPTION(fail_training, 0, "this many attempts to train the link fail"),
 	{0},
 };
-
-static void signal_source(struct chip *chip, unsigned int source)
-{
-	if (CSR(chip, INT_MASK + source / 64 * 8) & BIT(source % 64))
-		rvt_model_interrupt(chip->model, table_byte(chip, INT_MAP, source));
-}
-
-/* Linux shows only that forced sources latch while masked, so the others do not here. */
-void rvt_hfim_interrupt(struct chip *chip, unsigned int source)
-{
-	uint64_t *status = &CSR(chip, INT_STATUS + source / 64 * 8);
-
-	if (~*status & CSR(chip, INT_MASK + source / 64 * 8) & BIT(source % 64)) {
-		*status |= BIT(source % 64);
-		signal_source(chip, source);
-	}
-}
-
-void rvt_hfim_error(struct chip *chip, uint32_t status, uint64_t bits, unsigned int source)
-{
-	int mask = status == CORE_ERRORS ? 16 : status == QSFP_STATUS ? -8 : 8;
-
-	CSR(chip, status) |= bits;
-	if (CSR(chip, status + mask) & bits)
-		rvt_hfim_interrupt(chip, source);
-}
-
-void rvt_hfim_interrupt_written(struct chip *chip, uint32_t offset, uint64_t old)
-{
-	unsigned int word = offset % 0x100 / 8;
-	uint64_t *status = &CSR(chip, INT_STATUS + 8 * word);
-	uint64_t value = CSR(chip, offset), fresh = 0;
-
-	if (offset >= INT_FORCE) {
-		fresh = value & ~*status;
-		*status |= value;
-	} else if (offset >= INT_CLEAR) {
-		*status &= ~value;
-	} else {
-		fresh = *status & value & ~old;
-	}
-	for (; fresh; fresh &= fresh - 1)
-		signal_source(chip, 64 * word + __builtin_ctzll(fresh));
-}
 
 static void freeze(struct chip *chip)
 {
@@ -201,14 +157,14 @@ static void options_changed(struct rvt_model *model)
 	struct options *faults = &chip->options;
 
 	rvt_hfim_module_plug(chip, !faults->unplugged);
-	if (faults->hang && faults->hang != 3 && !chip->core.hung)
-		rvt_hfim_error(chip, CORE_ERRORS, BIT(1), 250); /* its heartbeat is lost */
+	if (faults->hang && faults->hang != HANG_WITH_HEARTBEAT && !chip->core.hung)
+		rvt_hfim_error(chip, CORE_ERRORS, BIT(1), SOURCE_CORE); /* its heartbeat is lost */
 	chip->core.hung = faults->hang;
 	if (faults->overheat && rvt_hfim_thermal_ready(chip))
-		rvt_hfim_interrupt(chip, 244);
+		rvt_hfim_interrupt(chip, SOURCE_OVERHEAT);
 	if (faults->freeze) {
 		freeze(chip);
-		rvt_hfim_error(chip, RX_ERRORS, BIT(8), 1);
+		rvt_hfim_error(chip, RX_ERRORS, BIT(8), SOURCE_RX_ERROR);
 	}
 	for (unsigned int i = 0; faults->halt_pio && i < CONTEXTS; i++)
 		if (CSR(chip, COPY(PIO_CONTEXT, i)) & 1)
@@ -229,7 +185,7 @@ static unsigned int step(struct rvt_model *model, uint64_t now __rte_unused)
 	if (chip->frozen)
 		return work;
 	work += rvt_hfim_pio_step(chip) + rvt_hfim_sdma_step(chip);
-	return work + rvt_hfim_manager_step(chip) + rvt_hfim_receive_step(chip);
+	return work + rvt_hfim_manager_step(chip) + rvt_hfim_ingress_step(chip);
 }
 
 static int create(struct rvt_model *model)

@@ -41,7 +41,7 @@ void rvt_hfim_module_plug(struct chip *chip, bool present)
 		return;
 	chip->module.present = present;
 	chip->module.ready_at = chip->model->now + START_UP;
-	rvt_hfim_error(chip, QSFP_STATUS, PIN_ABSENT, 242);
+	rvt_hfim_error(chip, QSFP_STATUS, PIN_ABSENT, SOURCE_QSFP);
 	if (!present)
 		rvt_hfim_link_lost(chip);
 }

@@ -48,7 +48,7 @@ static void return_credits(struct chip *chip, unsigned int context, enum reason 
 			    CSR(chip, COPY(PIO_CREDIT_ADDRESS, context)) + context % 8 * 8, &word,
 			    sizeof(word));
 	if (CSR(chip, COPY(PIO_CREDIT_CTRL, context)) & BIT(17))
-		rvt_hfim_interrupt(chip, 576 + context);
+		rvt_hfim_interrupt(chip, SOURCE_CREDIT_0 + context);
 }
 
 static void discard_packets(struct chip *chip, unsigned int context)
@@ -62,7 +62,7 @@ void rvt_hfim_pio_halt(struct chip *chip, unsigned int context, uint64_t error)
 	CSR(chip, COPY(PIO_STATUS, context)) = 1;
 	discard_packets(chip, context);
 	return_credits(chip, context, BY_ERROR);
-	rvt_hfim_error(chip, COPY(PIO_ERRORS, context), error, 32 + context);
+	rvt_hfim_error(chip, COPY(PIO_ERRORS, context), error, SOURCE_PIO_ERROR_0 + context);
 }
 
 void rvt_hfim_pio_init_written(struct chip *chip, uint32_t offset, uint64_t old)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reception: the cable's faults, the port's filters, header queues and eager buffers. */
+/* Reception: the port's filters, header queues and eager buffers. */
 #include "models/hfi/chip.h"
-#include "util/random.h"
 
 #define PORT_ENABLE 0x1
 #define USE_QP_MAP 0x2
@@ -183,10 +182,9 @@ static bool place_payload(struct chip *chip, unsigned int context, const uint8_t
 		rx->eager_offset = 0;
 	}
 	entry = CSR(chip, RX_ARRAY + 8 * (first_buffer(chip, context) + rx->eager_index));
-	address = (FIELD(entry, 0, 36) << 12) + rx->eager_offset;
+	address = buffer_address(entry) + rx->eager_offset;
 	if (RULE(chip,
-		 entry != GARBAGE && FIELD(entry, 36, 4) &&
-			 rx->eager_offset + length + trailer <= 2048u << FIELD(entry, 36, 4),
+		 entry != GARBAGE && rx->eager_offset + length + trailer <= buffer_size(entry),
 		 "eager buffer %u of context %u is missing or too small", rx->eager_index,
 		 context) &&
 	    rvt_model_dma_write(chip->model, address, payload, length) && trailer)
@@ -234,7 +232,7 @@ static bool deliver(struct chip *chip, unsigned int context, const struct packet
 		rvt_model_dma_write(chip->model, CSR(chip, COPY(RX_TAIL_ADDRESS, context)), tail,
 				    8);
 	if (control & INTERRUPTS)
-		rvt_hfim_interrupt(chip, 256 + context);
+		rvt_hfim_interrupt(chip, SOURCE_RX_0 + context);
 	return true;
 }
 
@@ -251,96 +249,4 @@ bool rvt_hfim_receive(struct chip *chip, const struct packet *packet, uint64_t e
 		return true;
 	chip->counters.full_stalls++;
 	return false;
-}
-
-static bool draw(struct chip *chip, uint64_t ppm)
-{
-	return ppm && rvt_random(&chip->model->random) % 1000000 < ppm;
-}
-
-static bool has_its_turn(uint64_t *since, uint64_t period)
-{
-	*since = period ? (*since + 1) % period : 1;
-	return !*since;
-}
-
-static bool is_singled_out(struct chip *chip, const struct packet *packet)
-{
-	struct options *faults = &chip->options;
-
-	if (faults->lose_count && packet->data[packet_bth_offset(packet)] == faults->lose_opcode &&
-	    has_its_turn(&chip->since_loss, faults->lose_every)) {
-		faults->lose_count--;
-		return true;
-	}
-	return type_of(chip, packet) == TYPE_EXPECTED && rvt_hfim_asks_for_suppression(packet) &&
-	       has_its_turn(&chip->since_gap, faults->gap_every);
-}
-
-static void damage(struct chip *chip, struct packet *packet)
-{
-	chip->incoming_errors = BIT(53 + rvt_random(&chip->model->random) % 11);
-	if (type_of(chip, packet) == TYPE_EXPECTED) /* where some bits are the flow's */
-		chip->incoming_errors = BIT(63);
-	packet->data[packet->length - 1 - 12 * packet->bypass] ^= 0x55;
-}
-
-static void apply_faults(struct chip *chip, struct packet *packet)
-{
-	chip->echo_due = chip->options.damaged_echo && type_of(chip, packet) == TYPE_EXPECTED &&
-			 !--chip->options.damaged_echo;
-	chip->incoming_copies = 1 + (draw(chip, chip->options.duplicate_ppm) || chip->echo_due);
-	chip->incoming_errors = 0;
-	if (draw(chip, chip->options.fecn_ppm))
-		packet->data[packet->bypass ? 7 : packet_bth_offset(packet) + 4] |=
-			packet->bypass ? 0x10 : 0x80;
-	if (draw(chip, chip->options.corrupt_ppm))
-		damage(chip, packet);
-}
-
-/* Fills chip->incoming. A packet that was overtaken follows the next one, or a pause. */
-static bool take_packet(struct chip *chip, bool may_overtake)
-{
-	struct rvt_cable_frame *frame = &chip->frame;
-	struct packet *packet = &chip->incoming;
-
-	if (chip->overtaken.length && !may_overtake) {
-		*packet = chip->overtaken;
-		chip->overtaken.length = 0;
-	} else if (rvt_cable_receive(chip->model->cable, frame) && frame->length >= 20 &&
-		   frame->length <= MAX_PACKET) {
-		packet->bypass = (frame->kind - 1) & 1;
-		packet->sc4 = (frame->kind - 1) & 2;
-		packet->length = frame->length;
-		memcpy(packet->data, frame->data, frame->length);
-	} else {
-		return false;
-	}
-	return true;
-}
-
-unsigned int rvt_hfim_receive_step(struct chip *chip)
-{
-	unsigned int taken = 0;
-
-	for (; chip->model->cable && (taken < 32 || chip->echo_due); taken++) {
-		if (!chip->incoming_copies) {
-			if (!take_packet(chip, false))
-				break;
-			if (draw(chip, chip->options.reorder_ppm)) {
-				chip->overtaken = chip->incoming;
-				if (!take_packet(chip, true))
-					break;
-			}
-			if (is_singled_out(chip, &chip->incoming))
-				continue;
-			apply_faults(chip, &chip->incoming);
-		}
-		if (!rvt_hfim_receive(chip, &chip->incoming, chip->incoming_errors))
-			break;
-		chip->echo_due &= --chip->incoming_copies != 0;
-		if (chip->echo_due)
-			damage(chip, &chip->incoming);
-	}
-	return taken;
 }

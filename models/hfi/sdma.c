@@ -23,7 +23,7 @@ void rvt_hfim_sdma_halt(struct chip *chip, unsigned int engine, uint64_t error)
 	CSR(chip, COPY(SDMA_STATUS, engine)) = IS_HALTED;
 	chip->sdma[engine].clean = false;
 	chip->sdma_busy &= ~BIT(engine);
-	rvt_hfim_error(chip, COPY(SDMA_ERRORS, engine), error, 16 + engine);
+	rvt_hfim_error(chip, COPY(SDMA_ERRORS, engine), error, SOURCE_SDMA_ERROR_0 + engine);
 }
 
 void rvt_hfim_sdma_clean(struct chip *chip, unsigned int engine)
@@ -171,7 +171,7 @@ static bool send_packet(struct chip *chip, unsigned int engine)
 		rvt_model_dma_write(chip->model, CSR(chip, COPY(SDMA_HEAD_ADDRESS, engine)), head,
 				    8);
 	if (gather.flags & 2 && CSR(chip, COPY(SDMA_ENGINE, engine)) & INTERRUPTS)
-		rvt_hfim_interrupt(chip, 192 + engine);
+		rvt_hfim_interrupt(chip, SOURCE_SDMA_0 + engine);
 	return true;
 }
 
@@ -188,7 +188,7 @@ static unsigned int run_engine(struct chip *chip, unsigned int engine)
 	}
 	chip->sdma_busy &= ~BIT(engine);
 	if (CSR(chip, COPY(SDMA_ENGINE, engine)) & INTERRUPTS)
-		rvt_hfim_interrupt(chip, 224 + engine); /* it has gone idle */
+		rvt_hfim_interrupt(chip, SOURCE_SDMA_IDLE_0 + engine);
 	return sent;
 }
 

@@ -233,6 +233,32 @@ static uint64_t lateness(struct link *link)
 	return rvt_random(&link->random) % (link->conditions.reorder_delay + 1);
 }
 
+/* The faults that leave a packet on its way. */
+static void disturb(struct link *link, struct flight *flight, struct scripted_fault scripted)
+{
+	const struct link_conditions *conditions = &link->conditions;
+	struct link_packet *packet = &flight->packet;
+
+	if (scripted.fault == LINK_DUPLICATE || strikes(link, conditions->duplicate)) {
+		struct flight *copy = copy_flight(flight);
+
+		link->counts.duplicated++;
+		copy->due += lateness(link);
+		launch(link, copy);
+	}
+	if (packet->length &&
+	    (scripted.fault == LINK_CORRUPT || strikes(link, conditions->corrupt))) {
+		uint64_t bit = rvt_random(&link->random) % (8 * (uint64_t)packet->length);
+
+		link->counts.corrupted++;
+		packet->bytes[bit / 8] ^= 1 << bit % 8;
+	}
+	if (scripted.fault == LINK_DELAY || strikes(link, conditions->reorder)) {
+		link->counts.reordered++;
+		flight->due += scripted.fault == LINK_DELAY ? scripted.delay : lateness(link);
+	}
+}
+
 void link_transmit(struct link *link, struct flight *flight)
 {
 	const struct link_conditions *conditions = &link->conditions;
@@ -254,24 +280,7 @@ void link_transmit(struct link *link, struct flight *flight)
 		return;
 	}
 	flight->checksum = checksum(packet);
-	if (scripted.fault == LINK_DUPLICATE || strikes(link, conditions->duplicate)) {
-		struct flight *copy = copy_flight(flight);
-
-		link->counts.duplicated++;
-		copy->due += lateness(link);
-		launch(link, copy);
-	}
-	if (packet->length &&
-	    (scripted.fault == LINK_CORRUPT || strikes(link, conditions->corrupt))) {
-		uint64_t bit = rvt_random(&link->random) % (8 * (uint64_t)packet->length);
-
-		link->counts.corrupted++;
-		packet->bytes[bit / 8] ^= 1 << bit % 8;
-	}
-	if (scripted.fault == LINK_DELAY || strikes(link, conditions->reorder)) {
-		link->counts.reordered++;
-		flight->due += scripted.fault == LINK_DELAY ? scripted.delay : lateness(link);
-	}
+	disturb(link, flight, scripted);
 	launch(link, flight);
 }
 

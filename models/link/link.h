@@ -33,8 +33,7 @@ struct link_conditions {
 
 	/* With a rate, each port sends at that rate, and so does the switch towards each port. */
 	uint64_t bits_per_second;
-	uint64_t
-		jitter; /* a port idles up to this long after each packet, so no two keep in step */
+	uint64_t jitter; /* the most that a port idles after a packet, so no two keep in step */
 	uint32_t queue_bytes; /* the switch drops what would make a port's queue longer; or 0 */
 	uint32_t mark_bytes;  /* and marks what finds it longer than this; or 0 */
 };

@@ -171,9 +171,14 @@ unsigned int rvt_model_step(struct rvt_model *model, uint64_t now)
 	return model->absent ? 0 : model->type->step(model, model->now);
 }
 
+bool rvt_model_chance(struct rvt_model *model, uint64_t ppm)
+{
+	return ppm && rvt_random(&model->random) % 1000000 < ppm;
+}
+
 bool rvt_model_loses(struct rvt_model *model)
 {
-	return model->loss_ppm && rvt_random(&model->random) % 1000000 < model->loss_ppm;
+	return rvt_model_chance(model, model->loss_ppm);
 }
 
 void rvt_model_violation(struct rvt_model *model, const char *format, ...)

@@ -85,8 +85,7 @@ struct rvt_model_type {
 
 /** The machine round a model. */
 struct rvt_model_host {
-	/** The memory at @p iova, with *length cut to what is contiguous; NULL is an IOMMU fault.
-	 */
+	/** The memory at @p iova, with *length cut to what is contiguous. NULL is a fault. */
 	void *(*translate)(struct rvt_model_host *host, uint64_t iova, size_t *length, bool write);
 
 	/** Optional. Delivers an MSI-X message. */
@@ -144,6 +143,9 @@ _Atomic uint64_t *rvt_model_dma_word(struct rvt_model *model, uint64_t iova);
 void rvt_model_interrupt(struct rvt_model *model, unsigned int vector);
 
 bool rvt_model_is_bus_master(const struct rvt_model *model);
+
+/** True @p ppm times in a million, by the seed. */
+bool rvt_model_chance(struct rvt_model *model, uint64_t ppm);
 
 /** Draws whether "loss_ppm" takes the packet that the model is about to send. */
 bool rvt_model_loses(struct rvt_model *model);
