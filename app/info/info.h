@@ -7,6 +7,8 @@
 
 #include <sys/types.h>
 
+#define EXIT_USAGE 2
+
 enum info_qp_counter {
 #define INFO_QP_COUNTER_ENUM(name) INFO_##name,
 	RVT_QP_COUNTERS(INFO_QP_COUNTER_ENUM) INFO_QP_COUNTERS

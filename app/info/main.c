@@ -7,10 +7,9 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <stdnoreturn.h>
 #include <time.h>
 #include <unistd.h>
-
-#define EXIT_USAGE 2
 
 static const char usage[] =
 	"Usage: rvt-info [--json | --prometheus] [--pid PID]\n"
@@ -56,6 +55,19 @@ static double parse_interval(const char *text)
 	return value;
 }
 
+static void flush_output(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		err(EXIT_FAILURE, "cannot write");
+}
+
+static noreturn void print_and_exit(const char *text)
+{
+	fputs(text, stdout);
+	flush_output();
+	exit(EXIT_SUCCESS);
+}
+
 static void parse(int argc, char **argv, struct request *request)
 {
 	const struct option options[] = {
@@ -85,9 +97,10 @@ static void parse(int argc, char **argv, struct request *request)
 			request->lcores = optarg;
 		else if (letter == 'r')
 			request->root = optarg;
-		else if (letter == 'h' || letter == 'V')
-			exit(fputs(letter == 'h' ? usage : "rvt-info " RVT_VERSION "\n", stdout) <
-			     0);
+		else if (letter == 'h')
+			print_and_exit(usage);
+		else if (letter == 'V')
+			print_and_exit("rvt-info " RVT_VERSION "\n");
 		else if (letter)
 			errx(EXIT_USAGE, "see rvt-info --help");
 	}
@@ -106,12 +119,6 @@ static void refuse_mixtures(const struct request *request, const char *operand)
 		errx(EXIT_USAGE, "--interval and --count need --watch");
 	if (request->prometheus && (request->json || request->watch))
 		errx(EXIT_USAGE, "--prometheus goes with neither --json nor --watch");
-}
-
-static void flush_output(void)
-{
-	if (fflush(stdout) || ferror(stdout))
-		err(EXIT_FAILURE, "cannot write");
 }
 
 static void watch(const struct request *request, struct info_snapshot *before)

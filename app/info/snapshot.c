@@ -19,7 +19,7 @@ const char *const info_qp_counter_names[] = {RVT_QP_COUNTERS(COUNTER_NAME)};
 
 static void *resize(void *array, size_t count, size_t size)
 {
-	array = reallocarray(array, count + 1, size);
+	array = reallocarray(array, count, size);
 	if (!array)
 		err(EXIT_FAILURE, "cannot hold the counters");
 	return array;
@@ -138,7 +138,7 @@ static void consider(struct info_snapshot *snapshot, const char *path)
 	if (fd < 0)
 		return;
 	if (read_device(&device, fd)) {
-		snapshot->device = resize(snapshot->device, snapshot->count, sizeof(device));
+		snapshot->device = resize(snapshot->device, snapshot->count + 1, sizeof(device));
 		snapshot->device[snapshot->count++] = device;
 	}
 	close(fd);

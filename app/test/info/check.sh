@@ -55,11 +55,13 @@ host_in_order_passes_and_is_left_untouched() {
 }
 
 few_hugepages_are_a_warning() {
+	local count=sys/devices/system/node/node1/${pool/free_/nr_}
 	make_host
 	put "sys/kernel/mm/$pool" 56
 	diagnosed 0 '112 MiB are free' 'hugeadm --pool-pages-min 2M:+200'
 	put "sys/devices/system/node/node1/$pool" 0
-	diagnosed 0 'node 1 has 0 MiB' 'numactl -m 1 sysctl vm.nr_hugepages_mempolicy=256'
+	put "$count" 100
+	diagnosed 0 'node 1 has 0 MiB' "echo 356 >/$count"
 }
 
 missing_iommu_or_module_fails() {
@@ -75,6 +77,7 @@ wrong_binding_fails() {
 	make_host
 	bind_to $card ixgbe
 	diagnosed 1 'bound to ixgbe' "dpdk-devbind.py -b vfio-pci $card" 3b:00.0
+	diagnosed 1 'bound to ixgbe' "dpdk-devbind.py -b vfio-pci $card" 0000:3B:00.0
 	diagnosed 1 'no network port is bound' 'dpdk-devbind.py --status-dev net'
 	diagnosed 1 'no PCI device 0000:99:00.0' 'dpdk-devbind.py --status-dev net' 0000:99:00.0
 	bind_to $card vfio-pci
@@ -100,10 +103,16 @@ shared_group_fails() {
 	diagnosed 1 "shares IOMMU group 7 with $twin" "dpdk-devbind.py -b vfio-pci $twin"
 }
 
-low_memlock_fails_without_the_capability() {
+limit_memlock_kib() {
+	put proc/self/limits "Max locked memory         $(($1 * 1024))            unlimited            bytes"
+}
+
+memlock_under_256_mib_fails_without_the_capability() {
 	make_host
-	put proc/self/limits 'Max locked memory         8388608              unlimited            bytes'
-	diagnosed 1 '8192 KiB' 'memlock unlimited'
+	limit_memlock_kib 262144
+	rvt-info --check --root "$tmp"
+	limit_memlock_kib 262140
+	diagnosed 1 '262140 KiB, but a port needs to lock 256 MiB' 'memlock unlimited'
 	put proc/self/status 'CapEff:\t0000000000004000'
 	rvt-info --check --root "$tmp"
 }
@@ -122,4 +131,4 @@ badly_chosen_cores_are_named() {
 run_cases host_in_order_passes_and_is_left_untouched few_hugepages_are_a_warning \
 	missing_iommu_or_module_fails wrong_binding_fails shared_group_fails \
 	card_that_dpdk_drives_beside_the_kernel_is_left_bound \
-	low_memlock_fails_without_the_capability badly_chosen_cores_are_named
+	memlock_under_256_mib_fails_without_the_capability badly_chosen_cores_are_named

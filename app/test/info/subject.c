@@ -30,14 +30,14 @@ static struct ibv_qp *make_qp(struct ibv_pd *pd)
 static void send_one(struct ibv_qp *qp, struct ibv_ah *ah)
 {
 	static char payload[100];
-	struct ibv_send_wr *bad,
-		wr = {
-			.sg_list = &(struct ibv_sge){(uintptr_t)payload, sizeof(payload), 0},
-			.num_sge = 1,
-			.opcode = IBV_WR_SEND,
-			.send_flags = IBV_SEND_INLINE | IBV_SEND_SIGNALED,
-			.wr.ud = {ah, qp->qp_num, 0},
-		};
+	struct ibv_send_wr wr = {
+		.sg_list = &(struct ibv_sge){(uintptr_t)payload, sizeof(payload), 0},
+		.num_sge = 1,
+		.opcode = IBV_WR_SEND,
+		.send_flags = IBV_SEND_INLINE | IBV_SEND_SIGNALED,
+		.wr.ud = {ah, qp->qp_num, 0},
+	};
+	struct ibv_send_wr *bad;
 	struct ibv_wc wc;
 
 	if (rvt_post_send(qp, &wr, &bad))
