@@ -21,22 +21,43 @@ the_summary_counts_cases_and_hidden_failures() {
 	grep -x boom "$tmp/out"
 }
 
-# Runs install_packages on a list, with an apt-get that records its arguments and then fails.
+# mock PROGRAM STATUS: from now on it, and sudo, only record their arguments in $tmp/calls.
+mock() {
+	mkdir -p "$tmp/bin"
+	printf '#!/bin/sh\necho "$*" >>%s/calls\nexit %d\n' "$tmp" "$2" | tee "$tmp/bin/sudo" >"$tmp/bin/$1"
+	chmod +x "$tmp"/bin/*
+	PATH=$tmp/bin:$PATH
+}
+
 install_from() {
-	mkdir -p "$tmp/devtools/packages" "$tmp/bin"
+	mkdir -p "$tmp/devtools/packages"
 	printf '%s\n' "$@" >"$tmp/devtools/packages/list.txt"
 	cp "$top/devtools/common.sh" "$tmp/devtools"
-	printf '#!/bin/sh\necho "$*" >>%s/calls\nexit 1\n' "$tmp" | tee "$tmp/bin/sudo" >"$tmp/bin/apt-get"
-	chmod +x "$tmp"/bin/*
-	PATH=$tmp/bin:$PATH bash -c ". $tmp/devtools/common.sh; install_packages list"
+	bash -c ". $tmp/devtools/common.sh; install_packages list"
 }
 
 only_missing_packages_are_installed() {
 	need_command dpkg-query
+	mock apt-get 1
 	install_from "# a comment" "" "bash # another" dpkg
 	[[ ! -e $tmp/calls ]]
 	expect_error "As root, run: apt-get install rvt-absent" install_from bash rvt-absent
 	grep -e '--no-install-recommends rvt-absent$' "$tmp/calls"
+}
+
+# The count that hugeadm takes is the whole host's, and a lower one would free pages.
+reserving_on_a_node_only_adds() {
+	local kib total held
+	[[ -d /sys/devices/system/node/node0/hugepages ]] || skip "this kernel has no hugepages"
+	kib=$(awk '/^Hugepagesize/ { print $2 }' /proc/meminfo)
+	total=$(awk '/^HugePages_Total/ { print $2 }' /proc/meminfo)
+	held=$(<"/sys/devices/system/node/node0/hugepages/hugepages-${kib}kB/nr_hugepages")
+	mock hugeadm 0
+	mock numactl 0
+	"$top/devtools/hugepages" reserve 0 0
+	[[ ! -e $tmp/calls ]] || fail "it ran: $(<"$tmp/calls")"
+	expect_error "found fewer than" "$top/devtools/hugepages" reserve "$(((held + 1) * kib))K" 0
+	grep -e "--membind 0 hugeadm --pool-pages-min DEFAULT:$((total + 1)) " "$tmp/calls"
 }
 
 mistakes_are_named() {
@@ -60,4 +81,4 @@ the_benchmark_judges_each_placement() {
 }
 
 run_cases the_summary_counts_cases_and_hidden_failures only_missing_packages_are_installed \
-	mistakes_are_named the_benchmark_judges_each_placement
+	reserving_on_a_node_only_adds mistakes_are_named the_benchmark_judges_each_placement
