@@ -120,8 +120,8 @@ static void close_courier(struct contender *self)
 {
 	struct courier *courier = (struct courier *)self;
 
+	release(self);
 	courier->ops->close(courier);
-	free(courier->source);
 	free(courier);
 }
 

@@ -16,8 +16,7 @@ struct layout {
 		char spec[SPEC_MAX];
 		int cpu, engine_cpu; /* the latter is -1 unless rvt-perf chose one */
 	} end[ROLES];
-	char wire[48]; /* names what joins two local ends; as an abstract socket it leaves no file
-			*/
+	char wire[48]; /* what joins two local ends: an abstract socket, which leaves no file */
 };
 
 /** Refuses what cannot work. */

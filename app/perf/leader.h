@@ -8,10 +8,9 @@
 
 struct leader {
 	struct end end;
-	struct end
-		*follower; /* if this thread drives it too; else it is on the control connection */
-	bool probing;	   /* for the placement of each slice */
-	uint64_t iterations; /* or UNSET, to run for the duration */
+	struct end *follower; /* NULL if it is on the control connection, not in this thread */
+	bool probing;	      /* for the placement of each slice */
+	uint64_t iterations;  /* or UNSET, to run for the duration */
 	uint64_t duration;
 	void (*show_progress)(const struct result *so_far, double fraction);
 };

@@ -36,8 +36,7 @@ static void reap_child(void *unused)
 
 	(void)unused;
 	while (!waitpid(child, &status, WNOHANG | WUNTRACED) || WIFSTOPPED(status)) {
-		/* Only if it has stopped: this would cancel the stop that a leak checker waits for.
-		 */
+		/* Sent at any other time, it would cancel the stop that a leak checker awaits. */
 		if (WIFSTOPPED(status))
 			kill(child, SIGCONT);
 		status = 0;

@@ -32,7 +32,7 @@ static void require(bool succeeded)
 		die("%s", rvt_last_error());
 }
 
-static uint64_t counter(struct verbs *verbs, const char *name)
+uint64_t verbs_counter(struct verbs *verbs, const char *name)
 {
 	uint64_t value;
 
@@ -159,7 +159,7 @@ static struct blob prepare(struct contender *self, const struct job *job)
 	struct address *address;
 
 	verbs->job = *job;
-	verbs->retransmits_before = counter(verbs, "retransmits");
+	verbs->retransmits_before = verbs_counter(verbs, "retransmits");
 	size_queues(verbs);
 	create_memory(verbs);
 	create_cq(verbs);
@@ -239,7 +239,7 @@ static uint64_t activity(struct contender *self)
 {
 	struct verbs *verbs = (struct verbs *)self;
 
-	return counter(verbs, "rx_packets") + counter(verbs, "tx_packets");
+	return verbs_counter(verbs, "rx_packets") + verbs_counter(verbs, "tx_packets");
 }
 
 static uint64_t awaited(struct contender *self)
@@ -251,7 +251,7 @@ static void end(struct contender *self)
 {
 	struct verbs *verbs = (struct verbs *)self;
 
-	self->tally.retransmits = counter(verbs, "retransmits") - verbs->retransmits_before;
+	self->tally.retransmits = verbs_counter(verbs, "retransmits") - verbs->retransmits_before;
 	self->tally.lost += verbs->to_receive;
 }
 

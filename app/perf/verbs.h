@@ -83,6 +83,9 @@ static inline size_t slot_offset(const struct verbs *verbs, uint32_t lane, uint3
 	return ((size_t)lane * verbs->slots + message % verbs->slots) * verbs->slot_size;
 }
 
+/* verbs.c */
+uint64_t verbs_counter(struct verbs *verbs, const char *name);
+
 /* traffic.c */
 void traffic_prepare(struct verbs *verbs);
 void traffic_begin(struct contender *self, uint64_t count);

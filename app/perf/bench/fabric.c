@@ -33,7 +33,7 @@ static void require(ssize_t result, const char *what)
 		die("libfabric cannot %s: %s", what, fi_strerror((int)-result));
 }
 
-static uint32_t send_messages(struct courier *courier, uint32_t count)
+static uint32_t fabric_send(struct courier *courier, uint32_t count)
 {
 	struct fabric *fabric = (struct fabric *)courier;
 	bool inject = courier->send_size <= fabric->info->tx_attr->inject_size;
@@ -67,8 +67,7 @@ static void post_receives(struct fabric *fabric)
 	}
 }
 
-/* Receives are replaced on the next call, after any answer has gone, as in rvt's own loop. */
-static uint32_t receive_messages(struct courier *courier)
+static uint32_t fabric_receive(struct courier *courier)
 {
 	struct fabric *fabric = (struct fabric *)courier;
 	struct fi_cq_msg_entry entries[POLL_BURST];
@@ -88,7 +87,7 @@ static uint32_t receive_messages(struct courier *courier)
 	return received;
 }
 
-static struct blob prepare(struct courier *courier)
+static struct blob fabric_prepare(struct courier *courier)
 {
 	struct fabric *fabric = (struct fabric *)courier;
 	struct fi_cq_attr cq = {.format = FI_CQ_FORMAT_MSG, .size = 4096};
@@ -112,14 +111,14 @@ static struct blob prepare(struct courier *courier)
 	return address;
 }
 
-static void connect_to(struct courier *courier, struct blob peer)
+static void fabric_connect(struct courier *courier, struct blob peer)
 {
 	struct fabric *fabric = (struct fabric *)courier;
 
 	require(fi_av_insert(fabric->addresses, peer.data, 1, &fabric->peer, 0, NULL), "connect");
 }
 
-static void release(struct courier *courier)
+static void fabric_release(struct courier *courier)
 {
 	struct fabric *fabric = (struct fabric *)courier;
 
@@ -131,26 +130,25 @@ static void release(struct courier *courier)
 	fabric->endpoint = NULL;
 }
 
-static void close_fabric(struct courier *courier)
+static void fabric_close(struct courier *courier)
 {
 	struct fabric *fabric = (struct fabric *)courier;
 
-	release(courier);
 	fi_close(&fabric->domain->fid);
 	fi_close(&fabric->fabric->fid);
 	fi_freeinfo(fabric->info);
 }
 
-static struct contender *open_fabric(const struct site *site, const char *provider,
+static struct contender *fabric_open(const struct site *site, const char *provider,
 				     const char *node)
 {
 	static const struct courier_ops ops = {
-		.prepare = prepare,
-		.connect = connect_to,
-		.send = send_messages,
-		.receive = receive_messages,
-		.release = release,
-		.close = close_fabric,
+		.prepare = fabric_prepare,
+		.connect = fabric_connect,
+		.send = fabric_send,
+		.receive = fabric_receive,
+		.release = fabric_release,
+		.close = fabric_close,
 	};
 	struct fabric *fabric = courier_create(sizeof(*fabric), &ops, site->role);
 	struct fi_info *hints = fi_allocinfo();
@@ -173,10 +171,10 @@ static struct contender *open_fabric(const struct site *site, const char *provid
 
 struct contender *fabric_tcp_open(const struct site *site)
 {
-	return open_fabric(site, "tcp;ofi_rxm", "127.0.0.1");
+	return fabric_open(site, "tcp;ofi_rxm", "127.0.0.1");
 }
 
 struct contender *fabric_shm_open(const struct site *site)
 {
-	return open_fabric(site, "shm", NULL);
+	return fabric_open(site, "shm", NULL);
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The other stacks that devtools/bench measures, each through its tagged messages. */
+/*
+ * The other stacks that devtools/bench measures, each through its tagged messages. Each replaces
+ * used receives at its next poll, after any answer has gone, as rvt's own loop does.
+ */
 #ifndef PERF_BENCH_RIVALS_H
 #define PERF_BENCH_RIVALS_H
 

@@ -32,7 +32,7 @@ static void sent(void *request, ucs_status_t status, void *arg)
 	ucp_request_free(request);
 }
 
-static uint32_t send_messages(struct courier *courier, uint32_t count)
+static uint32_t ucx_send(struct courier *courier, uint32_t count)
 {
 	struct ucx *ucx = (struct ucx *)courier;
 	const ucp_request_param_t param = {
@@ -72,8 +72,7 @@ static void post_receives(struct ucx *ucx)
 	}
 }
 
-/* Receives are replaced on the next call, after any answer has gone, as in rvt's own loop. */
-static uint32_t receive_messages(struct courier *courier)
+static uint32_t ucx_receive(struct courier *courier)
 {
 	struct ucx *ucx = (struct ucx *)courier;
 
@@ -98,7 +97,7 @@ static uint32_t receive_messages(struct courier *courier)
 	return ucx->to_repost;
 }
 
-static struct blob prepare(struct courier *courier)
+static struct blob ucx_prepare(struct courier *courier)
 {
 	const ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
 					    .thread_mode = UCS_THREAD_MODE_SINGLE};
@@ -118,7 +117,7 @@ static struct blob prepare(struct courier *courier)
 	return blob;
 }
 
-static void connect_to(struct courier *courier, struct blob peer)
+static void ucx_connect(struct courier *courier, struct blob peer)
 {
 	const ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
 					.address = peer.data};
@@ -127,7 +126,7 @@ static void connect_to(struct courier *courier, struct blob peer)
 	require(ucp_ep_create(ucx->worker, &params, &ucx->endpoint), "connect");
 }
 
-static void release(struct courier *courier)
+static void ucx_release(struct courier *courier)
 {
 	struct ucx *ucx = (struct ucx *)courier;
 
@@ -147,21 +146,20 @@ static void release(struct courier *courier)
 	free(ucx->receives);
 }
 
-static void close_ucx(struct courier *courier)
+static void ucx_close(struct courier *courier)
 {
-	release(courier);
 	ucp_cleanup(((struct ucx *)courier)->context);
 }
 
-static struct contender *open_ucx(const struct site *site, const char *transports)
+static struct contender *ucx_open(const struct site *site, const char *transports)
 {
 	static const struct courier_ops ops = {
-		.prepare = prepare,
-		.connect = connect_to,
-		.send = send_messages,
-		.receive = receive_messages,
-		.release = release,
-		.close = close_ucx,
+		.prepare = ucx_prepare,
+		.connect = ucx_connect,
+		.send = ucx_send,
+		.receive = ucx_receive,
+		.release = ucx_release,
+		.close = ucx_close,
 	};
 	const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
 				     .features = UCP_FEATURE_TAG};
@@ -178,10 +176,10 @@ static struct contender *open_ucx(const struct site *site, const char *transport
 
 struct contender *ucx_tcp_open(const struct site *site)
 {
-	return open_ucx(site, "tcp");
+	return ucx_open(site, "tcp");
 }
 
 struct contender *ucx_shm_open(const struct site *site)
 {
-	return open_ucx(site, "sm");
+	return ucx_open(site, "sm");
 }

@@ -54,11 +54,7 @@ static struct ibv_qp *set_trap(struct rvt_poller **poller)
 
 static uint64_t counter(const char *name)
 {
-	uint64_t value;
-
-	if (rvt_query_counter(duet.end[LEADER]->context, name, &value))
-		die("%s", rvt_last_error());
-	return value;
+	return verbs_counter(duet.end[LEADER], name);
 }
 
 static void pass_messages(const struct job *job, void *where)
