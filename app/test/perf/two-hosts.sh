@@ -3,27 +3,18 @@
 # rvt-perf between two network namespaces that a veth pair joins.
 # shellcheck source=app/test/lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=app/test/programs/far_host.sh
+. "$(dirname "$0")/../programs/far_host.sh"
 
 private_network
-need_command jq nsenter
-
-has_own_network() {
-	[[ $(readlink "/proc/$1/ns/net") != "$(readlink /proc/self/ns/net)" ]]
-}
-
-start unshare --net sleep 600
-wait_until has_own_network "$pid"
-there=(nsenter --target "$pid" --net)
-ip link add near type veth peer name far netns "$pid" || skip "cannot make a veth pair"
-ip address add 198.51.100.1/24 dev near
-ip link set near up
-"${there[@]}" ip address add 198.51.100.2/24 dev far
-"${there[@]}" ip link set far up
+need_command jq
+start_far_host
+cable_far_host
 
 # The kernel has the addresses of the control connection, and rvt has its own.
 client=(rvt-perf --dev "roce,iface=near,ip=192.0.2.1/24" --progress caller --json)
 start_listener() {
-	start "${there[@]}" rvt-perf --listen --dev roce,iface=far,ip=192.0.2.2/24 --progress caller \
+	start "${far[@]}" rvt-perf --listen --dev roce,iface=far,ip=192.0.2.2/24 --progress caller \
 		2>"$tmp/listener"
 	listener=$pid
 	wait_until grep -q "listening on port 18515" "$tmp/listener"

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define PORT 7000
 #define CHECK(condition) ((condition) ? (void)0 : err(1, "line %d: %s", __LINE__, #condition))
 
 static struct ibv_context *open_first(void)
@@ -47,13 +48,20 @@ static void load_by_runpath(void)
 	CHECK(dlopen("libneighbour.so", RTLD_NOW));
 }
 
-static void resolve_loopback(void)
+static struct sockaddr *loopback(uint16_t port)
 {
-	struct sockaddr_in to = {.sin_family = AF_INET, .sin_addr = {htobe32(INADDR_LOOPBACK)}};
+	static struct sockaddr_in address;
+
+	address = (struct sockaddr_in){AF_INET, htobe16(port), {htobe32(INADDR_LOOPBACK)}, {0}};
+	return (struct sockaddr *)&address;
+}
+
+static void expect_refusal(void)
+{
 	struct rdma_cm_id *id;
 
 	CHECK(!rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP));
-	CHECK(!rdma_resolve_addr(id, NULL, (struct sockaddr *)&to, 1000));
+	CHECK(!rdma_resolve_addr(id, NULL, loopback(0), 1000));
 	CHECK(!rdma_resolve_route(id, 1000));
 	CHECK(rdma_connect(id, &(struct rdma_conn_param){.qp_num = 2}) && errno == ECONNREFUSED);
 	CHECK(!rdma_destroy_id(id));
@@ -64,12 +72,11 @@ static void fork_and_open_again(void)
 	struct ibv_context *context = open_first();
 	struct ibv_pd *pd = ibv_alloc_pd(context);
 	struct rdma_event_channel *channel = rdma_create_event_channel();
-	struct sockaddr_in to = {.sin_family = AF_INET, .sin_addr = {htobe32(INADDR_LOOPBACK)}};
 	struct rdma_cm_id *id;
 	int status;
 
 	CHECK(!rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
-	CHECK(!rdma_resolve_addr(id, NULL, (struct sockaddr *)&to, 1000));
+	CHECK(!rdma_resolve_addr(id, NULL, loopback(0), 1000));
 	if (!fork()) {
 		CHECK(!ibv_alloc_pd(context) && errno == EIO);
 		CHECK(!ibv_create_cq_ex(context, &(struct ibv_cq_init_attr_ex){.cqe = 1}) &&
@@ -78,12 +85,12 @@ static void fork_and_open_again(void)
 		CHECK(!ibv_dealloc_pd(pd) && !ibv_close_device(context));
 		CHECK(!rdma_destroy_id(id));
 		CHECK(ibv_alloc_pd(open_first()));
-		resolve_loopback();
+		expect_refusal();
 		exit(0);
 	}
 	CHECK(wait(&status) > 0 && !status);
 	CHECK(poll(&(struct pollfd){.fd = channel->fd, .events = POLLIN}, 1, 0) == 1);
-	resolve_loopback();
+	expect_refusal();
 	CHECK(!ibv_dealloc_pd(pd) && !ibv_close_device(context));
 }
 
@@ -133,7 +140,6 @@ static void join_a_group(struct rdma_cm_id *id)
 
 static void furnish_an_id(void)
 {
-	struct sockaddr_in to = {AF_INET, htobe16(7000), {htobe32(INADDR_LOOPBACK)}, {0}};
 	struct ibv_srq_init_attr_ex srq = {
 		.attr.max_wr = 8, .comp_mask = IBV_SRQ_INIT_ATTR_TYPE, .srq_type = IBV_SRQT_XRC};
 	struct ibv_qp_init_attr_ex qp = {.cap = {1, 1, 1, 1, 0}, .qp_type = IBV_QPT_UD};
@@ -143,8 +149,8 @@ static void furnish_an_id(void)
 
 	CHECK(!rdma_create_id(NULL, &id, NULL, RDMA_PS_UDP));
 	CHECK(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &wide, 2) == -1);
-	CHECK(!rdma_resolve_addr(id, NULL, (struct sockaddr *)&to, 1000));
-	CHECK(rdma_get_dst_port(id) == to.sin_port);
+	CHECK(!rdma_resolve_addr(id, NULL, loopback(PORT), 1000));
+	CHECK(rdma_get_dst_port(id) == htobe16(PORT));
 	CHECK(rdma_create_srq_ex(id, &srq) == -1 && errno == EOPNOTSUPP);
 	srq.srq_type = IBV_SRQT_BASIC;
 	CHECK(!rdma_create_srq_ex(id, &srq) && srq.attr.max_sge == 1);
@@ -185,7 +191,6 @@ static void interrupt_the_waits(void)
 /* The child accepts and ends with no word to its peer, as the kernel lets programs do. */
 static void end_while_connected(int signal_number)
 {
-	struct sockaddr_in at = {AF_INET, htobe16(7000), {htobe32(INADDR_LOOPBACK)}, {0}};
 	struct rdma_cm_id *id, *accepted;
 	struct rdma_cm_event *event;
 	int ready[2];
@@ -194,14 +199,14 @@ static void end_while_connected(int signal_number)
 	CHECK(!pipe(ready));
 	if (!fork()) {
 		CHECK(!rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP));
-		CHECK(!rdma_bind_addr(id, (struct sockaddr *)&at) && !rdma_listen(id, 1));
+		CHECK(!rdma_bind_addr(id, loopback(PORT)) && !rdma_listen(id, 1));
 		CHECK(write(ready[1], "", 1) == 1 && !rdma_get_request(id, &accepted));
 		CHECK(!rdma_accept(accepted, &(struct rdma_conn_param){.qp_num = 3}));
 		raise(signal_number);
 		exit(0);
 	}
 	CHECK(read(ready[0], &byte, 1) == 1 && !rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP));
-	CHECK(!rdma_resolve_addr(id, NULL, (struct sockaddr *)&at, 1000));
+	CHECK(!rdma_resolve_addr(id, NULL, loopback(PORT), 1000));
 	CHECK(!rdma_resolve_route(id, 1000));
 	CHECK(!rdma_connect(id, &(struct rdma_conn_param){.qp_num = 2}) && !rdma_establish(id));
 	CHECK(!rdma_get_cm_event(id->channel, &event));

@@ -69,6 +69,21 @@ expect_traffic() {
 	done
 }
 
+# skip_under_asan WHY
+skip_under_asan() {
+	[[ $(ldd "$kit/rvt-client") != *libasan* ]] || skip "$1"
+}
+
+need_mpi() {
+	need_command mpirun
+	[[ -x $kit/rvt-collectives ]] || skip "Open MPI's headers were missing at build time"
+}
+
+# Each of four ranks moved more than its largest collective's megabyte over rvt, both ways.
+expect_rank_traffic() {
+	jq -es 'length == 4 and all(.tx_bytes > 1048576 and .rx_bytes > 1048576)' "$tmp/ranks.json"
+}
+
 # pair SERVER... -- CLIENT...: both must succeed. Set tcp_port if the server first listens on TCP.
 pair() {
 	local server=()

@@ -22,8 +22,7 @@ ucx_over_the_cm() {
 
 # libfabric connects only if the preloaded getifaddrs() can tell that it is the caller.
 need_own_getifaddrs() {
-	[[ $(ldd "$kit/rvt-client") != *libasan* ]] ||
-		skip "AddressSanitizer's own getifaddrs() hides from rvt that libfabric is calling"
+	skip_under_asan "AddressSanitizer's own getifaddrs() hides from rvt that libfabric is calling"
 }
 
 fabric() {
@@ -33,13 +32,12 @@ fabric() {
 
 # mpi OPTION...: four ranks, which check what their collectives give.
 mpi() {
-	need_command mpirun
-	[[ -x $kit/rvt-collectives ]] || skip "Open MPI's headers were missing at build time"
+	need_mpi
 	FI_UNIVERSE_SIZE=16 TMPDIR=$tmp timeout --kill-after 5 "${patience:-200}" "${as_user[@]}" mpirun -np 4 \
 		--allow-run-as-root --oversubscribe --mca mpi_yield_when_idle 1 \
 		--mca oob_tcp_if_include lo "$@" \
 		"$kit/app/run/rvt-run" --counters "$tmp/ranks.json" "$kit/rvt-collectives"
-	jq -es 'length == 4 and all(.tx_bytes > 1048576 and .rx_bytes > 1048576)' "$tmp/ranks.json"
+	expect_rank_traffic
 }
 
 mpi_over_ucx() {

@@ -31,7 +31,7 @@ client() {
 }
 
 dlopen_keeps_the_callers_runpath() {
-	[[ $(ldd "$kit/rvt-client") != *libasan* ]] || skip "AddressSanitizer's own dlopen() loses it"
+	skip_under_asan "AddressSanitizer's own dlopen() loses it"
 	cp "$(real_library librdmacm.so.1)" "$kit/libneighbour.so"
 	client runpath
 }

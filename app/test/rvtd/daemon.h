@@ -9,6 +9,7 @@
 
 #define DAEMON_IP "10.9.0.1"
 #define REMOTE_IP "10.9.0.2"
+#define LARGE 200000 /* bytes: a message of many packets */
 
 struct daemon {
 	struct process process;

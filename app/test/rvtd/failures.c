@@ -7,8 +7,6 @@
 
 SUITE("rvtd/failures");
 
-#define LARGE 200000
-
 static void post_many(struct end *from, const struct end *to)
 {
 	for (int i = 0; i < END_DEPTH; i++)
@@ -139,8 +137,8 @@ TEST(a_client_that_scribbles_harms_no_other)
 		struct shm_slot *slot = &channel->tx->slot[channel->produced.slot % SHM_SLOTS];
 
 		for (size_t at = 0; at < sizeof(packet.header); at++)
-			packet.header[at] = rvt_random(&random) >> (at == 1 ? 60 : 0)
-									   << (at == 1 ? 4 : 0);
+			packet.header[at] = rvt_random(&random);
+		packet.header[1] &= 0xf0; /* a version other than 0 would be dropped unread */
 		WAIT_UNTIL(rvt_shm_put(channel, &address, &packet));
 		if (i % 2 && i > 1)
 			slot->control ^= (uint64_t)1 << (32 + rvt_random(&random) % 30);

@@ -69,15 +69,14 @@ rping_negotiates_selective_retransmission() {
 }
 
 mpi_on_four_ranks() {
-	need_command mpirun
-	[[ -x $kit/rvt-collectives ]] || skip "Open MPI's headers were missing at build time"
+	need_mpi
 	printf '#!/bin/sh\nhost=$%s; shift; exec "%s/on" $%s sh -c "$*"\n' 1 "$kit" host >"$tmp/rsh"
 	chmod +x "$tmp/rsh"
 	on 1 env TMPDIR="$tmp" timeout --kill-after 5 200 mpirun -np 4 --allow-run-as-root \
 		--host "$subnet.1:2,$subnet.2:2" --bind-to none --mca plm_rsh_agent "$tmp/rsh" \
 		--mca mpi_yield_when_idle 1 --mca pml ucx -x UCX_TLS=rc_verbs,ud_verbs,self \
 		-x ASAN_OPTIONS "$kit/app/run/rvt-run" --counters "$tmp/ranks.json" "$kit/rvt-collectives"
-	jq -es 'length == 4 and all(.tx_bytes > 1048576 and .rx_bytes > 1048576)' "$tmp/ranks.json"
+	expect_rank_traffic
 }
 
 run_cases 'through_both 1000 rping_negotiates_selective_retransmission' \

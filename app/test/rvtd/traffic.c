@@ -8,8 +8,6 @@
 
 SUITE("rvtd/traffic");
 
-#define LARGE 200000
-
 TEST(clients_share_the_address_on_a_dedicated_lcore)
 {
 	struct daemon *daemon = daemon_start("lcore", getegid());

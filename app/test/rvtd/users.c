@@ -13,6 +13,12 @@ struct user {
 	uid_t uid;
 };
 
+static struct daemon *start_for_group(void)
+{
+	need_other_users();
+	return daemon_start("auto", GROUP);
+}
+
 /* Waits until the link is up. Reports the number of a new UD QP, and learns the other user's. */
 static struct end log_in(struct process *host, const struct user *user, uint32_t *others_qpn)
 {
@@ -82,7 +88,7 @@ static void covet(struct process *host, void *arg)
 
 TEST(two_users_share_the_port_and_neither_gets_the_others_traffic_or_numbers)
 {
-	struct daemon *daemon = (need_other_users(), daemon_start("auto", GROUP));
+	struct daemon *daemon = start_for_group();
 	struct process *honest = process_start(live_honestly, &(struct user){daemon, OTHER_USER});
 	struct process *covetous = process_start(covet, &(struct user){daemon, THIRD_USER});
 	struct end host = remote_open(daemon, IBV_QPT_UD);
@@ -128,7 +134,7 @@ static void lurk(struct process *host, void *arg)
 
 TEST(a_user_outside_the_group_neither_attaches_nor_gets_requests)
 {
-	struct daemon *daemon = (need_other_users(), daemon_start("auto", GROUP));
+	struct daemon *daemon = start_for_group();
 	struct process *outsider = process_start(lurk, daemon);
 	struct end host = remote_open(daemon, RVT_QPT_GSI);
 
@@ -157,7 +163,7 @@ static void listen_for_cm(struct process *other, void *arg)
 
 TEST(cm_ports_are_exclusive_among_users_who_can_still_call_each_other)
 {
-	struct daemon *daemon = (need_other_users(), daemon_start("auto", GROUP));
+	struct daemon *daemon = start_for_group();
 	struct process *server = process_start(listen_for_cm, &(struct user){daemon, OTHER_USER});
 	struct end remote = remote_open(daemon, RVT_QPT_GSI),
 		   end = client_open(daemon, RVT_QPT_GSI);

@@ -7,8 +7,10 @@
 #	SOAK_SECONDS=1200 app/test/soak/soak.sh		the long form; it prints its figures
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=../programs/far_host.sh
+. "$(dirname "$0")/../programs/far_host.sh"
 private_network
-need_command nsenter jq
+need_command jq
 
 readonly seconds=${SOAK_SECONDS:-6} server_ip=10.9.0.1 faults=loss=0.01
 readonly stretches=$((seconds < 60 ? 3 : 12)) # the first third warms up
@@ -22,7 +24,7 @@ exec 3>&1
 # on HOST PROGRAM...: starts it on the server's host (near) or on the other (far).
 on() {
 	local enter=()
-	[[ $1 == near ]] || enter=(nsenter --net --target "$far_host")
+	[[ $1 == near ]] || enter=("${far[@]}")
 	start "${enter[@]}" env RVT_DEV="shm,uplink=$tmp/$1.sock,$faults,seed=$RANDOM" "${@:2}"
 }
 
@@ -52,9 +54,7 @@ start_stayer() {
 }
 
 start_hosts() {
-	start unshare --net sh -c "touch '$tmp/unshared' && exec sleep infinity"
-	far_host=$pid
-	wait_until test -e "$tmp/unshared"
+	start_far_host
 	start_rvtd near $server_ip
 	start_rvtd far 10.9.0.2
 	on near "$build/app/test/soak/soak-server"
