@@ -22,6 +22,14 @@ enum {
 };
 #define STATUS_NOT_READY 0x1
 #define STATUS_ONE_PAGE 0x4
+#define FEATURES_RETIMERS 0xc
+#define EQUALISERS_SETTABLE 0x6
+#define TECHNOLOGY_BARE_COPPER 0xa
+#define TECHNOLOGY_EQUALISED_COPPER 0xb /* still passive */
+
+/* What the 8051 is told of the module. */
+#define PART_RETIMER 0x20
+#define PART_EQUALISER 0x4
 
 enum port_type {
 	PORT_FIXED = 2,
@@ -109,9 +117,16 @@ static bool select_first_page(struct hfi *hfi)
 	return heard;
 }
 
+static void set_field_byte(struct hfi *hfi, enum hfi_field field, unsigned int byte, uint32_t value)
+{
+	uint32_t others = rvt_hfi_read_field(hfi, field) & ~(0xffu << 8 * byte);
+
+	rvt_hfi_load_field(hfi, field, HFI_ALL_LANES, others | value << 8 * byte);
+}
+
 static int read_module(struct hfi *hfi, uint32_t *loss)
 {
-	uint8_t status, technology, stated, features, equalisers, parts;
+	uint8_t status, technology, stated, features, equalisers;
 
 	if (!read_byte(hfi, MODULE_STATUS, &status) || status & STATUS_NOT_READY ||
 	    !(status & STATUS_ONE_PAGE || select_first_page(hfi)) ||
@@ -119,16 +134,16 @@ static int read_module(struct hfi *hfi, uint32_t *loss)
 	    !read_byte(hfi, MODULE_LOSS, &stated) || !read_byte(hfi, MODULE_FEATURES, &features) ||
 	    !read_byte(hfi, MODULE_EQUALISERS, &equalisers))
 		return EAGAIN;
-	if (technology >> 4 != 0xa && technology >> 4 != 0xb)
+	technology >>= 4;
+	if (technology != TECHNOLOGY_BARE_COPPER && technology != TECHNOLOGY_EQUALISED_COPPER)
 		return hfi_fail(hfi, ENOTSUP,
 				"its cable is optical or active (technology %#x), which rvt cannot "
 				"tune: use a passive copper cable",
-				technology >> 4);
+				technology);
 	*loss = stated && stated <= MAX_CABLE_LOSS ? stated : hfi->platform.default_cable_loss;
-	/* The 8051 wants to know of any retimer, and any equaliser that can be set. */
-	parts = (features & 0xc ? 0x20 : 0) | (equalisers & 0x6 ? 0x4 : 0);
-	rvt_hfi_load_field(hfi, HFI_FIELD_MODULE, HFI_ALL_LANES,
-			   (rvt_hfi_read_field(hfi, HFI_FIELD_MODULE) & ~0xffu) | parts);
+	set_field_byte(hfi, HFI_FIELD_MODULE, 0,
+		       (features & FEATURES_RETIMERS ? PART_RETIMER : 0) |
+			       (equalisers & EQUALISERS_SETTABLE ? PART_EQUALISER : 0));
 	return 0;
 }
 
@@ -152,9 +167,7 @@ int rvt_hfi_tune(struct hfi *hfi)
 			return error;
 	}
 	loss = (uint8_t)(loss + platform->local_loss + platform->remote_loss);
-	rvt_hfi_load_field(hfi, HFI_FIELD_TUNING, HFI_ALL_LANES,
-			   (rvt_hfi_read_field(hfi, HFI_FIELD_TUNING) & 0xffffff) | PASSIVE_TUNING
-											    << 24);
+	set_field_byte(hfi, HFI_FIELD_TUNING, 3, PASSIVE_TUNING);
 	for (unsigned int lane = 0; lane < 4; lane++)
 		rvt_hfi_load_field(hfi, HFI_FIELD_LANE_LOSS, lane, loss << 24 | loss << 16);
 	return 0;

@@ -171,6 +171,22 @@ static bool write_core_code(struct hfi *hfi, const uint8_t *code, size_t size)
 	return taken;
 }
 
+static int start_core(struct hfi *hfi)
+{
+	uint64_t start;
+
+	hfi_write(hfi, DC8051_RESET, 0);
+	for (start = rvt_pci_clock(); !rvt_hfi_core_is_ready(hfi); rvt_pci_wait(hfi->pci, start))
+		if (rvt_pci_clock() - start > START_PATIENCE)
+			return hfi_fail(hfi, ETIMEDOUT,
+					"the 8051 does not start: power-cycle the host");
+	hfi->link.firmware_version = rvt_hfi_read_field(hfi, HFI_FIELD_VERSION) >> 16;
+	if (hfi->link.firmware_version < OLDEST_8051_VERSION)
+		return hfi_fail(hfi, ENOTSUP, "%s is older than 0.20: install a newer one",
+				hfi->core_image.name);
+	return 0;
+}
+
 static int load_core(struct hfi *hfi)
 {
 	const struct hfi_image *image = &hfi->core_image;
@@ -189,18 +205,7 @@ static int load_core(struct hfi *hfi)
 	start_authentication(hfi, file);
 	for (start = rvt_pci_clock(); (error = poll_authentication(hfi, image)) == EAGAIN;)
 		rvt_pci_wait(hfi->pci, start);
-	if (error)
-		return error;
-	hfi_write(hfi, DC8051_RESET, 0);
-	for (start = rvt_pci_clock(); !rvt_hfi_core_is_ready(hfi); rvt_pci_wait(hfi->pci, start))
-		if (rvt_pci_clock() - start > START_PATIENCE)
-			return hfi_fail(hfi, ETIMEDOUT,
-					"the 8051 does not start: power-cycle the host");
-	hfi->link.firmware_version = rvt_hfi_read_field(hfi, HFI_FIELD_VERSION) >> 16;
-	if (hfi->link.firmware_version < OLDEST_8051_VERSION)
-		return hfi_fail(hfi, ENOTSUP, "%s is older than 0.20: install a newer one",
-				image->name);
-	return 0;
+	return error ? error : start_core(hfi);
 }
 
 int rvt_hfi_load_firmware(struct hfi *hfi)

@@ -23,6 +23,15 @@ enum {
 	TABLE_TYPES = 7
 };
 
+/* Fields of those tables. The losses are those at 25 Gb/s. */
+enum {
+	SYSTEM_VERSION = 6,
+	SYSTEM_DEFAULT_CABLE_LOSS = 11,
+	PORT_TYPE = 1,
+	PORT_LOCAL_LOSS = 3,
+	PORT_REMOTE_LOSS = 13,
+};
+
 struct words {
 	const uint32_t *at;
 	size_t count;
@@ -118,6 +127,7 @@ static const char *split_tables(const uint32_t *file, size_t words, struct table
 	return NULL;
 }
 
+/* @p skip is in words: the port table has four for each HFI. */
 static bool get_field(const struct tables *tables, unsigned int type, unsigned int field,
 		      size_t skip, uint32_t *value)
 {
@@ -145,12 +155,12 @@ static const char *parse(struct hfi *hfi, const uint32_t *file, size_t words)
 
 	if (fault)
 		return fault;
-	if (!get_field(&tables, SYSTEM_TABLE, 6, 0, &version) || version < OLDEST_VERSION)
+	if (!get_field(&tables, SYSTEM_TABLE, SYSTEM_VERSION, 0, &version) || version < OLDEST_VERSION)
 		return "its format is too old";
-	if (!get_field(&tables, SYSTEM_TABLE, 11, 0, &platform->default_cable_loss) ||
-	    !get_field(&tables, PORT_TABLE, 1, port, &platform->port_type) ||
-	    !get_field(&tables, PORT_TABLE, 3, port, &platform->local_loss) ||
-	    !get_field(&tables, PORT_TABLE, 13, port, &platform->remote_loss))
+	if (!get_field(&tables, SYSTEM_TABLE, SYSTEM_DEFAULT_CABLE_LOSS, 0, &platform->default_cable_loss) ||
+	    !get_field(&tables, PORT_TABLE, PORT_TYPE, port, &platform->port_type) ||
+	    !get_field(&tables, PORT_TABLE, PORT_LOCAL_LOSS, port, &platform->local_loss) ||
+	    !get_field(&tables, PORT_TABLE, PORT_REMOTE_LOSS, port, &platform->remote_loss))
 		return "it lacks the port's type or losses";
 	return NULL;
 }

@@ -111,8 +111,8 @@ void rvt_hfi_accept_capabilities(struct hfi *hfi)
 	while (crc->offered && !(crc->offered & offered_crc_modes(hfi) & fabric >> 20))
 		crc++;
 	hfi_write(hfi, LCB_CRC_MODE, crc->lcb);
-	hfi_write_bits(hfi, SEND_CM_CTRL, 3, 3,
-		       crc == crc_modes); /* 14 bits leave room for credits */
+	/* Only the 14-bit CRC leaves room for credits. */
+	hfi_write_bits(hfi, SEND_CM_CTRL, 3, 3, crc == crc_modes);
 	hfi->info.crc_mode = htobe16((be16toh(hfi->info.crc_mode) & ~0xf) | crc->reported);
 
 	hfi_write(hfi, LCB_TX_FIFOS_RESET, 0);
@@ -149,5 +149,6 @@ void rvt_hfi_learn_neighbour(struct hfi *hfi)
 		info->neighbour_mode |= OPA_MANAGEMENT_ALLOWED;
 	info->width_active = info->tx_width = info->rx_width = width_of(lanes);
 	info->downgrade_enabled = info->downgrade_supported;
+	/* Verbs' codes for four lanes, two and one. */
 	hfi->device->port.attr.active_width = lanes == 4 ? 2 : lanes == 2 ? 16 : 1;
 }
