@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fixture.h"
 
-#include <poll.h>
-
 SUITE("cm/address");
 
 static int try_bind(const char *ip, enum rdma_port_space space, int option)
@@ -107,13 +105,8 @@ TEST(options_reach_both_qps)
 	add_qp(&client, id);
 	DONE(rvt_cm_connect(id, NULL));
 	passive = accept_next();
-	EXPECT_EQ(attributes_of(passive).ah_attr.grh.traffic_class, 104);
-	EXPECT_EQ(attributes_of(passive).timeout, 12);
-}
-
-static bool is_readable(const struct rdma_event_channel *channel)
-{
-	return poll(&(struct pollfd){.fd = channel->fd, .events = POLLIN}, 1, 0);
+	EXPECT_EQ(qp_attributes(passive->qp).ah_attr.grh.traffic_class, 104);
+	EXPECT_EQ(qp_attributes(passive->qp).timeout, 12);
 }
 
 TEST(queued_events_move_and_die_with_their_id)
@@ -125,12 +118,12 @@ TEST(queued_events_move_and_die_with_their_id)
 	other = MADE(rvt_cm_create_event_channel(client.cm));
 	id = new_id(&client, RDMA_PS_TCP);
 	DONE(rvt_cm_resolve_addr(id, NULL, address(SERVER_IP, SERVER_PORT)));
-	EXPECT(is_readable(client.channel));
+	EXPECT(is_readable(client.channel->fd));
 	DONE(rvt_cm_migrate_id(id, other));
-	EXPECT(!is_readable(client.channel) && is_readable(other));
+	EXPECT(!is_readable(client.channel->fd) && is_readable(other->fd));
 	EXPECT_EQ(rvt_cm_destroy_event_channel(other), EBUSY);
 	DONE(rvt_cm_destroy_id(id));
-	EXPECT(!is_readable(other));
+	EXPECT(!is_readable(other->fd));
 	DONE(rvt_cm_destroy_event_channel(other));
 }
 

@@ -43,11 +43,11 @@ TEST(terms_and_private_data_reach_the_other_end)
 								      .rnr_retry_count = 6}));
 	reply = expect_cm_event(&client, RDMA_CM_EVENT_ESTABLISHED);
 	EXPECT(!memcmp(reply.data, answer, sizeof(answer)));
-	EXPECT_EQ(attributes_of(id).max_rd_atomic, 1);
-	EXPECT_EQ(attributes_of(id).max_dest_rd_atomic, 4);
-	EXPECT_EQ(attributes_of(id).rnr_retry, 6);
-	EXPECT_EQ(attributes_of(request.rdma.id).rnr_retry, 3);
-	EXPECT_EQ(attributes_of(request.rdma.id).retry_cnt, 5);
+	EXPECT_EQ(qp_attributes(id->qp).max_rd_atomic, 1);
+	EXPECT_EQ(qp_attributes(id->qp).max_dest_rd_atomic, 4);
+	EXPECT_EQ(qp_attributes(id->qp).rnr_retry, 6);
+	EXPECT_EQ(qp_attributes(request.rdma.id->qp).rnr_retry, 3);
+	EXPECT_EQ(qp_attributes(request.rdma.id->qp).retry_cnt, 5);
 	expect_write(&(struct connection){id, request.rdma.id}, 100);
 }
 
@@ -107,8 +107,8 @@ TEST(both_ends_take_the_smaller_mtu_of_the_server)
 	hosts_open("mtu=4096", "mtu=1024");
 	listen_at(SERVER_IP, RDMA_PS_TCP);
 	connection = connect_to(SERVER_IP);
-	EXPECT_EQ(attributes_of(connection.active).path_mtu, IBV_MTU_1024);
-	EXPECT_EQ(attributes_of(connection.passive).path_mtu, IBV_MTU_1024);
+	EXPECT_EQ(qp_attributes(connection.active->qp).path_mtu, IBV_MTU_1024);
+	EXPECT_EQ(qp_attributes(connection.passive->qp).path_mtu, IBV_MTU_1024);
 	expect_write(&connection, 8192);
 }
 
@@ -119,7 +119,7 @@ TEST(both_ends_take_the_smaller_mtu_of_the_client)
 	hosts_open("mtu=512", "mtu=4096");
 	listen_at(SERVER_IP, RDMA_PS_TCP);
 	connection = connect_to(SERVER_IP);
-	EXPECT_EQ(attributes_of(connection.passive).path_mtu, IBV_MTU_512);
+	EXPECT_EQ(qp_attributes(connection.passive->qp).path_mtu, IBV_MTU_512);
 	expect_write(&connection, 8192);
 }
 
@@ -136,7 +136,7 @@ TEST(rejection_carries_status_28_and_its_bytes)
 	event = expect_cm_event(&client, RDMA_CM_EVENT_REJECTED);
 	EXPECT_EQ(event.rdma.status, 28);
 	EXPECT(!memcmp(event.data, "too busy", 9));
-	EXPECT_EQ(attributes_of(id).qp_state, IBV_QPS_ERR);
+	EXPECT_EQ(qp_attributes(id->qp).qp_state, IBV_QPS_ERR);
 	expect_no_event(&server);
 }
 
@@ -263,7 +263,7 @@ TEST(crossed_disconnections_end_both_and_time_wait_follows)
 	DONE(rvt_cm_disconnect(connection.passive));
 	expect_cm_event(&client, RDMA_CM_EVENT_DISCONNECTED);
 	expect_cm_event(&server, RDMA_CM_EVENT_DISCONNECTED);
-	EXPECT_EQ(attributes_of(connection.active).qp_state, IBV_QPS_ERR);
+	EXPECT_EQ(qp_attributes(connection.active->qp).qp_state, IBV_QPS_ERR);
 
 	inject(&client, &traffic[RVT_CM_REQ].last);
 	expect_no_event(&server);

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fixture.h"
 
+#include "app/test/fixture/wire.h"
+
 #include <arpa/inet.h>
 #include <fcntl.h>
 
-#define UD_SEND_ONLY 0x64
 #define MAD_OFFSET 20 /* after the BTH and the DETH */
 #define EVENT_PATIENCE (200 * LINK_SECOND)
 
@@ -18,7 +19,7 @@ static bool watch(struct link_packet *packet, void *arg)
 	struct rvt_mad mad;
 
 	(void)arg;
-	if (packet->bytes[0] != UD_SEND_ONLY || packet->length != MAD_OFFSET + sizeof(mad))
+	if (packet->bytes[0] != OP_UD_SEND_ONLY || packet->length != MAD_OFFSET + sizeof(mad))
 		return true;
 	memcpy(&mad, packet->bytes + MAD_OFFSET, sizeof(mad));
 	if (!rvt_cm_decode(&mad, &message))
@@ -212,15 +213,6 @@ void expect_write(const struct connection *connection, uint32_t length)
 	DONE(rvt_post_send(connection->active->qp, &wr, &bad));
 	expect_work(&client);
 	EXPECT(!memcmp(client.buffer, server.buffer, length));
-}
-
-struct ibv_qp_attr attributes_of(struct rdma_cm_id *id)
-{
-	struct ibv_qp_init_attr init;
-	struct ibv_qp_attr attr;
-
-	DONE(rvt_query_qp(id->qp, &attr, IBV_QP_STATE, &init));
-	return attr;
 }
 
 unsigned int count_ids(const struct host *host)

@@ -64,7 +64,6 @@ struct connection connect_to(const char *ip);
 /** A write from the client arrives whole. */
 void expect_write(const struct connection *connection, uint32_t length);
 struct ibv_wc expect_work(struct host *host);
-struct ibv_qp_attr attributes_of(struct rdma_cm_id *id);
 
 /** IDs that the manager holds, for the program or for their peers. */
 unsigned int count_ids(const struct host *host);

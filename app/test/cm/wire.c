@@ -115,11 +115,11 @@ TEST(linux_client_is_served_on_its_terms)
 	EXPECT_EQ(rep->vendor_id, 0);
 	EXPECT(!offers_opfn(id));
 	EXPECT_EQ(rep->qpn, id->qp->qp_num);
-	EXPECT_EQ(attributes_of(id).sq_psn, req.psn);
-	EXPECT_EQ(attributes_of(id).rq_psn, rep->psn);
-	EXPECT_EQ(attributes_of(id).dest_qp_num, req.qpn);
-	EXPECT_EQ(attributes_of(id).path_mtu, IBV_MTU_1024);
-	EXPECT_EQ(attributes_of(id).timeout, 19);
+	EXPECT_EQ(qp_attributes(id->qp).sq_psn, req.psn);
+	EXPECT_EQ(qp_attributes(id->qp).rq_psn, rep->psn);
+	EXPECT_EQ(qp_attributes(id->qp).dest_qp_num, req.qpn);
+	EXPECT_EQ(qp_attributes(id->qp).path_mtu, IBV_MTU_1024);
+	EXPECT_EQ(qp_attributes(id->qp).timeout, 19);
 
 	rtu.receiver_id = rep->sender_id;
 	inject(&client, &rtu);
@@ -204,7 +204,7 @@ TEST(linux_server_that_echoes_the_vendor_id_is_not_taken_for_rvt)
 	rep.vendor_id = traffic[RVT_CM_REQ].last.vendor_id;
 	inject(&server, &rep);
 	expect_cm_event(&client, RDMA_CM_EVENT_ESTABLISHED);
-	EXPECT_EQ(attributes_of(id).sq_psn, rep.psn);
+	EXPECT_EQ(qp_attributes(id->qp).sq_psn, rep.psn);
 	hosts_run_for(5 * LINK_SECOND);
 	EXPECT(!offers_opfn(id));
 	EXPECT_EQ(traffic[RVT_CM_MRA].sent, 0);

@@ -35,11 +35,6 @@ static struct pair pair_for(enum ibv_wr_opcode opcode, uint64_t send_ops)
 	return pair_started(p);
 }
 
-static uint64_t counter_address(const struct end *end)
-{
-	return (uintptr_t)end->buffer + end->size - sizeof(uint64_t);
-}
-
 TEST(a_built_read_fetches)
 {
 	struct pair p = pair_for(IBV_WR_RDMA_READ, IBV_QP_EX_WITH_RDMA_READ);

@@ -2,14 +2,7 @@
 /* Completion queues and channels. */
 #include "app/test/fixture/pair.h"
 
-#include <poll.h>
-
 CONFORMANCE("cq");
-
-static bool is_readable(int fd)
-{
-	return poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0) == 1;
-}
 
 static void expect_notification(struct end *end, struct ibv_cq *wanted)
 {
@@ -128,18 +121,17 @@ TEST(a_resize_keeps_the_waiting_completions_in_order)
 			expect_completion(&p.a, IBV_WC_SUCCESS);
 	}
 	bench_settle();
-	if (!rvt_is_offload(rvt_device_of(p.a.context)))
+	if (!is_offload(p.a.context))
 		EXPECT_REFUSED(rvt_resize_cq(p.a.send_cq, 4), EINVAL, "completions");
 	error = rvt_resize_cq(p.a.send_cq, 1000);
-	if (error == EOPNOTSUPP && rvt_is_offload(rvt_device_of(p.a.context)))
+	if (error == EOPNOTSUPP && is_offload(p.a.context))
 		test_skip("%s", rvt_last_error());
 	REQUIRE_EQ(error, 0);
 	EXPECT(p.a.send_cq->cqe >= 1000);
 	for (int i = 0; i < 40; i++)
 		post_write(&p.a, &p.b, 8);
 	bench_settle();
-	for (int id = 11; id <= 62; id++)
-		EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, id);
+	expect_run(p.a.send_cq, IBV_WC_SUCCESS, 11, 62);
 	DONE(rvt_resize_cq(p.a.send_cq, 2));
 	expect_working(&p.a, &p.b);
 }

@@ -10,10 +10,7 @@ CONFORMANCE("datagram");
 
 static uint32_t port_mtu(struct end *end)
 {
-	struct ibv_port_attr port;
-
-	DONE(rvt_query_port(end->context, 1, &port));
-	return rvt_mtu_bytes(port.active_mtu);
+	return rvt_mtu_bytes(port_of(end->context).active_mtu);
 }
 
 TEST(a_datagram_lands_after_room_for_a_grh_and_names_its_sender)
@@ -158,8 +155,7 @@ TEST(datagrams_posted_while_the_engine_was_busy_leave_before_their_qp_is_destroy
 	WAIT_UNTIL(counted(p.b.context, "drop_no_receive"));
 	post_receives(&p.b, count);
 	rvt_engine_hold(engine);
-	for (unsigned int i = 0; i < count; i++)
-		post_send(&p.a, &p.b, 8);
+	post_sends(&p.a, &p.b, count);
 	rvt_release(&engine->token, false); /* as an lcore does, with no look at the doorbells */
 	DONE(rvt_destroy_qp(p.a.qp));
 	for (unsigned int i = 0; i < count; i++)

@@ -12,11 +12,9 @@ static const unsigned int remote_rights[] = {IBV_ACCESS_REMOTE_WRITE, IBV_ACCESS
 static struct ibv_send_wr *aimed(struct pair *p, enum ibv_wr_opcode opcode, const void *address,
 				 uint32_t rkey)
 {
-	struct ibv_send_wr *wr = request(&p->a, &p->b, opcode, 8);
+	struct ibv_send_wr *wr = request_at(&p->a, &p->b, opcode, 8, (uintptr_t)address, rkey);
 
 	test_context("opcode %d", opcode);
-	wr->wr.rdma.remote_addr = (uintptr_t)address;
-	wr->wr.rdma.rkey = rkey;
 	if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
 		wr->wr.atomic.compare_add = 1;
 		wr->wr.atomic.rkey = rkey;
@@ -245,10 +243,8 @@ TEST(a_silent_peer_uses_up_the_retries)
 TEST(a_larger_path_mtu_than_the_responders_is_an_invalid_request)
 {
 	struct pair p = pair_create();
-	struct ibv_port_attr port;
 
-	DONE(rvt_query_port(p.a.context, 1, &port));
-	p.a.attr.path_mtu = RTE_MIN(port.active_mtu, IBV_MTU_4096);
+	p.a.attr.path_mtu = RTE_MIN(port_of(p.a.context).active_mtu, IBV_MTU_4096);
 	p.b.attr.path_mtu = p.a.attr.path_mtu - 2;
 	pair_start(&p);
 	expect_failure(&p, request(&p.a, &p.b, IBV_WR_RDMA_WRITE, 8192), IBV_WC_REM_INV_REQ_ERR);

@@ -1,21 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Flushing the queues of failed QPs. */
+/* Flushing the queues of failed QPs. Where the peer has no receive, sends wait for ever. */
 #include "app/test/fixture/pair.h"
 
 CONFORMANCE("flush");
-
-/* Sends wait for ever where the peer has no receive. */
-static void post_stuck_sends(struct pair *p, unsigned int count)
-{
-	while (count--)
-		post_send(&p->a, &p->b, 8);
-}
-
-static void expect_flushed(struct ibv_cq *cq, uint64_t first_id, uint64_t last_id)
-{
-	for (uint64_t id = first_id; id <= last_id; id++)
-		EXPECT_EQ(expect_on(cq, IBV_WC_WR_FLUSH_ERR).wr_id, id);
-}
 
 TEST(one_poll_gathers_the_flushes_of_several_qps)
 {
@@ -23,8 +10,8 @@ TEST(one_poll_gathers_the_flushes_of_several_qps)
 	uint64_t last[2] = {0};
 	struct ibv_wc wc[16];
 
-	post_stuck_sends(&p, 3);
-	post_stuck_sends(&q, 2);
+	post_sends(&p.a, &p.b, 3);
+	post_sends(&q.a, &q.b, 2);
 	end_move(&p.a, IBV_QPS_ERR);
 	end_move(&q.a, IBV_QPS_ERR);
 	bench_settle();
@@ -47,7 +34,7 @@ TEST(a_poll_never_exceeds_its_budget)
 		for (int i = 0; i < 2; i++) {
 			pair_restart(pairs[i]);
 			post_receives(&pairs[i]->a, 4);
-			post_stuck_sends(pairs[i], 3);
+			post_sends(&pairs[i]->a, &pairs[i]->b, 3);
 			end_move(&pairs[i]->a, IBV_QPS_ERR);
 		}
 		bench_settle();
@@ -70,8 +57,8 @@ TEST(requests_posted_in_the_error_state_are_flushed)
 	for (uint64_t id = 1; id <= 3 * END_DEPTH; id++) {
 		post_send(&p.a, &p.b, 8);
 		post_receive(&p.a);
-		expect_flushed(p.a.send_cq, id, id);
-		expect_flushed(p.a.recv_cq, id, id);
+		expect_run(p.a.send_cq, IBV_WC_WR_FLUSH_ERR, id, id);
+		expect_run(p.a.recv_cq, IBV_WC_WR_FLUSH_ERR, id, id);
 	}
 	expect_silence(&p.a);
 }
@@ -86,9 +73,8 @@ TEST(used_receives_succeed_and_the_rest_are_flushed_in_order)
 		expect_completion(&p.a, IBV_WC_SUCCESS);
 	}
 	end_move(&p.b, IBV_QPS_ERR);
-	for (int id = 1; id <= 10; id++)
-		EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).wr_id, id);
-	expect_flushed(p.b.recv_cq, 11, 256);
+	expect_run(p.b.recv_cq, IBV_WC_SUCCESS, 1, 10);
+	expect_run(p.b.recv_cq, IBV_WC_WR_FLUSH_ERR, 11, 256);
 	expect_silence(&p.b);
 }
 
@@ -97,11 +83,11 @@ TEST(a_flush_never_overruns_a_small_cq)
 	struct pair p = pair_connect(IBV_QPT_RC, .depth = 1024, .cq_entries = 1);
 
 	post_receives(&p.a, 1024);
-	post_stuck_sends(&p, 1024);
+	post_sends(&p.a, &p.b, 1024);
 	end_move(&p.a, IBV_QPS_ERR);
 	bench_settle();
-	expect_flushed(p.a.send_cq, 1, 1024);
-	expect_flushed(p.a.recv_cq, 1, 1024);
+	expect_run(p.a.send_cq, IBV_WC_WR_FLUSH_ERR, 1, 1024);
+	expect_run(p.a.recv_cq, IBV_WC_WR_FLUSH_ERR, 1, 1024);
 	EXPECT_EQ(count_events(&p.a, IBV_EVENT_CQ_ERR), 0);
 }
 
@@ -112,8 +98,7 @@ TEST(a_reset_leaves_nothing_stale_on_any_lap_of_the_cq)
 	for (int round = 0; round < 12; round++) {
 		post_receives(&p.a, 3);
 		post_receives(&p.b, 5);
-		for (int i = 0; i < 7; i++)
-			post_send(&p.a, &p.b, 8);
+		post_sends(&p.a, &p.b, 7);
 		bench_settle();
 		end_move(&p.a, IBV_QPS_ERR);
 		if (round % 3)
@@ -134,7 +119,7 @@ TEST(destroying_a_qp_removes_its_completions_and_no_others)
 		post_write(&q.a, &q.b, 8);
 		bench_settle();
 	}
-	post_stuck_sends(&p, 3);
+	post_sends(&p.a, &p.b, 3);
 	end_move(&p.a, IBV_QPS_ERR);
 	DONE(rvt_destroy_qp(p.a.qp));
 	for (int id = 1; id <= 5; id++) {
@@ -161,7 +146,7 @@ TEST(the_failing_request_takes_the_blame)
 	post(&p.a, wr[0]);
 	EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, 2);
 	EXPECT_EQ(expect_completion(&p.a, IBV_WC_REM_ACCESS_ERR).wr_id, 3);
-	expect_flushed(p.a.send_cq, 4, 4);
+	expect_run(p.a.send_cq, IBV_WC_WR_FLUSH_ERR, 4, 4);
 	expect_silence(&p.a);
 }
 
@@ -170,15 +155,14 @@ TEST(delivered_sends_are_not_reported_as_flushed)
 	struct pair p = pair_connect(IBV_QPT_RC);
 
 	post_receives(&p.b, 2);
-	for (int i = 0; i < 5; i++)
-		post_send(&p.a, &p.b, 8);
+	post_sends(&p.a, &p.b, 5);
 	expect_receive(&p.b, IBV_WC_SUCCESS);
 	expect_receive(&p.b, IBV_WC_SUCCESS);
 	bench_settle();
 	end_move(&p.a, IBV_QPS_ERR);
 	EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, 1);
 	EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, 2);
-	expect_flushed(p.a.send_cq, 3, 5);
+	expect_run(p.a.send_cq, IBV_WC_WR_FLUSH_ERR, 3, 5);
 }
 
 TEST(an_answer_that_comes_after_the_flush_completes_nothing)

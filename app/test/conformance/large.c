@@ -44,10 +44,9 @@ static void move_two_gibibytes(enum ibv_wr_opcode opcode)
 	struct ibv_sge whole = {(uintptr_t)remote, LARGEST, remote_mr->lkey};
 	struct ibv_send_wr *wr = request(&p.a, &p.b, opcode, 1);
 	const size_t last = LARGEST - MARKED_LENGTH;
-	struct ibv_port_attr port;
+	struct ibv_port_attr port = port_of(p.a.context);
 	struct ibv_wc wc;
 
-	DONE(rvt_query_port(p.a.context, 1, &port));
 	if (port.max_msg_sz < LARGEST)
 		test_skip("the port's largest message has %u bytes", port.max_msg_sz);
 	test_set_timeout(900);

@@ -33,13 +33,8 @@ TEST(large_messages_and_atomics_turn_round)
 {
 	struct pair p = pair_connect(IBV_QPT_RC, .loopback = true, .size = 4 << 20);
 
-	post_write(&p.a, &p.b, 4000000);
-	expect_completion(&p.a, IBV_WC_SUCCESS);
-	EXPECT(arrived(&p.a, &p.b, 4000000));
-	restore(&p.b);
-	post_read(&p.a, &p.b, 4000000);
-	expect_completion(&p.a, IBV_WC_SUCCESS);
-	EXPECT(arrived(&p.b, &p.a, 4000000));
+	expect_transfer(&p.a, &p.b, IBV_WR_RDMA_WRITE, 4000000);
+	expect_transfer(&p.a, &p.b, IBV_WR_RDMA_READ, 4000000);
 	post_fetch_add(&p.a, &p.b, 5);
 	expect_completion(&p.a, IBV_WC_SUCCESS);
 	EXPECT_EQ(counter_of(&p.b), 5);
@@ -73,16 +68,13 @@ TEST(a_qp_may_be_its_own_peer)
 TEST(rnr_and_access_checks_still_apply)
 {
 	struct pair p = pair_connect(IBV_QPT_RC, .loopback = true);
-	struct ibv_send_wr *wr;
 
 	post_send(&p.a, &p.b, 8);
 	expect_silence(&p.a);
 	post_receive(&p.b);
 	expect_completion(&p.a, IBV_WC_SUCCESS);
-	wr = request(&p.a, &p.b, IBV_WR_RDMA_WRITE, 8);
-	wr->wr.rdma.remote_addr = (uintptr_t)p.a.buffer + 8;
-	wr->wr.rdma.rkey = p.a.mr->rkey;
-	post(&p.a, wr);
+	post(&p.a,
+	     request_at(&p.a, &p.b, IBV_WR_RDMA_WRITE, 8, (uintptr_t)p.a.buffer + 8, p.a.mr->rkey));
 	expect_completion(&p.a, IBV_WC_REM_ACCESS_ERR);
 	expect_event(&p.b, IBV_EVENT_QP_ACCESS_ERR, p.b.qp);
 }

@@ -9,15 +9,11 @@ CONFORMANCE("memory");
 
 #define PAGE 4096
 
-static struct ibv_wc write_to(struct pair *p, uint64_t address, uint32_t rkey, uint32_t length,
-			      enum ibv_wc_status status)
+static void write_to(struct pair *p, uint64_t address, uint32_t rkey, uint32_t length,
+		     enum ibv_wc_status status)
 {
-	struct ibv_send_wr *wr = request(&p->a, &p->b, IBV_WR_RDMA_WRITE, length);
-
-	wr->wr.rdma.remote_addr = address;
-	wr->wr.rdma.rkey = rkey;
-	post(&p->a, wr);
-	return expect_completion(&p->a, status);
+	post(&p->a, request_at(&p->a, &p->b, IBV_WR_RDMA_WRITE, length, address, rkey));
+	expect_completion(&p->a, status);
 }
 
 TEST(any_memory_of_the_process_can_be_registered)
@@ -61,12 +57,12 @@ TEST(unmapped_or_unwritable_memory_is_refused)
 TEST(a_region_without_write_access_shows_later_stores)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);
-	uint8_t *untouched = test_alloc(2 * PAGE);
-	struct ibv_mr *mr = MADE(rvt_reg_mr(p.a.pd, untouched, 2 * PAGE, 0));
+	uint8_t *fresh = test_alloc(2 * PAGE);
+	struct ibv_mr *mr = MADE(rvt_reg_mr(p.a.pd, fresh, 2 * PAGE, 0));
 	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_RDMA_WRITE, 2 * PAGE);
 
-	memcpy(untouched, p.a.buffer, 2 * PAGE);
-	*wr->sg_list = (struct ibv_sge){(uintptr_t)untouched, 2 * PAGE, mr->lkey};
+	memcpy(fresh, p.a.buffer, 2 * PAGE);
+	*wr->sg_list = (struct ibv_sge){(uintptr_t)fresh, 2 * PAGE, mr->lkey};
 	post(&p.a, wr);
 	expect_completion(&p.a, IBV_WC_SUCCESS);
 	EXPECT(arrived(&p.a, &p.b, 2 * PAGE));
@@ -106,11 +102,10 @@ TEST(a_region_is_addressed_by_its_iova)
 	const uint64_t iova = 0x123400000000;
 	struct ibv_mr *remote = MADE(rvt_reg_mr_iova(p.b.pd, p.b.buffer, 65536, iova, ACCESS_ALL));
 	struct ibv_mr *local = MADE(rvt_reg_mr_iova(p.a.pd, p.a.buffer, 65536, 0, 0));
-	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_RDMA_WRITE, 1);
+	struct ibv_send_wr *wr =
+		request_at(&p.a, &p.b, IBV_WR_RDMA_WRITE, 1, iova + 20, remote->rkey);
 
 	wr->sg_list[0] = (struct ibv_sge){10, 5000, local->lkey};
-	wr->wr.rdma.remote_addr = iova + 20;
-	wr->wr.rdma.rkey = remote->rkey;
 	post(&p.a, wr);
 	expect_completion(&p.a, IBV_WC_SUCCESS);
 	EXPECT(!memcmp(p.b.buffer + 20, p.a.buffer + 10, 5000));
@@ -202,7 +197,7 @@ TEST(reregistration_moves_a_region_and_changes_its_rights_and_domain)
 	if (error == EOPNOTSUPP)
 		test_skip("%s", rvt_last_error());
 	REQUIRE_EQ(error, 0);
-	if (rvt_is_offload(rvt_device_of(p.b.context))) /* a card may give new keys */
+	if (is_offload(p.b.context)) /* a card may give new keys */
 		rkey = mr->rkey;
 	EXPECT(mr->rkey == rkey && mr->addr == p.b.buffer && mr->length == 100 && mr->pd == p.b.pd);
 	DONE(rvt_dealloc_pd(old_pd));

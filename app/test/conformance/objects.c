@@ -112,8 +112,7 @@ TEST(the_deepest_and_widest_qp_works_when_full)
 	ends_introduce(&p.a, &p.b);
 	pair_start(&p);
 	post_receives(&p.b, setup.depth);
-	for (uint32_t i = 0; i < setup.depth; i++)
-		post_send(&p.a, &p.b, 8);
+	post_sends(&p.a, &p.b, setup.depth);
 	for (uint32_t id = 1; id <= setup.depth; id++) {
 		REQUIRE_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, id);
 		REQUIRE_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).wr_id, id);
@@ -199,7 +198,7 @@ TEST(connections_come_and_go_and_leave_nothing)
 
 		post_write(&q.a, &q.b, 8);
 		expect_completion(&q.a, IBV_WC_SUCCESS);
-		if (!rvt_is_offload(rvt_device_of(p.a.context)))
+		if (!is_offload(p.a.context))
 			EXPECT(q.a.qp->qp_num != last_qpn);
 		last_qpn = q.a.qp->qp_num;
 		DONE(rvt_destroy_qp(q.a.qp));

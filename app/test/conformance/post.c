@@ -106,12 +106,10 @@ TEST(a_queue_holds_what_was_granted_and_no_more)
 	REQUIRE(p.a.cap.max_send_wr >= 13 && p.a.cap.max_recv_wr >= 13);
 	post_receives(&p.a, p.a.cap.max_recv_wr);
 	EXPECT_REFUSED(try_post_receive(&p.a, NULL, 0), ENOMEM, "full");
-	for (uint32_t i = 0; i < p.a.cap.max_send_wr; i++)
-		post_send(&p.a, &p.b, 8);
+	post_sends(&p.a, &p.b, p.a.cap.max_send_wr);
 	EXPECT_REFUSED(try_post(&p.a, request(&p.a, &p.b, IBV_WR_SEND, 8)), ENOMEM, "full");
 	post_receives(&p.b, p.a.cap.max_send_wr);
-	for (uint32_t id = 1; id <= p.a.cap.max_send_wr; id++)
-		EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, id);
+	expect_run(p.a.send_cq, IBV_WC_SUCCESS, 1, p.a.cap.max_send_wr);
 }
 
 TEST(each_qp_type_refuses_the_operations_that_it_lacks)
@@ -164,11 +162,10 @@ TEST(built_requests_go_when_they_are_completed)
 	ibv_wr_set_inline_data(qp, words, sizeof(words));
 	words[0] = 0;
 	qp->wr_id = 3;
-	ibv_wr_atomic_fetch_add(qp, p.b.mr->rkey, (uintptr_t)p.b.buffer + p.b.size - 8, 5);
+	ibv_wr_atomic_fetch_add(qp, p.b.mr->rkey, counter_address(&p.b), 5);
 	ibv_wr_set_sge_list(qp, 1, &result);
 	DONE(ibv_wr_complete(qp));
-	for (int id = 1; id <= 3; id++)
-		EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, id);
+	expect_run(p.a.send_cq, IBV_WC_SUCCESS, 1, 3);
 	EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).imm_data, 77);
 	EXPECT(!memcmp(p.b.buffer, p.a.buffer, 5000));
 	EXPECT(!strcmp((char *)p.b.buffer + 8192, "inline"));

@@ -50,18 +50,9 @@ TEST(an_empty_write_or_read_needs_no_key)
 	const enum ibv_wr_opcode opcodes[] = {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ};
 
 	for (size_t i = 0; i < RTE_DIM(opcodes); i++) {
-		struct ibv_send_wr *wr = request(&p.a, &p.b, opcodes[i], 0);
-
-		wr->wr.rdma.rkey = 0;
-		wr->wr.rdma.remote_addr = 0;
-		post(&p.a, wr);
+		post(&p.a, request_at(&p.a, &p.b, opcodes[i], 0, 0, 0));
 		expect_completion(&p.a, IBV_WC_SUCCESS);
 	}
-}
-
-static uint64_t fetched(const struct end *end)
-{
-	return *(uint64_t *)end->buffer;
 }
 
 TEST(fetch_and_add_returns_the_old_value_and_wraps)
@@ -122,8 +113,7 @@ TEST(more_fetches_than_the_depth_wait_their_turn)
 		post_read(&p.a, &p.b, 5000);
 		post_fetch_add(&p.a, &p.b, 1);
 	}
-	for (int id = 1; id <= 40; id++)
-		EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, id);
+	expect_run(p.a.send_cq, IBV_WC_SUCCESS, 1, 40);
 	EXPECT_EQ(counter_of(&p.b), 20);
 	EXPECT_EQ(fetched(&p.a), 19);
 }

@@ -2,8 +2,6 @@
 /* Sends and receives on RC. */
 #include "app/test/fixture/pair.h"
 
-#include <arpa/inet.h>
-
 CONFORMANCE("send");
 
 TEST(both_completions_describe_the_message)
@@ -30,34 +28,11 @@ TEST(both_completions_describe_the_message)
 	expect_silence(&p.b);
 }
 
-static void move_one(struct pair *p, enum ibv_wr_opcode opcode, uint32_t length)
-{
-	bool immediate = opcode == IBV_WR_SEND_WITH_IMM || opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
-	struct end *source = opcode == IBV_WR_RDMA_READ ? &p->b : &p->a;
-	struct end *sink = opcode == IBV_WR_RDMA_READ ? &p->a : &p->b;
-
-	test_context("opcode %d, %u bytes, MTU %u", opcode, length, mtu_of(&p->a));
-	if (immediate || opcode == IBV_WR_SEND)
-		post_receive(&p->b);
-	post(&p->a, request(&p->a, &p->b, opcode, length));
-	expect_completion(&p->a, IBV_WC_SUCCESS);
-	if (immediate || opcode == IBV_WR_SEND) {
-		struct ibv_wc wc = expect_receive(&p->b, IBV_WC_SUCCESS);
-
-		EXPECT_EQ(wc.byte_len, length);
-		EXPECT_EQ(wc.wc_flags, immediate ? IBV_WC_WITH_IMM : 0);
-		EXPECT(!immediate || ntohl(wc.imm_data) == END_IMMEDIATE);
-	}
-	WAIT_UNTIL(arrived(source, sink, length));
-	restore(sink);
-}
-
 static void move_sizes_around_every_mtu(enum ibv_qp_type type)
 {
 	struct pair p = pair_create(type, .size = 32768);
-	struct ibv_port_attr port;
+	struct ibv_port_attr port = port_of(p.a.context);
 
-	DONE(rvt_query_port(p.a.context, 1, &port));
 	for (enum ibv_mtu code = IBV_MTU_256; code <= port.active_mtu; code++) {
 		uint32_t mtu = rvt_mtu_bytes(code);
 		const uint32_t sizes[] = {0,	   1,	2,	 3,	  4,
@@ -66,8 +41,10 @@ static void move_sizes_around_every_mtu(enum ibv_qp_type type)
 		p.a.attr.path_mtu = p.b.attr.path_mtu = code;
 		pair_restart(&p);
 		for (int opcode = IBV_WR_RDMA_WRITE; opcode <= IBV_WR_RDMA_READ; opcode++)
-			for (size_t i = 0; i < RTE_DIM(sizes) && offers(&p.a, opcode); i++)
-				move_one(&p, opcode, sizes[i]);
+			for (size_t i = 0; i < RTE_DIM(sizes) && offers(&p.a, opcode); i++) {
+				test_context("opcode %d, %u bytes, MTU %u", opcode, sizes[i], mtu);
+				expect_transfer(&p.a, &p.b, opcode, sizes[i]);
+			}
 	}
 }
 
@@ -164,21 +141,13 @@ TEST(inline_data_is_copied_at_post_and_needs_no_key)
 	}
 }
 
-static void post_unsignalled_write(struct pair *p)
-{
-	struct ibv_send_wr *wr = request(&p->a, &p->b, IBV_WR_RDMA_WRITE, 8);
-
-	wr->send_flags = 0;
-	post(&p->a, wr);
-}
-
 TEST(only_signalled_requests_complete_and_they_free_the_slots_before)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);
 
 	for (int lap = 0; lap < 5; lap++) {
 		for (uint32_t i = 1; i < p.a.cap.max_send_wr; i++)
-			post_unsignalled_write(&p);
+			post_unsignalled(&p.a, &p.b, IBV_WR_RDMA_WRITE);
 		post_write(&p.a, &p.b, 8);
 		EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, p.a.sends);
 	}
@@ -189,8 +158,8 @@ TEST(signal_all_reports_every_request)
 {
 	struct pair p = pair_connect(IBV_QPT_RC, .signal_all = true);
 
-	post_unsignalled_write(&p);
-	post_unsignalled_write(&p);
+	post_unsignalled(&p.a, &p.b, IBV_WR_RDMA_WRITE);
+	post_unsignalled(&p.a, &p.b, IBV_WR_RDMA_WRITE);
 	EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, 1);
 	EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, 2);
 }
@@ -244,9 +213,8 @@ TEST(a_send_waits_for_a_late_receive)
 TEST(every_listed_gid_carries_traffic)
 {
 	struct pair p = pair_create();
-	struct ibv_port_attr port;
+	struct ibv_port_attr port = port_of(p.a.context);
 
-	DONE(rvt_query_port(p.a.context, 1, &port));
 	for (int index = 0; index < port.gid_tbl_len; index++) {
 		struct ibv_ah_attr *to_b = &p.a.attr.ah_attr, *to_a = &p.b.attr.ah_attr;
 

@@ -127,9 +127,8 @@ TEST(a_value_out_of_range_is_named_and_changes_nothing)
 {
 	struct pair p = pair_create();
 	const struct ibv_device_attr *limits = &caps_of(p.a.context)->attr;
-	struct ibv_port_attr port;
+	struct ibv_port_attr port = port_of(p.a.context);
 
-	DONE(rvt_query_port(p.a.context, 1, &port));
 	EXPECT_BAD_VALUE(&p.a, IBV_QPS_INIT, port_num, 2, "port");
 	EXPECT_BAD_VALUE(&p.a, IBV_QPS_INIT, pkey_index, port.pkey_tbl_len, "pkey_index");
 	end_move(&p.a, IBV_QPS_INIT);
@@ -213,8 +212,6 @@ TEST(the_first_request_in_rtr_establishes_communication_once)
 TEST(a_drain_finishes_started_requests_and_holds_new_ones)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);
-	struct ibv_qp_init_attr init;
-	struct ibv_qp_attr attr;
 
 	need_software_transport(&p.a, "it does not report the end of a drain");
 	post_send(&p.a, &p.b, 5000);
@@ -222,8 +219,7 @@ TEST(a_drain_finishes_started_requests_and_holds_new_ones)
 	p.a.attr.en_sqd_async_notify = 1;
 	DONE(try_move(&p.a, IBV_QPS_SQD, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
 	post_write(&p.a, &p.b, 9000);
-	DONE(rvt_query_qp(p.a.qp, &attr, IBV_QP_STATE, &init));
-	EXPECT(attr.sq_draining);
+	EXPECT(qp_attributes(p.a.qp).sq_draining);
 	EXPECT_EQ(count_events(&p.a, IBV_EVENT_SQ_DRAINED), 0);
 
 	post_receive(&p.b);
@@ -231,8 +227,7 @@ TEST(a_drain_finishes_started_requests_and_holds_new_ones)
 	EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, 1);
 	expect_silence(&p.a);
 	EXPECT(arrived(&p.a, &p.b, 5000));
-	DONE(rvt_query_qp(p.a.qp, &attr, IBV_QP_STATE, &init));
-	EXPECT(!attr.sq_draining);
+	EXPECT(!qp_attributes(p.a.qp).sq_draining);
 	post_write(&p.b, &p.a, 8);
 	expect_completion(&p.b, IBV_WC_SUCCESS);
 

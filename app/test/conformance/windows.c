@@ -56,11 +56,7 @@ static struct ibv_send_wr *invalidation(struct end *end, enum ibv_wr_opcode opco
 static void access_at(struct pair *p, enum ibv_wr_opcode opcode, uint64_t address, uint32_t length,
 		      uint32_t rkey, enum ibv_wc_status status)
 {
-	struct ibv_send_wr *wr = request(&p->a, &p->b, opcode, length);
-
-	wr->wr.rdma.remote_addr = address;
-	wr->wr.rdma.rkey = rkey;
-	post(&p->a, wr);
+	post(&p->a, request_at(&p->a, &p->b, opcode, length, address, rkey));
 	expect_completion(&p->a, status);
 	if (status != IBV_WC_SUCCESS)
 		pair_restart(p);
@@ -83,7 +79,7 @@ static void expect_local_failure(struct pair *p, struct ibv_send_wr *wr)
 	}
 	WAIT_UNTIL(rvt_poll_cq(p->b.send_cq, 1, &wc));
 	EXPECT(wc.status != IBV_WC_SUCCESS && wc.status != IBV_WC_WR_FLUSH_ERR);
-	if (!rvt_is_offload(rvt_device_of(p->b.context))) /* a card chooses its own status */
+	if (!is_offload(p->b.context)) /* a card chooses its own status */
 		EXPECT_EQ(wc.status,
 			  wr->opcode == IBV_WR_BIND_MW ? IBV_WC_MW_BIND_ERR : IBV_WC_LOC_QP_OP_ERR);
 	pair_restart(p);
@@ -307,8 +303,7 @@ TEST(one_list_registers_reads_into_and_invalidates_behind_a_fence)
 	read->next = invalidation(&p.b, IBV_WR_LOCAL_INV, wr->bind_mw.rkey);
 	read->next->send_flags |= IBV_SEND_FENCE;
 	post(&p.b, wr);
-	for (int id = 1; id <= 3; id++)
-		EXPECT_EQ(expect_completion(&p.b, IBV_WC_SUCCESS).wr_id, id);
+	expect_run(p.b.send_cq, IBV_WC_SUCCESS, 1, 3);
 	EXPECT(fast_region_holds(p.b.buffer, p.a.original));
 	read->next = NULL;
 	post(&p.b, read);

@@ -6,7 +6,6 @@
 
 SUITE("lossy/congestion", SUITE_NO_EAL);
 
-#define OP_CNP 0x81
 #define QUEUE (256 * 1024)
 #define DURATION (40 * LINK_MS)
 

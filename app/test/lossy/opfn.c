@@ -4,7 +4,6 @@
 SUITE("lossy/opfn", SUITE_NO_EAL);
 
 #define SELECTIVE 8
-#define OPFN_BYTE 4 /* of the BTH; the bit is its lowest */
 #define ECHO_BYTE 8
 
 static bool is_selective(const struct end *end)
@@ -22,7 +21,7 @@ static void chat(struct pair *p)
 
 static bool count_nonstandard(struct link_packet *packet, void *count)
 {
-	*(int *)count += packet->bytes[OPFN_BYTE] || packet->bytes[ECHO_BYTE] & 0x7f ||
+	*(int *)count += packet->bytes[BTH_UNCOVERED_BYTE] || packet->bytes[ECHO_BYTE] & 0x7f ||
 			 packet->bytes[0] >= 0xc0 || packet->bytes[0] == OP_RC_COMPARE_SWAP;
 	return true;
 }
@@ -83,7 +82,7 @@ TEST(a_connection_manager_can_allow_it_unless_it_is_off)
 
 static bool flip_uncovered_bits(struct link_packet *packet, void *arg __rte_unused)
 {
-	packet->bytes[OPFN_BYTE] ^= 0xff;
+	packet->bytes[BTH_UNCOVERED_BYTE] ^= 0xff;
 	return true;
 }
 
@@ -166,29 +165,20 @@ TEST(unknown_codes_and_parameters_are_declined)
 	EXPECT_EQ(state_of(&p.b), IBV_QPS_RTS);
 }
 
-static bool drop_opcode(struct link_packet *packet, void *opcode)
-{
-	return packet->bytes[0] != (uintptr_t)opcode;
-}
-
-static void survive_silence(uintptr_t lost)
+static void survive_silence(uint8_t lost)
 {
 	struct pair p = pair_create(.type = IBV_QPT_RC, .keys = "opfn=1");
 
 	end_move(&p.a, IBV_QPS_RTS);
 	end_move(&p.b, IBV_QPS_RTR);
-	link_set_tap(p.link, drop_opcode, (void *)lost);
+	wire_lose_every(p.link, lost);
 	expect_working(&p.a, &p.b);
 	WAIT_UNTIL(rvt_qp_of(p.a.qp)->opfn.abandoned);
 	link_set_tap(p.link, NULL, NULL);
 	EXPECT_EQ(state_of(&p.a), IBV_QPS_RTS);
 	expect_silence(&p.a);
 	expect_working(&p.a, &p.b);
-	restore(&p.a);
-	restore(&p.b);
-	post_read(&p.a, &p.b, 128 * 1024);
-	expect_completion(&p.a, IBV_WC_SUCCESS);
-	EXPECT(arrived(&p.b, &p.a, 128 * 1024));
+	expect_transfer(&p.a, &p.b, IBV_WR_RDMA_READ, 128 * 1024);
 }
 
 TEST(a_request_that_never_arrives_does_not_fail_the_qp)

@@ -6,7 +6,6 @@
 
 SUITE("lossy/selective", SUITE_NO_EAL);
 
-#define OP_REQUEST_REPORT 0xd8
 #define PACKET_TIME 1340 /* of 4 KiB at 25 Gb/s */
 #define DURATION (20 * LINK_MS)
 
@@ -185,21 +184,13 @@ TEST(reads_keep_their_goodput_under_loss_and_reordering)
 	expect_goodput(IBV_WR_RDMA_READ);
 }
 
-static void post_unsignalled(struct pair *p)
-{
-	struct ibv_send_wr *wr = request(&p->a, &p->b, IBV_WR_RDMA_WRITE, 8);
-
-	wr->send_flags &= ~IBV_SEND_SIGNALED;
-	post(&p->a, wr);
-}
-
 TEST(unsignalled_messages_share_an_ack)
 {
 	struct pair p = agreed();
 	uint64_t before = counted(p.b.context, "tx_packets");
 
 	for (int i = 0; i < 31; i++) {
-		post_unsignalled(&p);
+		post_unsignalled(&p.a, &p.b, IBV_WR_RDMA_WRITE);
 		link_run_for(p.link, 5 * LINK_US);
 	}
 	post_write(&p.a, &p.b, 8);
@@ -215,7 +206,7 @@ TEST(a_last_message_that_asked_for_no_ack_is_probed_for)
 		if (lost)
 			link_drop_next(p.link, OP_RC_WRITE_ONLY);
 		restore(&p.b);
-		post_unsignalled(&p);
+		post_unsignalled(&p.a, &p.b, IBV_WR_RDMA_WRITE);
 		link_run_for(p.link, LINK_SECOND);
 		EXPECT(arrived(&p.a, &p.b, 8));
 		EXPECT_EQ(counted(p.a.context, "retransmits"), lost);
@@ -240,7 +231,7 @@ TEST(a_trickle_that_asks_for_no_ack_does_not_time_out)
 	struct pair p = agreed_and_impatient();
 
 	for (int i = 0; i < 200; i++) {
-		post_unsignalled(&p);
+		post_unsignalled(&p.a, &p.b, IBV_WR_RDMA_WRITE);
 		link_run_for(p.link, 30 * LINK_US);
 		REQUIRE_EQ(state_of(&p.a), IBV_QPS_RTS);
 	}
@@ -253,7 +244,7 @@ TEST(a_message_that_asked_for_no_ack_still_finds_a_dead_peer)
 	struct pair p = agreed_and_impatient();
 
 	link_partition(p.link, link_node(p.b.context), true);
-	post_unsignalled(&p);
+	post_unsignalled(&p.a, &p.b, IBV_WR_RDMA_WRITE);
 	link_run_for(p.link, 300 * LINK_US);
 	EXPECT_EQ(state_of(&p.a), IBV_QPS_ERR);
 	expect_completion(&p.a, IBV_WC_RETRY_EXC_ERR);
@@ -266,7 +257,7 @@ TEST(a_qp_that_stops_acknowledges_what_asked_for_no_ack)
 	for (size_t i = 0; i < RTE_DIM(ends); i++) {
 		struct pair p = agreed();
 
-		post_unsignalled(&p);
+		post_unsignalled(&p.a, &p.b, IBV_WR_RDMA_WRITE);
 		link_run_for(p.link, 15 * LINK_US);
 		REQUIRE(arrived(&p.a, &p.b, 8));
 		end_move(&p.b, ends[i]);

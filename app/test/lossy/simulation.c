@@ -1,19 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "app/test/simulation/simulation.h"
 
-#include "app/test/harness.h"
+#include "app/test/fixture/wire.h"
 #include "util/random.h"
 
 SUITE("lossy/simulation", SUITE_NO_EAL);
 
 #define SEEDS 300
-#define UNCOVERED_BYTE 4 /* of the BTH: the ICRC leaves it out */
 
 static uint64_t reports;
 
 static bool count_reports(struct link_packet *packet, void *arg __rte_unused)
 {
-	reports += packet->bytes[0] == 0xd8 || packet->bytes[0] == 0xd9;
+	reports += packet->bytes[0] == OP_REQUEST_REPORT || packet->bytes[0] == OP_RESPONSE_REPORT;
 	return true;
 }
 
@@ -22,7 +21,7 @@ static bool flip_bits(struct link_packet *packet, void *arg)
 {
 	uint64_t state = packet->bytes[11];
 
-	packet->bytes[UNCOVERED_BYTE] ^= rvt_random(&state);
+	packet->bytes[BTH_UNCOVERED_BYTE] ^= rvt_random(&state);
 	return count_reports(packet, arg);
 }
 

@@ -179,8 +179,7 @@ TEST(engines_share_an_srq_and_a_cq_while_both_are_resized)
 	for (int i = 0; i < 10; i++) {
 		int error = rvt_resize_cq(shared.b.recv_cq, (2 + i % 2 * 4) * THREADS * MESSAGES);
 
-		EXPECT(!error ||
-		       (error == EOPNOTSUPP && rvt_is_offload(rvt_device_of(shared.b.context))));
+		EXPECT(!error || (error == EOPNOTSUPP && is_offload(shared.b.context)));
 		if (caps_of(shared.b.context)->attr.device_cap_flags & IBV_DEVICE_SRQ_RESIZE)
 			DONE(rvt_modify_srq(shared.b.srq, &(struct ibv_srq_attr){DEPTH << i / 4},
 					    IBV_SRQ_MAX_WR));

@@ -23,7 +23,7 @@ TEST(a_deeper_responder_still_knows_the_atomic_that_it_answered)
 			   &(struct ibv_qp_attr){.qp_state = IBV_QPS_SQD, .max_dest_rd_atomic = 16},
 			   IBV_QP_STATE | IBV_QP_MAX_DEST_RD_ATOMIC));
 	expect_completion(&p.a, IBV_WC_SUCCESS);
-	EXPECT_EQ(*(uint64_t *)p.a.buffer, 10);
+	EXPECT_EQ(fetched(&p.a), 10);
 	EXPECT_EQ(counter_of(&p.b), 15);
 }
 

@@ -17,15 +17,6 @@ static void load_alternate(struct end *end, const struct end *peer)
 	DONE(rvt_modify_qp(end->qp, attr, IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE));
 }
 
-static struct ibv_qp_attr attributes_of(const struct end *end)
-{
-	struct ibv_qp_init_attr init;
-	struct ibv_qp_attr attr;
-
-	DONE(rvt_query_qp(end->qp, &attr, IBV_QP_PATH_MIG_STATE | IBV_QP_AV, &init));
-	return attr;
-}
-
 static struct pair armed_pair(void)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);
@@ -33,14 +24,14 @@ static struct pair armed_pair(void)
 	load_alternate(&p.a, &p.b);
 	load_alternate(&p.b, &p.a);
 	expect_working(&p.a, &p.b);
-	REQUIRE_EQ(attributes_of(&p.a).path_mig_state, IBV_MIG_ARMED);
-	REQUIRE_EQ(attributes_of(&p.b).path_mig_state, IBV_MIG_ARMED);
+	REQUIRE_EQ(qp_attributes(p.a.qp).path_mig_state, IBV_MIG_ARMED);
+	REQUIRE_EQ(qp_attributes(p.b.qp).path_mig_state, IBV_MIG_ARMED);
 	return p;
 }
 
 static void expect_migrated(struct end *end)
 {
-	struct ibv_qp_attr attr = attributes_of(end);
+	struct ibv_qp_attr attr = qp_attributes(end->qp);
 
 	EXPECT_EQ(attr.path_mig_state, IBV_MIG_MIGRATED);
 	EXPECT(rvt_gid_equal(&attr.ah_attr.grh.dgid, &end->attr.alt_ah_attr.grh.dgid));
@@ -58,10 +49,7 @@ TEST(when_retries_run_out_both_ends_take_the_alternate_path)
 	struct pair p = armed_pair();
 
 	link_set_tap(p.link, cut_the_first_path, NULL);
-	restore(&p.b);
-	post_write(&p.a, &p.b, 10000);
-	expect_completion(&p.a, IBV_WC_SUCCESS);
-	EXPECT(arrived(&p.a, &p.b, 10000));
+	expect_transfer(&p.a, &p.b, IBV_WR_RDMA_WRITE, 10000);
 	expect_event(&p.a, IBV_EVENT_PATH_MIG, p.a.qp);
 	expect_event(&p.b, IBV_EVENT_PATH_MIG, p.b.qp);
 	expect_migrated(&p.a);
@@ -99,5 +87,5 @@ TEST(a_request_to_migrate_from_the_wrong_path_is_an_event_and_is_dropped)
 	wire_send(&p.b, (struct frame){OP_RC_SEND_ONLY, .migrated = true, .psn = psn_of(&p.b, 0)});
 	expect_event(&p.a, IBV_EVENT_PATH_MIG_ERR, p.a.qp);
 	expect_silence(&p.a);
-	EXPECT_EQ(attributes_of(&p.a).path_mig_state, IBV_MIG_ARMED);
+	EXPECT_EQ(qp_attributes(p.a.qp).path_mig_state, IBV_MIG_ARMED);
 }

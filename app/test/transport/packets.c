@@ -154,8 +154,7 @@ TEST(sends_stop_one_past_the_credit_limit_which_never_shrinks)
 	acknowledge(&p, 0, 4);
 	acknowledge(&p, 0, 0);
 	post_write(&p.a, &p.b, 8);
-	for (int i = 0; i < 20; i++)
-		post_send(&p.a, &p.b, 8);
+	post_sends(&p.a, &p.b, 20);
 	bench_settle();
 	EXPECT_EQ(wire_count(OP_RC_SEND_ONLY), 1 + 4 + 1);
 	acknowledge(&p, 2, AETH_UNLIMITED);
@@ -217,8 +216,7 @@ TEST(nothing_stalls_where_psns_msns_ssns_and_ring_indices_wrap)
 		for (int round = 0; round < 30; round++) {
 			post_receives(&p.b, 3);
 			post_read(&p.a, &p.b, 8);
-			for (int i = 0; i < 3; i++)
-				post_send(&p.a, &p.b, 8);
+			post_sends(&p.a, &p.b, 3);
 			for (int i = 0; i < 4; i++)
 				expect_completion(&p.a, IBV_WC_SUCCESS);
 			for (int i = 0; i < 3; i++)

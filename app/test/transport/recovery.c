@@ -14,7 +14,7 @@ TEST(lost_ack_does_not_repeat_an_atomic)
 	post_fetch_add(&p.a, &p.b, 5);
 	expect_completion(&p.a, IBV_WC_SUCCESS);
 	EXPECT_EQ(counter_of(&p.b), 5);
-	EXPECT_EQ(*(uint64_t *)p.a.buffer, 0);
+	EXPECT_EQ(fetched(&p.a), 0);
 }
 
 TEST(every_atomic_within_the_depth_is_replayed_with_its_own_result)
@@ -68,9 +68,7 @@ TEST(a_gap_draws_one_nak_and_is_mended_without_a_timeout)
 
 	wire_record(p.link);
 	link_drop_after(p.link, OP_RC_WRITE_MIDDLE, 1);
-	post_write(&p.a, &p.b, 10000);
-	expect_completion(&p.a, IBV_WC_SUCCESS);
-	EXPECT(arrived(&p.a, &p.b, 10000));
+	expect_transfer(&p.a, &p.b, IBV_WR_RDMA_WRITE, 10000);
 	EXPECT_EQ(wire_frame(OP_RC_ACK, 0).syndrome, AETH_NAK_SEQUENCE);
 	EXPECT_EQ(wire_frame(OP_RC_ACK, 0).psn, psn_of(&p.a, 2));
 	EXPECT_EQ(wire_count(OP_RC_WRITE_FIRST), 1);
@@ -86,9 +84,7 @@ TEST(a_read_is_asked_again_from_its_gap)
 
 	wire_record(p.link);
 	link_drop_after(p.link, OP_RC_READ_MIDDLE, 1);
-	post_read(&p.a, &p.b, 10000);
-	expect_completion(&p.a, IBV_WC_SUCCESS);
-	EXPECT(arrived(&p.b, &p.a, 10000));
+	expect_transfer(&p.a, &p.b, IBV_WR_RDMA_READ, 10000);
 	EXPECT_EQ(wire_count(OP_RC_READ_REQUEST), 2);
 	again = wire_last(OP_RC_READ_REQUEST);
 	EXPECT_EQ(again.psn, psn_of(&p.a, 2));
@@ -132,8 +128,7 @@ TEST(any_one_packet_of_any_message_may_suffer_anything)
 		}
 		post(&p.a, request(&p.a, &p.b, IBV_WR_ATOMIC_CMP_AND_SWP, 8));
 		post_fetch_add(&p.a, &p.b, 1);
-		for (uint64_t id = p.a.sends - 11; id <= p.a.sends; id++)
-			EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, id);
+		expect_run(p.a.send_cq, IBV_WC_SUCCESS, p.a.sends - 11, p.a.sends);
 		for (int i = 0; i < 6; i++)
 			EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).byte_len, i % 2 ? 3000 : 8);
 		expect_silence(&p.b);
@@ -218,17 +213,11 @@ TEST(progress_renews_the_retries)
 	EXPECT_EQ(counted(p.a.context, "timeouts"), 5);
 }
 
-static bool forget_the_second_packet(struct link_packet *packet, void *unused)
-{
-	(void)unused;
-	return packet->bytes[0] != OP_RC_WRITE_MIDDLE;
-}
-
 TEST(a_packet_that_never_gets_through_ends_in_an_error)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);
 
-	link_set_tap(p.link, forget_the_second_packet, NULL);
+	wire_lose_every(p.link, OP_RC_WRITE_MIDDLE);
 	post_write(&p.a, &p.b, 3000);
 	expect_completion(&p.a, IBV_WC_RETRY_EXC_ERR);
 }

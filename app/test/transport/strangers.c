@@ -113,13 +113,11 @@ static void try_partitions(enum ibv_qp_type type, uint8_t opcode)
 {
 	struct pair p = played_pair(type);
 	struct frame frame = request_frame(&p, opcode, 0, 8);
-	struct ibv_port_attr port;
 
 	frame.pkey = 0x8001;
 	wire_send(&p.b, frame);
 	expect_ignored(&p, "drop_pkey", 1);
-	DONE(rvt_query_port(p.a.context, 1, &port));
-	EXPECT_EQ(port.bad_pkey_cntr, 1);
+	EXPECT_EQ(port_of(p.a.context).bad_pkey_cntr, 1);
 	frame.pkey = 0x7fff;
 	wire_send(&p.b, frame);
 	expect_receive(&p.a, IBV_WC_SUCCESS);
@@ -139,13 +137,11 @@ TEST(a_wrong_qkey_is_counted_by_the_port)
 {
 	struct pair p = played_pair(IBV_QPT_UD);
 	struct frame frame = request_frame(&p, OP_UD_SEND_ONLY, 0, 8);
-	struct ibv_port_attr port;
 
 	frame.qkey++;
 	wire_send(&p.b, frame);
 	expect_ignored(&p, "drop_qkey", 1);
-	DONE(rvt_query_port(p.a.context, 1, &port));
-	EXPECT_EQ(port.qkey_viol_cntr, 1);
+	EXPECT_EQ(port_of(p.a.context).qkey_viol_cntr, 1);
 	expect_still_listening(&p);
 }
 

@@ -68,8 +68,7 @@ static void fail_a_send(struct pair *p, int flushes)
 	bad->sg_list[0].lkey ^= 1;
 	post(&p->a, bad);
 	expect_completion(&p->a, IBV_WC_LOC_PROT_ERR);
-	while (flushes--)
-		post_send(&p->a, &p->b, 8);
+	post_sends(&p->a, &p->b, flushes);
 }
 
 TEST(leaving_sqe_keeps_the_flushes_that_were_not_polled)

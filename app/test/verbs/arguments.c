@@ -24,6 +24,7 @@ TEST(a_bad_spec_is_named)
 		{"link,lcores=[1,", "lcores"},
 		{"link,lcores=1,progress=caller", "progress=lcore"},
 	};
+
 	bench_open(NULL);
 	for (size_t i = 0; i < RTE_DIM(cases); i++) {
 		test_context("%s", cases[i][0]);
@@ -37,14 +38,12 @@ TEST(the_common_keys_take_effect)
 {
 	struct ibv_context *context = bench_open("name=mine,engines=3,mtu=1500,threads=single");
 	struct rvt_device_info info;
-	struct ibv_port_attr port;
 
 	DONE(rvt_query_info(context, &info));
-	DONE(rvt_query_port(context, 1, &port));
 	EXPECT(!strcmp(info.name, "mine") && !strcmp(context->device->name, "mine"));
 	EXPECT(!strcmp(info.driver, "link") && info.progress == RVT_PROGRESS_CALLER);
 	EXPECT(info.engines == 3 && info.single_thread);
-	EXPECT_EQ(port.active_mtu, IBV_MTU_1024);
+	EXPECT_EQ(port_of(context).active_mtu, IBV_MTU_1024);
 }
 
 #define EXPECT_MISSING(result, name) EXPECT_REFUSED(result, EINVAL, name)

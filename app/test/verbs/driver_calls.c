@@ -108,7 +108,7 @@ static int post_reserved_add(struct pair *p, uint32_t rkey)
 	struct rvt_qp *qp = rvt_qp_of(p->a.qp);
 	struct ibv_send_wr wr = {
 		.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD,
-		.wr.atomic = {(uintptr_t)p->b.buffer + p->b.size - 8, 100, 0, rkey},
+		.wr.atomic = {counter_address(&p->b), 100, 0, rkey},
 	};
 	int error;
 

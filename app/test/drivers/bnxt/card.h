@@ -45,9 +45,4 @@ struct pair cards_create(struct setup *setup);
 	REQUIRE_THAT(ON_CARD(index, function(model, (end)->qp->qp_num, ##__VA_ARGS__)), "%s: %s", \
 		     #function, rvt_last_error())
 
-/** The next completions of a CQ have @p status, and wr_ids from @p first to @p last. */
-void expect_run(struct ibv_cq *cq, enum ibv_wc_status status, uint64_t first, uint64_t last);
-
-void post_sends(struct end *from, const struct end *to, unsigned int count);
-
 #endif

@@ -266,24 +266,16 @@ TEST(an_error_on_the_creq_alone_flushes_both_queues)
 	EXPECT_EQ(state_of(&p.a), IBV_QPS_ERR);
 }
 
-static void post_unsignalled(struct pair *p)
-{
-	struct ibv_send_wr *wr = request(&p->a, &p->b, IBV_WR_SEND, 8);
-
-	wr->send_flags = 0;
-	post(&p->a, wr);
-}
-
 TEST(an_error_entry_blames_the_request_at_its_index)
 {
 	for (int creq_first = 0; creq_first < 2; creq_first++) {
 		struct pair p = cards_connect(IBV_QPT_RC);
 
 		card_set(CARD_A, "hold");
-		post_unsignalled(&p);
+		post_unsignalled(&p.a, &p.b, IBV_WR_SEND);
 		post_send(&p.a, &p.b, 8);
-		post_unsignalled(&p);
-		post_unsignalled(&p);
+		post_unsignalled(&p.a, &p.b, IBV_WR_SEND);
+		post_unsignalled(&p.a, &p.b, IBV_WR_SEND);
 		INJECT(CARD_A, &p.a, rvt_thor_complete_sends, 3, CARD_SEND_REMOTE_ACCESS);
 		if (creq_first) { /* the QP fails before its CQ is read */
 			INJECT(CARD_A, &p.a, rvt_thor_report_qp_error);

@@ -15,18 +15,11 @@ SUITE("drivers/bnxt/traffic");
 static void expect_every_operation(struct pair *p)
 {
 	expect_working(&p->a, &p->b);
-	restore(&p->b);
-	post_write(&p->a, &p->b, 70000);
-	expect_completion(&p->a, IBV_WC_SUCCESS);
-	EXPECT(arrived(&p->a, &p->b, 70000));
-	restore(&p->b);
-	post_read(&p->a, &p->b, 70000);
-	expect_completion(&p->a, IBV_WC_SUCCESS);
-	EXPECT(arrived(&p->b, &p->a, 70000));
+	expect_transfer(&p->a, &p->b, IBV_WR_RDMA_WRITE, 70000);
+	expect_transfer(&p->a, &p->b, IBV_WR_RDMA_READ, 70000);
 	post_fetch_add(&p->a, &p->b, 5);
 	expect_completion(&p->a, IBV_WC_SUCCESS);
 	EXPECT_EQ(counter_of(&p->b), 5);
-	restore(&p->a);
 }
 
 static void expect_working_with(const char *keys, const char *b_keys)
@@ -41,9 +34,8 @@ static void expect_working_with(const char *keys, const char *b_keys)
 TEST(it_works_with_whatever_habits_the_firmware_has)
 {
 	for (int seed = 100; seed < 116; seed++) {
-		char keys[64];
+		const char *keys = text_of("seed=%d", seed);
 
-		snprintf(keys, sizeof(keys), "seed=%d", seed);
 		test_context("%s", keys);
 		expect_working_with(keys, keys);
 	}
@@ -89,13 +81,11 @@ TEST(regions_work_at_each_level_and_page_size)
 		struct ibv_mr *mr =
 			MADE(rvt_reg_mr_iova(p.b.pd, start, regions[i].length,
 					     (uintptr_t)start + regions[i].skew, ACCESS_ALL));
-		struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_RDMA_WRITE, 64);
 
 		test_context("region %zu", i);
 		memset(last, 0, 64);
-		wr->wr.rdma.remote_addr = (uintptr_t)last + regions[i].skew;
-		wr->wr.rdma.rkey = mr->rkey;
-		post(&p.a, wr);
+		post(&p.a, request_at(&p.a, &p.b, IBV_WR_RDMA_WRITE, 64,
+				      (uintptr_t)last + regions[i].skew, mr->rkey));
 		expect_completion(&p.a, IBV_WC_SUCCESS);
 		EXPECT(!memcmp(last, p.a.buffer, 64));
 	}
@@ -119,10 +109,8 @@ TEST(a_marked_send_completes_only_after_a_phantom)
 
 	for (uint64_t round = 1; round <= 12; round++) { /* through the ring, and kept full */
 		uint64_t first = p.a.sends + 1, marked = first + round * 5;
-		char option[32];
 
-		snprintf(option, sizeof(option), "mark_9060=%d", (int)(marked - first + 1));
-		card_set(CARD_A, option);
+		card_set(CARD_A, text_of("mark_9060=%d", (int)(marked - first + 1)));
 		for (int i = 0; i < END_DEPTH; i++)
 			post_write(&p.a, &p.b, 8);
 		expect_run(p.a.send_cq, IBV_WC_SUCCESS, first, marked);

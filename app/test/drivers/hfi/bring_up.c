@@ -76,11 +76,11 @@ TEST(only_the_fabric_manager_makes_the_port_active)
 {
 	struct ibv_context *card = card_open(ON_MODEL ",wait=0,model=silent_manager");
 
-	WAIT_UNTIL(port_of(card).state == IBV_PORT_INIT);
+	await_port(card, IBV_PORT_INIT);
 	bench_run_for(20 * LINK_MS);
 	EXPECT_EQ(port_of(card).state, IBV_PORT_INIT);
 	card_set(0, "silent_manager=0");
-	WAIT_UNTIL(port_of(card).state == IBV_PORT_ACTIVE);
+	await_port(card, IBV_PORT_ACTIVE);
 }
 
 TEST(the_platform_configuration_may_be_behind_a_directory)

@@ -36,14 +36,6 @@ static inline void card_set(unsigned int card, const char *options)
 	DONE(rvt_hosted_set(card, options));
 }
 
-static inline struct ibv_port_attr port_of(struct ibv_context *context)
-{
-	struct ibv_port_attr port;
-
-	DONE(rvt_query_port(context, 1, &port));
-	return port;
-}
-
 /** Waits for the fabric manager's @p nth whole sweep, with the cards' clocks running fast. */
 static inline void await_sweep(unsigned int card, uint64_t nth)
 {

@@ -10,26 +10,14 @@
 
 SUITE("drivers/hfi/data_path");
 
-static void send_and_check(struct pair *p, uint32_t length)
-{
-	uint32_t grh = p->a.ah ? GRH_SIZE : 0;
-
-	post_receive(&p->b);
-	post_send(&p->a, &p->b, length);
-	expect_completion(&p->a, IBV_WC_SUCCESS);
-	EXPECT_EQ(expect_receive(&p->b, IBV_WC_SUCCESS).byte_len, grh + length);
-	EXPECT(!memcmp(p->a.buffer, p->b.buffer + grh, length));
-	memset(p->b.buffer, 0, grh + length);
-}
-
 TEST(small_packets_go_by_pio_and_large_ones_by_sdma)
 {
 	struct pair p = cards_connect(IBV_QPT_RC, .keys = ON_MODEL);
 
-	send_and_check(&p, 256);
+	expect_delivery(&p.a, &p.b, 256);
 	EXPECT_EQ(card_counters(0).pio_packets, 1);
 	EXPECT_EQ(card_counters(0).sdma_packets, 0);
-	send_and_check(&p, 257);
+	expect_delivery(&p.a, &p.b, 257);
 	EXPECT_EQ(card_counters(0).pio_packets, 1);
 	EXPECT_EQ(card_counters(0).sdma_packets, 1);
 	EXPECT_EQ(card_counters(0).bypass_packets, 0);
@@ -44,8 +32,8 @@ static void every_padding_arrives(const char *keys, bool by_sdma, bool as_16b)
 	p.a.attr.path_mtu = p.b.attr.path_mtu = RVT_MTU_8192;
 	pair_start(&p);
 	for (uint32_t length = 0; length < 80; length++) {
-		send_and_check(&p, length);
-		send_and_check(&p, 8192 - length);
+		expect_delivery(&p.a, &p.b, length);
+		expect_delivery(&p.a, &p.b, 8192 - length);
 	}
 	sent = card_counters(0);
 	EXPECT_EQ(counted(p.a.context, "tx_packets"), 160 + counted(p.a.context, "retransmits"));
@@ -92,7 +80,7 @@ TEST(psns_run_past_24_bits)
 {
 	struct pair p = cards_connect(IBV_QPT_RC, .keys = ON_MODEL);
 
-	send_and_check(&p, 64 * 1024);
+	expect_delivery(&p.a, &p.b, 64 * 1024);
 	EXPECT(card_counters(0).high_psn_packets >= 48);
 }
 
@@ -103,7 +91,7 @@ TEST(no_qp_gets_a_number_that_the_chip_takes_for_kdeth)
 	rvt_device_of(first.b.context)->next_qpn = 0x800000;
 	p = pair_started(pair_sibling(&first));
 	EXPECT_EQ(p.b.qp->qp_num, 0x810000);
-	send_and_check(&p, 100);
+	expect_delivery(&p.a, &p.b, 100);
 }
 
 TEST(the_payload_of_a_control_packet_is_never_held)
@@ -115,13 +103,13 @@ TEST(the_payload_of_a_control_packet_is_never_held)
 
 	rvt_begin_control(qp, &packet, RVT_CNP, 0, payload, sizeof(payload));
 	EXPECT_EQ(rvt_hfi_send(qp->engine, &packet), RVT_SEND_DONE);
-	send_and_check(&p, 1000); /* so that PIO has drained */
+	expect_delivery(&p.a, &p.b, 1000); /* so that PIO has drained */
 	card_set(0, "stalled");
 	post_write(&p.a, &p.b, 1000);
 	WAIT_UNTIL(qp->held);
 	EXPECT_EQ(rvt_hfi_send(qp->engine, &packet), RVT_SEND_BUSY);
 	card_set(0, "unplugged");
-	WAIT_UNTIL(port_of(p.a.context).state == IBV_PORT_DOWN);
+	await_port(p.a.context, IBV_PORT_DOWN);
 	EXPECT_EQ(rvt_hfi_send(qp->engine, &packet), RVT_SEND_DONE);
 }
 
@@ -161,7 +149,7 @@ TEST(an_extended_lid_is_reached_with_16b_headers)
 	struct pair p = extended_pair(IBV_QPT_RC);
 
 	EXPECT_EQ(be64toh(p.a.attr.ah_attr.grh.dgid.global.interface_id), 0x00066a0000abcdef);
-	send_and_check(&p, 5001);
+	expect_delivery(&p.a, &p.b, 5001);
 	EXPECT(card_counters(0).bypass_packets >= 5 && card_counters(1).bypass_packets);
 	await_sweep(1, 1);
 }
@@ -179,7 +167,7 @@ TEST(qp1_answers_an_extended_lid_from_its_completion)
 	EXPECT(!memcmp(p.b.buffer, p.a.buffer + GRH_SIZE, 256));
 	DONE(rvt_init_ah_from_wc(p.a.context, 1, &wc, (struct ibv_grh *)p.a.buffer, &back));
 	p.a.ah = MADE(rvt_create_ah(p.a.pd, &back));
-	send_and_check(&p, 256);
+	expect_delivery(&p.a, &p.b, 256);
 }
 
 /* The manager's fourth P_Key is a limited one, and two limited members cannot talk. */
@@ -212,7 +200,7 @@ TEST(a_pkey_that_the_manager_took_away_is_not_sent)
 	struct pair p = cards_connect(IBV_QPT_UC, .keys = ON_MODEL);
 	struct hfim_smp pkeys = {true, 0x16, 1 << 24, {0x80, 0x07, 0x7f, 0xff, 0xff, 0xff}};
 
-	send_and_check(&p, 8);
+	expect_delivery(&p.a, &p.b, 8);
 	EXPECT_EQ(manage(0, &pkeys), 0);
 	expect_event(&p.a, IBV_EVENT_PKEY_CHANGE, NULL);
 	post_send(&p.a, &p.b, 8);
@@ -289,13 +277,13 @@ static uint32_t make_nonsense(uint8_t *frame, bool bypass, uint32_t qpn, uint64_
 
 TEST(nonsense_from_the_wire_is_dropped)
 {
-	char keys[80], *name = keys + sprintf(keys, ON_MODEL ",cable=");
+	const char *name = text_of("hfi-nonsense-%d", getpid());
 	struct rvt_cable *cable;
 	struct end end;
 	uint64_t random = 1;
 
-	sprintf(name, "hfi-nonsense-%d", getpid());
-	end = end_create(card_open(keys), &(struct setup){.type = IBV_QPT_UD});
+	end = end_create(card_open(text_of(ON_MODEL ",cable=%s", name)),
+			 &(struct setup){.type = IBV_QPT_UD});
 	end_move(&end, IBV_QPS_RTS);
 	await_sweep(0, 1);
 	cable = MADE(rvt_cable_plug(name));

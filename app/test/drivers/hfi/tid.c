@@ -159,11 +159,8 @@ TEST(a_target_that_the_chip_cannot_reach_is_filled_by_a_copy)
 {
 	struct pair p = tid_pair(WITH_TID, MIB);
 	struct ibv_mr *mr = MADE(rvt_reg_mr_iova(p.b.pd, p.b.buffer + 100, MIB, 0, ACCESS_ALL));
-	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_RDMA_WRITE, MIB);
 
-	wr->wr.rdma.remote_addr = 0;
-	wr->wr.rdma.rkey = mr->rkey;
-	post(&p.a, wr);
+	post(&p.a, request_at(&p.a, &p.b, IBV_WR_RDMA_WRITE, MIB, 0, mr->rkey));
 	expect_completion(&p.a, IBV_WC_SUCCESS);
 	EXPECT(!memcmp(p.b.buffer + 100, p.a.original, MIB));
 	EXPECT(untouched(&p.b, 0, 100) && untouched(&p.b, MIB + 100, 1000));

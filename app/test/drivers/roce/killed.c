@@ -44,11 +44,7 @@ static void meet(struct end *end, struct card *own, struct card *peer)
 
 static void write_to(struct end *end, const struct card *peer, uint32_t length)
 {
-	struct ibv_send_wr *wr = request(end, end, IBV_WR_RDMA_WRITE, length);
-
-	wr->wr.rdma.remote_addr = peer->buffer;
-	wr->wr.rdma.rkey = peer->rkey;
-	post(end, wr);
+	post(end, request_at(end, end, IBV_WR_RDMA_WRITE, length, peer->buffer, peer->rkey));
 }
 
 static _Noreturn void be_victim(struct meeting *meeting, const char *keys)

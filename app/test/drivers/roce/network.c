@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "network.h"
 
+#include "app/test/fixture/wire.h"
 #include "core/qp.h"
 #include "wire/header.h"
 
@@ -88,7 +89,7 @@ static struct {
 /* Annex A17.9.3: BECN and the sender's QP number, no other flag, PSN 0, and 16 bytes of zeros. */
 static void check_cnp(const struct rvt_frame *frame)
 {
-	uint8_t standard[RVT_BTH_SIZE + 16] = {0x81, 0x00, 0xff, 0xff};
+	uint8_t standard[RVT_BTH_SIZE + 16] = {OP_CNP, 0x00, 0xff, 0xff};
 
 	RVT_WIRE(32, standard + 4) = htobe32(0x40000000 | marking.sender_qpn);
 	REQUIRE_EQ(frame->packet.length, sizeof(standard));
@@ -166,11 +167,13 @@ void expect_selective_recovery(struct end *requester, struct end *responder, int
 	losing = (typeof(losing)){RVT_WRITE_LAST};
 	network_tap = lose;
 	carry_request(requester, responder, IBV_WR_RDMA_WRITE);
-	EXPECT(!losing.next_to_lose && losing.seen[wire][0xda] && losing.seen[!wire][0xd8]);
+	EXPECT(!losing.next_to_lose && losing.seen[wire][OP_REQUEST_PROBE] &&
+	       losing.seen[!wire][OP_REQUEST_REPORT]);
 
 	losing = (typeof(losing)){RVT_READ_LAST};
 	carry_request(requester, responder, IBV_WR_RDMA_READ);
-	EXPECT(!losing.next_to_lose && losing.seen[!wire][0xdb] && losing.seen[wire][0xd9]);
+	EXPECT(!losing.next_to_lose && losing.seen[!wire][OP_RESPONSE_PROBE] &&
+	       losing.seen[wire][OP_RESPONSE_REPORT]);
 	EXPECT_EQ(counted(requester->context, "timeouts"), timeouts);
 	EXPECT_EQ(counted(requester->context, "drop_malformed"), 0);
 	EXPECT_EQ(counted(responder->context, "drop_malformed"), 0);

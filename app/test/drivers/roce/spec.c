@@ -52,12 +52,7 @@ TEST(a_pool_that_is_too_small_or_too_large_is_refused)
 
 TEST(the_port_reports_the_mtu_that_was_asked_for)
 {
-	struct ibv_port_attr port;
-
-	DONE(rvt_query_port(bench_open(new_wire()), 1, &port));
-	EXPECT_EQ(port.active_mtu, IBV_MTU_4096);
-	DONE(rvt_query_port(bench_open(text_of("%s,mtu=512", new_wire())), 1, &port));
-	EXPECT_EQ(port.active_mtu, IBV_MTU_512);
-	DONE(rvt_query_port(bench_open("port=net_ring0"), 1, &port));
-	EXPECT_EQ(port.active_mtu, IBV_MTU_1024);
+	EXPECT_EQ(port_of(bench_open(new_wire())).active_mtu, IBV_MTU_4096);
+	EXPECT_EQ(port_of(bench_open(text_of("%s,mtu=512", new_wire()))).active_mtu, IBV_MTU_512);
+	EXPECT_EQ(port_of(bench_open("port=net_ring0")).active_mtu, IBV_MTU_1024);
 }

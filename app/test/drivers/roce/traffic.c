@@ -23,22 +23,9 @@ static void use_every_operation(struct pair *p)
 	};
 	static const uint32_t lengths[] = {0, 61, 2501};
 
-	for (size_t i = 0; i < RTE_DIM(opcodes) * RTE_DIM(lengths); i++) {
-		enum ibv_wr_opcode opcode = opcodes[i / RTE_DIM(lengths)];
-		uint32_t length = lengths[i % RTE_DIM(lengths)];
-		bool read = opcode == IBV_WR_RDMA_READ,
-		     received = !read && opcode != IBV_WR_RDMA_WRITE;
-
-		restore(&p->a);
-		restore(&p->b);
-		if (received)
-			post_receive(&p->b);
-		post(&p->a, request(&p->a, &p->b, opcode, length));
-		expect_completion(&p->a, IBV_WC_SUCCESS);
-		if (received)
-			expect_receive(&p->b, IBV_WC_SUCCESS);
-		EXPECT(read ? arrived(&p->b, &p->a, length) : arrived(&p->a, &p->b, length));
-	}
+	for (size_t i = 0; i < RTE_DIM(opcodes); i++)
+		for (size_t j = 0; j < RTE_DIM(lengths); j++)
+			expect_transfer(&p->a, &p->b, opcodes[i], lengths[j]);
 	post_fetch_add(&p->a, &p->b, 5);
 	expect_completion(&p->a, IBV_WC_SUCCESS);
 	EXPECT_EQ(counter_of(&p->b), 5);
@@ -55,9 +42,8 @@ static const char *capture_keys(const char *keys, const char *name)
 static void use_every_gid(const char *name, const char *a_keys, const char *b_keys)
 {
 	struct pair first = pair_on_wire(capture_keys(a_keys, name), b_keys, (struct setup){0});
-	struct ibv_port_attr port;
+	struct ibv_port_attr port = port_of(first.a.context);
 
-	DONE(rvt_query_port(first.a.context, 1, &port));
 	EXPECT_EQ(port.gid_tbl_len, 2);
 	for (int index = 0; index < port.gid_tbl_len; index++) {
 		struct pair p = pair_sibling(&first);

@@ -3,19 +3,6 @@
 
 #include <unistd.h>
 
-#define TEXT_MAX 1024
-
-char *text_of(const char *format, ...)
-{
-	char *text = test_alloc(TEXT_MAX);
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, TEXT_MAX, format, args);
-	va_end(args);
-	return text;
-}
-
 const char *new_wire(void)
 {
 	static unsigned int count;
@@ -31,13 +18,6 @@ struct pair pair_on_wire(const char *a_keys, const char *b_keys, struct setup se
 	setup.keys = text_of("%s,%s", wire, a_keys);
 	setup.b_keys = text_of("%s,%s", wire, b_keys);
 	return pair_create_with(&setup);
-}
-
-void await_port(struct ibv_context *context, enum ibv_port_state state)
-{
-	struct ibv_port_attr port;
-
-	WAIT_UNTIL(!rvt_query_port(context, 1, &port) && port.state == state);
 }
 
 unsigned int buffers_astray(struct ibv_context *context)

@@ -6,9 +6,6 @@
 #include "app/test/fixture/pair.h"
 #include "drivers/net/roce/roce.h"
 
-/** Text that lasts until the test ends. */
-TEST_PRINTF(1) char *text_of(const char *format, ...);
-
 /** "memif=...", for a wire that no other test has. */
 const char *new_wire(void);
 
@@ -19,9 +16,6 @@ static inline struct roce *roce_of(struct ibv_context *context)
 
 /** Two ends in RESET on a wire of their own. The keys may be empty. */
 struct pair pair_on_wire(const char *a_keys, const char *b_keys, struct setup setup);
-
-/** Waits for a port event without waiting for any other. */
-void await_port(struct ibv_context *context, enum ibv_port_state state);
 
 /** Buffers that are neither in the pool nor in the hands of an idle device's engines. */
 unsigned int buffers_astray(struct ibv_context *context);

@@ -129,12 +129,8 @@ TEST(what_cannot_be_had_is_refused_in_words)
 
 TEST(mtu_key_lowers_the_active_mtu)
 {
-	struct ibv_port_attr port;
-
-	DONE(rvt_query_port(bench_open(ALONE), 1, &port));
-	EXPECT_EQ(port.active_mtu, IBV_MTU_4096);
-	DONE(rvt_query_port(bench_open(ALONE_WITH(",mtu=1500")), 1, &port));
-	EXPECT_EQ(port.active_mtu, IBV_MTU_1024);
+	EXPECT_EQ(port_of(bench_open(ALONE)).active_mtu, IBV_MTU_4096);
+	EXPECT_EQ(port_of(bench_open(ALONE_WITH(",mtu=1500"))).active_mtu, IBV_MTU_1024);
 }
 
 TEST(pcap_records_both_directions_as_roce_frames)
