@@ -1,14 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What is peculiar to the card's data path. The conformance suite has the rules of verbs. */
+#include "app/test/fixture/trap.h"
 #include "card.h"
 #include "drivers/net/bnxt/objects.h"
-
-#include <signal.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 SUITE("drivers/bnxt/traffic");
 
@@ -223,37 +217,6 @@ TEST(a_posted_list_is_one_doorbell)
 	EXPECT_EQ(card_counts(CARD_A).receive_doorbells, 2);
 }
 
-static volatile char dispatch; /* while it says so, a system call becomes a signal */
-static volatile int caught_call;
-
-static void catch_call(int signal_number __rte_unused, siginfo_t *info, void *context __rte_unused)
-{
-	dispatch = SYSCALL_DISPATCH_FILTER_ALLOW;
-	caught_call = info->si_syscall;
-}
-
-static void stop_catching(void *unused __rte_unused)
-{
-	dispatch = SYSCALL_DISPATCH_FILTER_ALLOW;
-	prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0);
-}
-
-static void catch_system_calls(void)
-{
-	sigaction(SIGSYS, &(struct sigaction){.sa_sigaction = catch_call, .sa_flags = SA_SIGINFO},
-		  NULL);
-	if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, 0, 0, &dispatch))
-		test_skip("this kernel cannot catch system calls");
-	test_defer(stop_catching, NULL);
-	dispatch = SYSCALL_DISPATCH_FILTER_BLOCK;
-	rvt_pci_clock();
-	getppid();
-	if (caught_call == SYS_clock_gettime)
-		test_skip("this machine's clock is a system call");
-	REQUIRE_EQ(caught_call, SYS_getppid);
-	caught_call = -1;
-}
-
 /* Asserts nothing, since the harness may enter the kernel. */
 static bool exchange(struct pair *p, struct ibv_send_wr *send, struct ibv_recv_wr *receive)
 {
@@ -291,13 +254,11 @@ TEST(post_and_poll_make_no_system_call_and_read_no_register)
 	/* The stewards do read registers, and the counts would not tell them from this thread. */
 	rvt_bnxt_steward_stop(bnxt_of(p.a.context));
 	rvt_bnxt_steward_stop(bnxt_of(p.b.context));
-	catch_system_calls();
 	reads = registers_read();
-	dispatch = SYSCALL_DISPATCH_FILTER_BLOCK;
+	begin_trapping_system_calls();
 	for (; done < 2000 && exchange(&p, send, &receive); done++)
 		rvt_pci_skip_time(5 * MILLISECOND); /* so that many health checks fall due */
-	dispatch = SYSCALL_DISPATCH_FILTER_ALLOW;
+	expect_no_system_call();
 	EXPECT_EQ(done, 2000);
-	EXPECT_EQ(caught_call, -1);
 	EXPECT_EQ(registers_read(), reads);
 }

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <signal.h>
-#include <stdio.h>
-#include <sys/prctl.h>
-#include <ucontext.h>
-#include <unistd.h>
-
+#include "app/test/fixture/trap.h"
 #include "card.h"
 #include "transport/internal.h"
+
+#include <unistd.h>
 
 SUITE("drivers/hfi/data_path");
 
@@ -300,19 +297,6 @@ TEST(nonsense_from_the_wire_is_dropped)
 	EXPECT_EQ(port_of(end.context).state, IBV_PORT_ACTIVE);
 }
 
-static volatile char dispatch;
-static volatile sig_atomic_t called;
-
-/* Notes the first system call, and lets it and all later ones run. */
-static void note_system_call(int signal __rte_unused, siginfo_t *info, void *context __rte_unused)
-{
-	dispatch = SYSCALL_DISPATCH_FILTER_ALLOW;
-	called = info->si_syscall + 1;
-#ifdef __x86_64__
-	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] -= 2;
-#endif
-}
-
 /* Only calls of the library, so that whatever is counted is its own. Returns the failures. */
 static int exchange(struct pair *p, struct ibv_send_wr *list, int rounds)
 {
@@ -347,21 +331,13 @@ static struct ibv_send_wr *warm_up(struct pair *p)
 TEST(the_steady_data_path_makes_no_system_call)
 {
 	struct pair p = cards_connect(IBV_QPT_RC, .keys = ON_MODEL);
-	struct sigaction action = {.sa_sigaction = note_system_call, .sa_flags = SA_SIGINFO};
 	struct ibv_send_wr *list = warm_up(&p);
-	int failures, by_rvt;
+	int failures;
 
-	DONE(sigaction(SIGSYS, &action, NULL));
-	if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, 0, 0, &dispatch))
-		test_skip("the kernel cannot trap system calls");
-	dispatch = SYSCALL_DISPATCH_FILTER_BLOCK;
+	begin_trapping_system_calls();
 	failures = exchange(&p, list, 1000);
-	by_rvt = called;
-	getppid();
-	prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0);
+	expect_no_system_call();
 	EXPECT_EQ(failures, 0);
-	EXPECT_THAT(!by_rvt, "system call %d was made", by_rvt - 1);
-	EXPECT(called); /* the trap works */
 }
 
 static uint64_t register_reads(void)

@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A peer that is killed, again and again. The peers are forked before the EAL starts here. */
+#include "app/test/fixture/child.h"
 #include "wire.h"
 
 #include <semaphore.h>
-#include <signal.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 SUITE("drivers/roce/killed");
 
@@ -25,7 +22,7 @@ struct card {
 struct meeting {
 	sem_t turn;
 	struct card survivor, victim;
-	pid_t pid;
+	const char *keys; /* of the victim */
 };
 
 static void meet(struct end *end, struct card *own, struct card *peer)
@@ -47,13 +44,13 @@ static void write_to(struct end *end, const struct card *peer, uint32_t length)
 	post(end, request_at(end, end, IBV_WR_RDMA_WRITE, length, peer->buffer, peer->rkey));
 }
 
-static _Noreturn void be_victim(struct meeting *meeting, const char *keys)
+static void be_victim(struct process *parent __rte_unused, void *arg)
 {
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	struct meeting *meeting = arg;
+	struct end end;
+
 	sem_wait(&meeting->turn);
-
-	struct end end = end_create(bench_open(keys), &(struct setup){.size = SIZE});
-
+	end = end_create(bench_open(meeting->keys), &(struct setup){.size = SIZE});
 	meet(&end, &meeting->victim, &meeting->survivor);
 	for (;;) {
 		write_to(&end, &meeting->survivor, SIZE);
@@ -61,37 +58,22 @@ static _Noreturn void be_victim(struct meeting *meeting, const char *keys)
 	}
 }
 
-static void end_victim(void *arg)
-{
-	struct meeting *meeting = arg;
-
-	if (meeting->pid && !kill(meeting->pid, SIGKILL))
-		waitpid(meeting->pid, NULL, 0);
-	meeting->pid = 0;
-}
-
 TEST(twenty_clients_are_killed_in_mid_transfer)
 {
 	struct meeting *meetings = mmap(NULL, VICTIMS * sizeof(*meetings), PROT_READ | PROT_WRITE,
 					MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	const char *wire = new_wire();
+	struct process *victims[VICTIMS];
+	struct ibv_context *context;
+	struct end ends[VICTIMS];
 
 	REQUIRE(meetings != MAP_FAILED);
 	for (int i = 0; i < VICTIMS; i++) {
 		REQUIRE(!sem_init(&meetings[i].turn, true, 0));
-
-		pid_t pid = fork();
-
-		if (!pid)
-			be_victim(&meetings[i], text_of("%s,ip=10.0.0.%d", wire, 100 + i));
-		REQUIRE(pid > 0);
-		meetings[i].pid = pid;
-		test_defer(end_victim, &meetings[i]);
+		meetings[i].keys = text_of("%s,ip=10.0.0.%d", wire, 100 + i);
+		victims[i] = process_start(be_victim, &meetings[i]);
 	}
-
-	struct ibv_context *context = bench_open(wire);
-	struct end *ends = test_alloc(VICTIMS * sizeof(*ends));
-
+	context = bench_open(wire);
 	for (int i = 0; i < VICTIMS; i++) {
 		struct meeting *meeting = &meetings[i];
 
@@ -102,7 +84,7 @@ TEST(twenty_clients_are_killed_in_mid_transfer)
 		write_to(&ends[i], &meeting->victim, 8);
 		expect_completion(&ends[i], IBV_WC_SUCCESS);
 		write_to(&ends[i], &meeting->victim, SIZE);
-		end_victim(meeting);
+		process_kill(victims[i]);
 		await_port(context, IBV_PORT_DOWN);
 	}
 	for (int i = 0; i < VICTIMS; i++)

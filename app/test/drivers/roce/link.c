@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Wires and neighbours that come and go. */
+#include "app/test/fixture/child.h"
 #include "app/test/fixture/usage.h"
 #include "wire.h"
 
-#include <signal.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "drivers/net/roce/memif_socket.h"
@@ -58,23 +57,18 @@ TEST(a_client_waits_for_its_server_and_outlives_it)
 	outlive("client", "server");
 }
 
-static void end_child(void *pid)
+static void idle(struct process *parent __rte_unused, void *unused __rte_unused)
 {
-	kill(*(pid_t *)pid, SIGKILL);
-	waitpid(*(pid_t *)pid, NULL, 0);
+	for (;;)
+		pause();
 }
 
 TEST(a_child_that_holds_the_sockets_does_not_keep_the_wire)
 {
 	const char *wire = new_wire();
 	struct end a = end_on(wire, ""), b = end_on(wire, "");
-	pid_t *child = test_alloc(sizeof(*child));
 
-	*child = fork();
-	while (!*child)
-		pause();
-	REQUIRE(*child > 0);
-	test_defer(end_child, child);
+	process_start(idle, NULL);
 	bench_close(b.context);
 	await_port(a.context, IBV_PORT_DOWN);
 	b = end_on(wire, "");

@@ -1,38 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Ends of a pair in other processes, and management datagrams. For the tests of shm and rvtd. */
+/* What one process does in the tests of shm and rvtd: opens an end, and sends from it. */
 #ifndef TEST_SHM_PROCESS_H
 #define TEST_SHM_PROCESS_H
 
+#include "app/test/fixture/child.h"
 #include "app/test/fixture/pair.h"
 #include "drivers/net/shm/shm.h"
 
 /** Keys for the fixtures: the test is of shm, and keeps away from any rvtd on the machine. */
 #define ALONE ALONE_WITH("")
 #define ALONE_WITH(keys) (bench_use_driver("shm"), "uplink=none" keys)
-
-#define OTHER_USER 65534
-#define THIRD_USER 65533
-
-struct process {
-	pid_t pid;
-	int line; /* a socket to it; in the child, to the parent */
-};
-
-/** Runs @p body in a child, which may assert. It is killed if it outlasts the test. */
-struct process *process_start(void (*body)(struct process *parent, void *arg), void *arg);
-
-/** Waits for it, and ends the test unless all its assertions held. */
-void process_finish(struct process *child);
-void process_kill(struct process *child);
-
-void process_tell(const struct process *other, uint32_t word);
-
-/** The devices go on working meanwhile. */
-uint32_t process_hear(const struct process *other);
-
-/** Skips the test unless a child can become another user. */
-void need_other_users(void);
-void become(uid_t user, gid_t group);
 
 /** A new device with one QP. A datagram QP is in RTS, and its address handle leads to GID 0. */
 struct end end_open(const char *keys, enum ibv_qp_type type);
