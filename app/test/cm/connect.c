@@ -12,6 +12,18 @@ static struct rdma_cm_id *start_listening(void)
 	return listen_at("0.0.0.0", RDMA_PS_TCP);
 }
 
+static struct rdma_cm_id *route_to_a_listener(void)
+{
+	start_listening();
+	return route_to(SERVER_IP, RDMA_PS_TCP);
+}
+
+static struct connection connect_to_a_listener(void)
+{
+	start_listening();
+	return connect_to(SERVER_IP);
+}
+
 static void disconnect(const struct connection *connection)
 {
 	DONE(rvt_cm_disconnect(connection->active));
@@ -53,7 +65,7 @@ TEST(terms_and_private_data_reach_the_other_end)
 
 TEST(what_does_not_fit_is_refused_and_the_id_stays_usable)
 {
-	struct rdma_cm_id *id = (start_listening(), route_to(SERVER_IP, RDMA_PS_TCP));
+	struct rdma_cm_id *id = route_to_a_listener();
 
 	EXPECT_REFUSED(rvt_cm_connect(id, &(struct rdma_conn_param){client.buffer, 57}), EINVAL,
 		       "at most 56");
@@ -69,7 +81,7 @@ TEST(what_does_not_fit_is_refused_and_the_id_stays_usable)
 
 TEST(receiver_that_asks_for_no_rnr_retries_may_be_a_little_late)
 {
-	struct rdma_cm_id *id = (start_listening(), route_to(SERVER_IP, RDMA_PS_TCP)), *passive;
+	struct rdma_cm_id *id = route_to_a_listener(), *passive;
 	struct ibv_send_wr send = {.opcode = IBV_WR_SEND}, *bad_send;
 	struct ibv_recv_wr receive = {0}, *bad_receive;
 	struct ibv_wc wc;
@@ -100,32 +112,31 @@ TEST(ipv6_connects)
 	expect_write(&connection, 5000);
 }
 
-TEST(both_ends_take_the_smaller_mtu_of_the_server)
+static void agree_on_mtu(const char *client_keys, const char *server_keys, enum ibv_mtu agreed)
 {
 	struct connection connection;
 
-	hosts_open("mtu=4096", "mtu=1024");
+	hosts_open(client_keys, server_keys);
 	listen_at(SERVER_IP, RDMA_PS_TCP);
 	connection = connect_to(SERVER_IP);
-	EXPECT_EQ(qp_attributes(connection.active->qp).path_mtu, IBV_MTU_1024);
-	EXPECT_EQ(qp_attributes(connection.passive->qp).path_mtu, IBV_MTU_1024);
+	EXPECT_EQ(qp_attributes(connection.active->qp).path_mtu, agreed);
+	EXPECT_EQ(qp_attributes(connection.passive->qp).path_mtu, agreed);
 	expect_write(&connection, 8192);
+}
+
+TEST(both_ends_take_the_smaller_mtu_of_the_server)
+{
+	agree_on_mtu("mtu=4096", "mtu=1024", IBV_MTU_1024);
 }
 
 TEST(both_ends_take_the_smaller_mtu_of_the_client)
 {
-	struct connection connection;
-
-	hosts_open("mtu=512", "mtu=4096");
-	listen_at(SERVER_IP, RDMA_PS_TCP);
-	connection = connect_to(SERVER_IP);
-	EXPECT_EQ(qp_attributes(connection.passive->qp).path_mtu, IBV_MTU_512);
-	expect_write(&connection, 8192);
+	agree_on_mtu("mtu=512", "mtu=4096", IBV_MTU_512);
 }
 
 TEST(rejection_carries_status_28_and_its_bytes)
 {
-	struct rdma_cm_id *id = (start_listening(), route_to(SERVER_IP, RDMA_PS_TCP));
+	struct rdma_cm_id *id = route_to_a_listener();
 	struct event event;
 
 	traffic[RVT_CM_REJ].to_drop = 1;
@@ -196,8 +207,10 @@ TEST(loss_duplicates_and_disorder_give_each_event_once)
 
 TEST(silent_host_is_unreachable_after_the_promised_retries)
 {
-	uint64_t start = (start_listening(), bench_now());
+	uint64_t start;
 
+	start_listening();
+	start = bench_now();
 	link_partition(bench_link(), 1, true);
 	DONE(rvt_cm_connect(route_to(SERVER_IP, RDMA_PS_TCP), NULL));
 	EXPECT_EQ(expect_cm_event(&client, RDMA_CM_EVENT_UNREACHABLE).rdma.status, -ETIMEDOUT);
@@ -219,7 +232,7 @@ TEST(mra_lets_both_programs_take_a_minute)
 
 TEST(client_that_gives_up_takes_its_request_back)
 {
-	struct rdma_cm_id *id = (start_listening(), route_to(SERVER_IP, RDMA_PS_TCP));
+	struct rdma_cm_id *id = route_to_a_listener();
 
 	DONE(rvt_cm_connect(id, NULL));
 	expect_cm_event(&server, RDMA_CM_EVENT_CONNECT_REQUEST);
@@ -257,7 +270,7 @@ TEST(requests_beyond_the_backlog_wait_their_turn)
 
 TEST(crossed_disconnections_end_both_and_time_wait_follows)
 {
-	struct connection connection = (start_listening(), connect_to(SERVER_IP));
+	struct connection connection = connect_to_a_listener();
 
 	DONE(rvt_cm_disconnect(connection.active));
 	DONE(rvt_cm_disconnect(connection.passive));
@@ -274,7 +287,7 @@ TEST(crossed_disconnections_end_both_and_time_wait_follows)
 
 TEST(disconnection_from_a_dead_host_times_out)
 {
-	struct connection connection = (start_listening(), connect_to(SERVER_IP));
+	struct connection connection = connect_to_a_listener();
 
 	link_partition(bench_link(), 1, true);
 	DONE(rvt_cm_disconnect(connection.active));
@@ -283,7 +296,7 @@ TEST(disconnection_from_a_dead_host_times_out)
 
 TEST(destroyed_id_keeps_disconnecting_until_it_is_heard)
 {
-	struct connection connection = (start_listening(), connect_to(SERVER_IP));
+	struct connection connection = connect_to_a_listener();
 
 	traffic[RVT_CM_DREQ].to_drop = 3;
 	rvt_cm_destroy_ep(connection.active);
@@ -292,7 +305,7 @@ TEST(destroyed_id_keeps_disconnecting_until_it_is_heard)
 
 TEST(silent_peer_stays_connected_and_a_vanished_one_does_not)
 {
-	struct connection connection = (start_listening(), connect_to(SERVER_IP));
+	struct connection connection = connect_to_a_listener();
 
 	link_partition(bench_link(), 1, true);
 	hosts_run_for(60 * LINK_SECOND);
@@ -308,7 +321,7 @@ TEST(silent_peer_stays_connected_and_a_vanished_one_does_not)
 
 TEST(disconnection_with_a_wrong_id_or_qp_is_ignored)
 {
-	struct connection connection = (start_listening(), connect_to(SERVER_IP));
+	struct connection connection = connect_to_a_listener();
 	struct rvt_cm_message dreq = traffic[RVT_CM_RTU].last;
 
 	dreq.attribute = RVT_CM_DREQ;
@@ -325,7 +338,7 @@ TEST(disconnection_with_a_wrong_id_or_qp_is_ignored)
 
 TEST(restarted_peer_ends_the_old_connection_of_its_qp)
 {
-	struct connection connection = (start_listening(), connect_to(SERVER_IP));
+	struct connection connection = connect_to_a_listener();
 	struct rvt_cm_message req = traffic[RVT_CM_REQ].last;
 
 	req.sender_id++;

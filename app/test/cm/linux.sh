@@ -17,7 +17,7 @@ rvt_serves() {
 linux_serves() {
 	defer cat "$tmp"/{rvt,linux}.log
 	start on_linux "$@"
-	wait_until guest "rdma resource show cm_id | grep -q LISTEN"
+	await_cm_listener
 	(on_rvt "$@" -s "$GUEST")
 	wait "$pid"
 	expect_clean_traffic <"$tmp/counters"

@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What posting refuses, and posting through ibv_wr_*(). */
+/* What posting refuses. */
 #include "app/test/fixture/pair.h"
 
 CONFORMANCE("post");
-
-#define BASIC_OPS \
-	(IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM | IBV_QP_EX_WITH_RDMA_WRITE | \
-	 IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD)
 
 TEST(a_send_needs_rts_and_a_receive_needs_init)
 {
@@ -130,83 +126,4 @@ TEST(each_qp_type_refuses_the_operations_that_it_lacks)
 	end_move(&uc.a, IBV_QPS_RTS);
 	for (wr->opcode = IBV_WR_RDMA_READ; wr->opcode <= IBV_WR_ATOMIC_FETCH_AND_ADD; wr->opcode++)
 		EXPECT_REFUSED(try_post(&uc.a, wr), EINVAL, "opcode");
-}
-
-static struct ibv_qp_ex *start_building(struct end *end)
-{
-	struct ibv_qp_ex *qp = MADE(rvt_qp_to_qp_ex(end->qp));
-
-	ibv_wr_start(qp);
-	qp->wr_flags = IBV_SEND_SIGNALED;
-	return qp;
-}
-
-static void build_write(struct ibv_qp_ex *qp, struct pair *p, uint32_t length)
-{
-	qp->wr_id = ++p->a.sends;
-	ibv_wr_rdma_write(qp, p->b.mr->rkey, (uintptr_t)p->b.buffer);
-	ibv_wr_set_sge(qp, p->a.mr->lkey, (uintptr_t)p->a.buffer, length);
-}
-
-TEST(built_requests_go_when_they_are_completed)
-{
-	struct pair p = pair_connect(IBV_QPT_RC, .send_ops = BASIC_OPS);
-	struct ibv_qp_ex *qp = start_building(&p.a);
-	struct ibv_sge result = sge_at(&p.a, 8192, 8);
-	char words[] = "inline";
-
-	post_receive_at(&p.b, 8192, 100);
-	build_write(qp, &p, 5000);
-	qp->wr_id = 2;
-	ibv_wr_send_imm(qp, 77);
-	ibv_wr_set_inline_data(qp, words, sizeof(words));
-	words[0] = 0;
-	qp->wr_id = 3;
-	ibv_wr_atomic_fetch_add(qp, p.b.mr->rkey, counter_address(&p.b), 5);
-	ibv_wr_set_sge_list(qp, 1, &result);
-	DONE(ibv_wr_complete(qp));
-	expect_run(p.a.send_cq, IBV_WC_SUCCESS, 1, 3);
-	EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).imm_data, 77);
-	EXPECT(!memcmp(p.b.buffer, p.a.buffer, 5000));
-	EXPECT(!strcmp((char *)p.b.buffer + 8192, "inline"));
-	EXPECT_EQ(counter_of(&p.b), 5);
-}
-
-TEST(an_aborted_or_faulty_batch_posts_nothing)
-{
-	struct pair p = pair_connect(IBV_QPT_RC, .send_ops = BASIC_OPS, .depth = 4);
-	struct ibv_qp_ex *qp = start_building(&p.a);
-
-	build_write(qp, &p, 8);
-	ibv_wr_abort(qp);
-	start_building(&p.a);
-	build_write(qp, &p, 8);
-	ibv_wr_send(qp);
-	ibv_wr_set_inline_data(qp, p.a.buffer, p.a.cap.max_inline_data + 1);
-	EXPECT(ibv_wr_complete(qp));
-	start_building(&p.a);
-	for (uint32_t i = 0; i <= p.a.cap.max_send_wr; i++)
-		build_write(qp, &p, 8);
-	EXPECT_EQ(ibv_wr_complete(qp), ENOMEM);
-	expect_silence(&p.a);
-	EXPECT(untouched(&p.b, 0, 8));
-	expect_working(&p.a, &p.b);
-}
-
-TEST(a_built_datagram_takes_its_address_before_or_after_its_data)
-{
-	struct pair p = pair_connect(IBV_QPT_UD, .send_ops = IBV_QP_EX_WITH_SEND);
-	struct ibv_qp_ex *qp = start_building(&p.a);
-
-	post_receives(&p.b, 2);
-	ibv_wr_send(qp);
-	ibv_wr_set_ud_addr(qp, p.a.ah, p.b.qp->qp_num, END_QKEY);
-	ibv_wr_set_sge(qp, p.a.mr->lkey, (uintptr_t)p.a.buffer, 10);
-	ibv_wr_send(qp);
-	ibv_wr_set_inline_data(qp, p.a.buffer, 20);
-	ibv_wr_set_ud_addr(qp, p.a.ah, p.b.qp->qp_num, END_QKEY);
-	DONE(ibv_wr_complete(qp));
-	EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).byte_len, GRH_SIZE + 10);
-	EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).byte_len, GRH_SIZE + 20);
-	EXPECT(!rvt_qp_to_qp_ex(end_sibling(&p.a).qp));
 }

@@ -4,14 +4,21 @@
 
 CONFORMANCE("states");
 
-static const enum ibv_qp_type types[] = {IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD};
-
-static struct end fresh_end(struct pair *p, enum ibv_qp_type type)
+/* Gives @p story a QP in RESET of each type that the driver offers. */
+static void on_each_type(void (*story)(struct end *end))
 {
-	struct end end = end_create(p->a.context, &(struct setup){type, .size = 4096});
+	static const enum ibv_qp_type types[] = {IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD};
+	struct pair p = pair_create();
 
-	ends_introduce(&end, &p->b);
-	return end;
+	for (size_t i = 0; i < RTE_DIM(types); i++) {
+		struct end end;
+
+		if (!offers_type(p.a.context, types[i]))
+			continue;
+		end = end_create(p.a.context, &(struct setup){types[i], .size = 4096});
+		ends_introduce(&end, &p.b);
+		story(&end);
+	}
 }
 
 static int try_move(struct end *end, enum ibv_qp_state state, int mask)
@@ -57,46 +64,37 @@ static void try_transition(struct end *end, enum ibv_qp_state from, enum ibv_qp_
 	EXPECT_EQ(state_of(end), is_legal(from, to) ? to : from);
 }
 
+static void try_every_transition(struct end *end)
+{
+	for (int from = IBV_QPS_RESET; from <= IBV_QPS_ERR; from++)
+		for (int to = IBV_QPS_RESET; to <= IBV_QPS_ERR; to++)
+			/* Linux has gone both ways on RESET to ERR. */
+			if (from != IBV_QPS_SQE && (from != IBV_QPS_RESET || to != IBV_QPS_ERR))
+				try_transition(end, from, to);
+}
+
 TEST(exactly_the_legal_transitions_are_taken)
 {
-	struct pair p = pair_create();
+	on_each_type(try_every_transition);
+}
 
-	for (size_t i = 0; i < RTE_DIM(types); i++) {
-		struct end end;
+static void leave_out_each_attribute(struct end *end)
+{
+	for (int state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
+		int mask = required_mask(end->qp->qp_type, state);
 
-		if (!offers_type(p.a.context, types[i]))
-			continue;
-		end = fresh_end(&p, types[i]);
-		for (int from = IBV_QPS_RESET; from <= IBV_QPS_ERR; from++)
-			for (int to = IBV_QPS_RESET; to <= IBV_QPS_ERR; to++)
-				/* Linux has gone both ways on RESET to ERR. */
-				if (from != IBV_QPS_SQE &&
-				    (from != IBV_QPS_RESET || to != IBV_QPS_ERR))
-					try_transition(&end, from, to);
+		test_context("type %d, to %s", end->qp->qp_type, rvt_qp_state_str(state));
+		for (int bit = IBV_QP_STATE << 1; bit <= mask; bit <<= 1)
+			if (mask & bit)
+				EXPECT_REFUSED(try_move(end, state, mask & ~bit), EINVAL,
+					       "IBV_QP_");
+		end_move(end, state);
 	}
 }
 
 TEST(each_required_attribute_is_required)
 {
-	struct pair p = pair_create();
-
-	for (size_t i = 0; i < RTE_DIM(types); i++) {
-		struct end end;
-
-		if (!offers_type(p.a.context, types[i]))
-			continue;
-		end = fresh_end(&p, types[i]);
-		for (int state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
-			int mask = required_mask(types[i], state);
-
-			test_context("type %d, to %s", types[i], rvt_qp_state_str(state));
-			for (int bit = IBV_QP_STATE << 1; bit <= mask; bit <<= 1)
-				if (mask & bit)
-					EXPECT_REFUSED(try_move(&end, state, mask & ~bit), EINVAL,
-						       "IBV_QP_");
-			end_move(&end, state);
-		}
-	}
+	on_each_type(leave_out_each_attribute);
 }
 
 TEST(a_missing_or_misplaced_attribute_is_named)
@@ -209,6 +207,12 @@ TEST(the_first_request_in_rtr_establishes_communication_once)
 	}
 }
 
+static void drain_and_notify(struct end *end)
+{
+	end->attr.en_sqd_async_notify = 1;
+	DONE(try_move(end, IBV_QPS_SQD, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
+}
+
 TEST(a_drain_finishes_started_requests_and_holds_new_ones)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);
@@ -216,8 +220,7 @@ TEST(a_drain_finishes_started_requests_and_holds_new_ones)
 	need_software_transport(&p.a, "it does not report the end of a drain");
 	post_send(&p.a, &p.b, 5000);
 	bench_settle();
-	p.a.attr.en_sqd_async_notify = 1;
-	DONE(try_move(&p.a, IBV_QPS_SQD, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
+	drain_and_notify(&p.a);
 	post_write(&p.a, &p.b, 9000);
 	EXPECT(qp_attributes(p.a.qp).sq_draining);
 	EXPECT_EQ(count_events(&p.a, IBV_EVENT_SQ_DRAINED), 0);
@@ -244,8 +247,7 @@ TEST(an_idle_qp_drains_at_once_and_says_so_only_if_asked)
 	bench_settle();
 	EXPECT_EQ(count_events(&p.a, IBV_EVENT_SQ_DRAINED), 0);
 	end_move(&p.a, IBV_QPS_RTS);
-	p.a.attr.en_sqd_async_notify = 1;
-	DONE(try_move(&p.a, IBV_QPS_SQD, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
+	drain_and_notify(&p.a);
 	expect_event(&p.a, IBV_EVENT_SQ_DRAINED, p.a.qp);
 }
 

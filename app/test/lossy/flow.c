@@ -27,7 +27,6 @@ struct flows *flows_start(unsigned int count, enum ibv_wr_opcode opcode, const c
 		pair->a.attr.path_mtu = pair->b.attr.path_mtu = IBV_MTU_4096;
 		pair->a.attr.max_rd_atomic = pair->b.attr.max_dest_rd_atomic = DEPTH;
 		pair->a.attr.timeout = 8; /* 1 ms, as befits this round trip */
-		pair->a.attr.retry_cnt = 7;
 		pair_start(pair);
 	}
 	return flows;

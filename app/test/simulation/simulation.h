@@ -33,7 +33,7 @@ struct simulation {
 
 /** What happened. Each run adds to it. */
 struct simulation_totals {
-	uint64_t succeeded, failed, flushed, received, bytes, connections, retransmits, packets;
+	uint64_t succeeded, failed, flushed, received, connections, retransmits, packets;
 	uint64_t selective_qps, held_early; /* the device's counters of those names */
 	uint64_t digest;		    /* of every completion and its time */
 };

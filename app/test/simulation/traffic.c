@@ -270,16 +270,14 @@ static void tally(struct world *world, const struct ibv_wc *wc)
 
 	totals->digest ^= wc->wr_id + ((uint64_t)wc->status << 56) + (world_now(world) << 8);
 	totals->digest = rvt_random(&totals->digest);
-	if (wc->status == IBV_WC_WR_FLUSH_ERR) {
+	if (wc->status == IBV_WC_WR_FLUSH_ERR)
 		totals->flushed++;
-	} else if (wc->status != IBV_WC_SUCCESS) {
+	else if (wc->status != IBV_WC_SUCCESS)
 		totals->failed++;
-	} else if (wc->wr_id & ID_RECEIVE) {
+	else if (wc->wr_id & ID_RECEIVE)
 		totals->received++;
-		totals->bytes += wc->byte_len;
-	} else {
+	else
 		totals->succeeded++;
-	}
 }
 
 static int poll_once(struct world *world, struct host *host, struct ibv_cq *cq)

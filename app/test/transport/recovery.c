@@ -106,8 +106,15 @@ TEST(a_later_ack_does_not_stand_in_for_a_reads_data)
 	EXPECT_EQ(counted(p.a.context, "timeouts"), 0);
 }
 
+static void delay_next(struct link *link, int opcode)
+{
+	link_delay_next(link, opcode, 10 * LINK_US);
+}
+
 TEST(any_one_packet_of_any_message_may_suffer_anything)
 {
+	static void (*const faults[])(struct link *, int) = {link_drop_next, link_duplicate_next,
+							     link_corrupt_next, delay_next};
 	struct pair p = pair_connect(IBV_QPT_RC, .size = 8192);
 
 	for (int fault = 0; fault < 4 * (OP_RC_FETCH_ADD + 1); fault++) {
@@ -115,12 +122,7 @@ TEST(any_one_packet_of_any_message_may_suffer_anything)
 		int opcode = fault / 4;
 
 		test_context("fault %d on opcode %d", fault % 4, opcode);
-		if (fault % 4 == 3)
-			link_delay_next(p.link, opcode, 10 * LINK_US);
-		else
-			(void (*[])(struct link *, int)){link_drop_next, link_duplicate_next,
-							 link_corrupt_next}[fault % 4](p.link,
-										       opcode);
+		faults[fault % 4](p.link, opcode);
 		post_receives(&p.b, 6);
 		for (int work = IBV_WR_RDMA_WRITE; work <= IBV_WR_RDMA_READ; work++) {
 			post(&p.a, request(&p.a, &p.b, work, 8));
@@ -314,19 +316,6 @@ TEST(uc_drops_a_broken_message_and_takes_the_next)
 		EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).byte_len, 2500);
 	}
 	EXPECT_EQ(link_counts(p.link).sent, 3 * 6);
-}
-
-TEST(uc_drops_a_forbidden_write_in_silence)
-{
-	struct pair p = pair_connect(IBV_QPT_UC);
-	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_RDMA_WRITE, 3000);
-
-	wr->wr.rdma.rkey ^= 1;
-	post(&p.a, wr);
-	expect_completion(&p.a, IBV_WC_SUCCESS);
-	expect_silence(&p.b);
-	EXPECT(untouched(&p.b, 0, 3000) && counted(p.b.context, "drop_access"));
-	expect_working(&p.a, &p.b);
 }
 
 TEST(the_loss_key_drops_its_share)

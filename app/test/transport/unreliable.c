@@ -43,6 +43,19 @@ TEST(a_short_receive_costs_uc_only_that_message)
 	expect_working(&p.a, &p.b);
 }
 
+TEST(uc_drops_a_forbidden_write_in_silence)
+{
+	struct pair p = pair_connect(IBV_QPT_UC);
+	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_RDMA_WRITE, 3000);
+
+	wr->wr.rdma.rkey ^= 1;
+	post(&p.a, wr);
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+	expect_silence(&p.b);
+	EXPECT(untouched(&p.b, 0, 3000) && counted(p.b.context, "drop_access"));
+	expect_working(&p.a, &p.b);
+}
+
 TEST(a_list_of_datagrams_longer_than_a_turn_all_goes)
 {
 	struct pair p = pair_connect(IBV_QPT_UD);

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Unless its QP is reset or destroyed, each signalled, failed or flushed request completes exactly
- * once, in order. Every test here is a defect that some driver for this card has had.
+ * once, in order.
  */
 #include "card.h"
 #include "drivers/net/bnxt/objects.h"
-
-#include <arpa/inet.h>
 
 SUITE("drivers/bnxt/flush");
 
@@ -119,7 +117,7 @@ TEST(a_reset_leaves_nothing_stale_on_any_lap_of_the_cq)
 	EXPECT(card_counts(CARD_A).cqes > 3 * 128);
 }
 
-/* Polls a CQ on a thread of its own, and counts how often it sees each wr_id of one QP. */
+/* Polls a CQ on a thread of its own, and checks that the wr_ids of one QP come in order. */
 struct watcher {
 	pthread_t thread;
 	struct ibv_cq *cq;
@@ -269,9 +267,8 @@ TEST(an_error_on_the_creq_alone_flushes_both_queues)
 TEST(an_error_entry_blames_the_request_at_its_index)
 {
 	for (int creq_first = 0; creq_first < 2; creq_first++) {
-		struct pair p = cards_connect(IBV_QPT_RC);
+		struct pair p = held_pair();
 
-		card_set(CARD_A, "hold");
 		post_unsignalled(&p.a, &p.b, IBV_WR_SEND);
 		post_send(&p.a, &p.b, 8);
 		post_unsignalled(&p.a, &p.b, IBV_WR_SEND);
@@ -440,42 +437,4 @@ TEST(a_poll_waits_for_no_lock_of_the_device)
 	EXPECT_EQ(watcher->seen, 2);
 	rvt_engines_release(device);
 	pthread_mutex_unlock(&device->mutex);
-}
-
-static bool find_immediate(void *arg, const uint8_t *frame, size_t length)
-{
-	const size_t after_bth = 14 + 20 + 8 + 12;
-
-	if (length > after_bth + 4)
-		memcpy(arg, frame + after_bth, 4);
-	return true;
-}
-
-TEST(immediate_data_is_in_network_order_everywhere)
-{
-	struct pair p = cards_connect(IBV_QPT_RC);
-	uint8_t *wire = test_alloc(4);
-
-	ON_CARD(CARD_A, (rvt_thor_watch(model, find_immediate, wire), 0));
-	post_receive(&p.b);
-	post(&p.a, request(&p.a, &p.b, IBV_WR_SEND_WITH_IMM, 8));
-	EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).imm_data, htonl(0x01020304));
-	EXPECT(!memcmp(wire, "\x01\x02\x03\x04", 4));
-	ON_CARD(CARD_A, (rvt_thor_watch(model, NULL, NULL), 0));
-}
-
-/* The conformance suite tries this opcode only where there are windows to invalidate. */
-TEST(a_key_to_invalidate_is_in_network_order_and_a_wrong_one_fails_the_send)
-{
-	struct pair p = cards_connect(IBV_QPT_RC);
-	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_SEND_WITH_INV, 8);
-	uint8_t *wire = test_alloc(4);
-
-	ON_CARD(CARD_A, (rvt_thor_watch(model, find_immediate, wire), 0));
-	wr->invalidate_rkey = 0x05060708;
-	post_receive(&p.b);
-	post(&p.a, wr);
-	expect_completion(&p.a, IBV_WC_REM_ACCESS_ERR);
-	EXPECT(!memcmp(wire, "\x05\x06\x07\x08", 4));
-	ON_CARD(CARD_A, (rvt_thor_watch(model, NULL, NULL), 0));
 }

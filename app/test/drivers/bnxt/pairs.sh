@@ -2,25 +2,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Programs that run between two devices, whose specs are in $near and $far.
 
-# shellcheck source=app/test/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../../lib.sh"
-need_command jq rping
+# shellcheck source=app/test/drivers/cards.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../cards.sh"
+need_command rping
 
 # shellcheck disable=SC2034 # for the scripts that source this
 readonly NEAR=192.0.2.1 FAR=192.0.2.2
 declare near far
-
-# A model in the program's own process logs what it dislikes.
-expect_no_violation() {
-	! grep -h violation "$@" || fail "rvt broke the model's rules"
-}
-
-# verified RESULTS ARGUMENT...: rvt-perf checks every byte, and leaves its results in $tmp/results.
-verified() {
-	timeout 400 rvt-perf "${@:2}" --verify --json >"$tmp/results" 2>"$tmp/log" || fail "$(<"$tmp/log")"
-	jq -se "length == $1 and all(.errors == 0 and .iters > 0)" "$tmp/results"
-	expect_no_violation "$tmp/log"
-}
 
 # every_operation ARGUMENT...: in both directions at once.
 every_operation() {

@@ -4,6 +4,8 @@
 #include "card.h"
 #include "drivers/net/bnxt/objects.h"
 
+#include <arpa/inet.h>
+
 SUITE("drivers/bnxt/traffic");
 
 static void expect_every_operation(struct pair *p)
@@ -59,6 +61,44 @@ TEST(jumbo_frames_carry_the_largest_mtu)
 	p.a.attr.path_mtu = p.b.attr.path_mtu = IBV_MTU_4096;
 	pair_start(&p);
 	expect_every_operation(&p);
+}
+
+static bool find_immediate(void *arg, const uint8_t *frame, size_t length)
+{
+	const size_t after_bth = 14 + 20 + 8 + 12;
+
+	if (length > after_bth + 4)
+		memcpy(arg, frame + after_bth, 4);
+	return true;
+}
+
+TEST(immediate_data_is_in_network_order_everywhere)
+{
+	struct pair p = cards_connect(IBV_QPT_RC);
+	uint8_t *wire = test_alloc(4);
+
+	ON_CARD(CARD_A, (rvt_thor_watch(model, find_immediate, wire), 0));
+	post_receive(&p.b);
+	post(&p.a, request(&p.a, &p.b, IBV_WR_SEND_WITH_IMM, 8));
+	EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).imm_data, htonl(0x01020304));
+	EXPECT(!memcmp(wire, "\x01\x02\x03\x04", 4));
+	ON_CARD(CARD_A, (rvt_thor_watch(model, NULL, NULL), 0));
+}
+
+/* The conformance suite tries this opcode only where there are windows to invalidate. */
+TEST(a_key_to_invalidate_is_in_network_order_and_a_wrong_one_fails_the_send)
+{
+	struct pair p = cards_connect(IBV_QPT_RC);
+	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_SEND_WITH_INV, 8);
+	uint8_t *wire = test_alloc(4);
+
+	ON_CARD(CARD_A, (rvt_thor_watch(model, find_immediate, wire), 0));
+	wr->invalidate_rkey = 0x05060708;
+	post_receive(&p.b);
+	post(&p.a, wr);
+	expect_completion(&p.a, IBV_WC_REM_ACCESS_ERR);
+	EXPECT(!memcmp(wire, "\x05\x06\x07\x08", 4));
+	ON_CARD(CARD_A, (rvt_thor_watch(model, NULL, NULL), 0));
 }
 
 TEST(regions_work_at_each_level_and_page_size)

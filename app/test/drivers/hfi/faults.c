@@ -24,14 +24,19 @@ static void post_traffic(struct pair *p)
 	}
 }
 
-/* The fault strikes while SDMA holds payload, and more requests wait behind it. */
-static void strike(struct pair *p, unsigned int card, const char *fault)
+/* SDMA then holds payload, and more requests wait behind it. */
+static void stall_traffic(struct pair *p)
 {
 	await_sweep(0, 1);
 	await_sweep(1, 1);
 	card_set(0, "stalled");
 	post_traffic(p);
 	WAIT_UNTIL(rvt_qp_of(p->a.qp)->held);
+}
+
+static void strike(struct pair *p, unsigned int card, const char *fault)
+{
+	stall_traffic(p);
 	card_set(card, fault);
 	card_set(0, "stalled=0");
 }
@@ -250,10 +255,7 @@ static void device_is_lost(const char *fault, const char *logged)
 {
 	struct pair p = cards_connect(IBV_QPT_RC, .keys = ON_MODEL);
 
-	await_sweep(0, 1);
-	card_set(0, "stalled");
-	post_traffic(&p);
-	WAIT_UNTIL(rvt_qp_of(p.a.qp)->held);
+	stall_traffic(&p);
 	card_set(0, fault);
 	WAIT_UNTIL(count_events(&p.a, IBV_EVENT_DEVICE_FATAL) ||
 		   (rvt_pci_skip_time(HFI_MS), false));

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 # rvt on one model, and Debian's hfi1 module in a guest on another, joined by a cable.
-# shellcheck source=app/test/lib.sh
-. "$(dirname "$0")/../../lib.sh"
+# shellcheck source=app/test/drivers/cards.sh
+. "$(dirname "$0")/../cards.sh"
 # shellcheck source=app/test/models/hfi/guest.sh
 . "$top/app/test/models/hfi/guest.sh"
 need_command qemu-system-x86_64
@@ -25,7 +25,7 @@ exchange() {
 	wait "$pid"
 	expect_text "$(<"$tmp/linux.log")" "hfi1_0: 14 reads, writes and sends each way"
 	expect_text "$(<"$tmp/rvt.log")" "rvt0: 14 reads, writes and sends each way"
-	! grep violation "$tmp/rvt.log" || fail "rvt broke the model's rules"
+	expect_no_violation "$tmp/rvt.log"
 }
 
 # rc_with_linux LID KEYS

@@ -8,7 +8,7 @@ static uint64_t placed(void)
 	return card_counters(0).expected_bytes + card_counters(1).expected_bytes;
 }
 
-static void a_mebibyte_bypasses_the_eager_buffers(enum ibv_mtu mtu)
+static void bypass_the_eager_buffers(enum ibv_mtu mtu)
 {
 	struct pair p = cards_create(IBV_QPT_RC, .keys = WITH_TID, .size = 2 * MIB);
 	struct hfim_counters before[2];
@@ -33,12 +33,12 @@ static void a_mebibyte_bypasses_the_eager_buffers(enum ibv_mtu mtu)
 
 TEST(a_mebibyte_bypasses_the_eager_buffers_at_mtu_4096)
 {
-	a_mebibyte_bypasses_the_eager_buffers(IBV_MTU_4096);
+	bypass_the_eager_buffers(IBV_MTU_4096);
 }
 
 TEST(a_mebibyte_bypasses_the_eager_buffers_at_mtu_8192)
 {
-	a_mebibyte_bypasses_the_eager_buffers(RVT_MTU_8192);
+	bypass_the_eager_buffers(RVT_MTU_8192);
 }
 
 TEST(any_number_of_pages_is_placed)

@@ -7,8 +7,12 @@
 captures=$tmp
 RVT_TEST_CAPTURES=$captures rvt-test drivers/roce/traffic >/dev/null || fail "no traffic was recorded"
 
-scapy_agrees_with_every_icrc() {
+need_scapy() {
 	/usr/bin/python3 -c 'import scapy' || skip "python3-scapy is not installed"
+}
+
+scapy_agrees_with_every_icrc() {
+	need_scapy
 	/usr/bin/python3 "$(dirname "$0")/dissect.py" "$captures"/*.pcap
 }
 
@@ -35,7 +39,7 @@ tshark_dissects_every_frame() {
 # The guest tests rely on this script to see what is not standard.
 the_extension_is_told_from_the_standard() {
 	local unusual=(/usr/bin/python3 "$(dirname "$0")/unusual.py") found
-	/usr/bin/python3 -c 'import scapy' || skip "python3-scapy is not installed"
+	need_scapy
 	found=$("${unusual[@]}" "$captures/plain.pcap")
 	expect_equal "$found" ''
 	rvt-perf write-bw --dev "roce,loss=0.1,pcap=$tmp/pcap" --one-process -s 8 -n 100

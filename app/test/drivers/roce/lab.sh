@@ -42,6 +42,10 @@ await_tcp_listener() {
 		((SECONDS < 600)) || exit 1; sleep 0.2; done"
 }
 
+await_cm_listener() {
+	wait_until guest "rdma resource show cm_id | grep -q LISTEN"
+}
+
 # The index of an address in the table of the guest's soft-RoCE device.
 gid_index() {
 	guest "ibv_devinfo -v" | sed -n "s/.*GID\[ *\([0-9]*\)\]:\s*\(::ffff:\)\?$1,.*/\1/p" | grep -m 1 .

@@ -69,7 +69,7 @@ rvt_listens() {
 
 await_linux() {
 	if [[ $1 == rping ]]; then
-		wait_until guest "rdma resource show cm_id | grep -q LISTEN"
+		await_cm_listener
 	else
 		await_tcp_listener "$port"
 	fi

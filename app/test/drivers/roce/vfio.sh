@@ -56,7 +56,7 @@ rping_checks_reads_and_writes_on_a_dedicated_lcore() {
 	hugepages 128
 	defer hugepages 0
 	start guest timeout 600 rping -s -a $GUEST -C 10 -S 9000 -V
-	wait_until guest "rdma resource show cm_id | grep -q LISTEN"
+	await_cm_listener
 	on_rvt $NIC progress=lcore,lcores=1 rping -c -a $GUEST -C 10 -S 9000 -V
 	wait "$pid"
 	check_counters
@@ -84,7 +84,7 @@ rvtd_serves_the_nic_from_the_sample_configuration() {
 	patience=600 wait_until grep -q "serving $OURS" "$tmp/rvtd.log"
 	ping -c 1 -w 60 $OURS
 	start guest timeout 600 rping -s -a $GUEST -C 10 -S 9000 -V
-	wait_until guest "rdma resource show cm_id | grep -q LISTEN"
+	await_cm_listener
 	guest "$apart" timeout 600 rvt-run --counters /run/counters rping -c -a $GUEST -C 10 -S 9000 -V
 	wait "$pid"
 	check_counters
