@@ -47,7 +47,7 @@ TEST(the_attributes_lead_to_the_peer_and_establish_confirms)
 	DONE(rvt_cm_establish(connection.active));
 	expect_cm_event(&server, RDMA_CM_EVENT_ESTABLISHED);
 	DONE(rvt_post_send(qp, &nothing, &bad));
-	EXPECT_EQ(expect_work(&client).status, IBV_WC_SUCCESS);
+	EXPECT_EQ(expect_work(&client).qp_num, qp->qp_num);
 	EXPECT_EQ(ntohs(rvt_cm_get_dst_port(connection.active)), SERVER_PORT);
 }
 

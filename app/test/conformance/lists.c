@@ -94,7 +94,7 @@ TEST(an_address_past_the_region_stops_the_writes)
 TEST(a_region_without_the_right_stops_the_writes)
 {
 	struct pair p = warmed(pair_connect(IBV_QPT_RC));
-	struct ibv_mr *mr = rvt_reg_mr(p.b.pd, p.b.buffer, p.b.size, IBV_ACCESS_LOCAL_WRITE);
+	struct ibv_mr *mr = MADE(rvt_reg_mr(p.b.pd, p.b.buffer, p.b.size, IBV_ACCESS_LOCAL_WRITE));
 	struct ibv_send_wr *wr[COUNT];
 
 	build(&p, wr, IBV_WR_RDMA_WRITE, LENGTH);
@@ -105,7 +105,8 @@ TEST(a_region_without_the_right_stops_the_writes)
 TEST(a_region_of_another_domain_stops_the_writes)
 {
 	struct pair p = warmed(pair_connect(IBV_QPT_RC));
-	struct ibv_mr *mr = rvt_reg_mr(rvt_alloc_pd(p.b.context), p.b.buffer, p.b.size, ACCESS_ALL);
+	struct ibv_mr *mr =
+		MADE(rvt_reg_mr(rvt_alloc_pd(p.b.context), p.b.buffer, p.b.size, ACCESS_ALL));
 	struct ibv_send_wr *wr[COUNT];
 
 	build(&p, wr, IBV_WR_RDMA_WRITE, LENGTH);

@@ -108,22 +108,23 @@ TEST(a_queue_holds_what_was_granted_and_no_more)
 	expect_run(p.a.send_cq, IBV_WC_SUCCESS, 1, p.a.cap.max_send_wr);
 }
 
-TEST(each_qp_type_refuses_the_operations_that_it_lacks)
+TEST(ud_refuses_the_operations_that_it_lacks)
 {
 	struct pair p = pair_connect(IBV_QPT_UD);
 	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_SEND, 8);
-	struct pair uc = p;
 
 	for (wr->opcode = IBV_WR_RDMA_READ; wr->opcode <= IBV_WR_SEND_WITH_INV; wr->opcode++)
 		if (wr->opcode != IBV_WR_LOCAL_INV)
 			EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "opcode");
 	wr->opcode = IBV_WR_RDMA_WRITE;
 	EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "opcode");
-	if (!offers_type(p.a.context, IBV_QPT_UC))
-		return;
-	uc.a = end_create(p.a.context, &(struct setup){IBV_QPT_UC});
-	ends_introduce(&uc.a, &uc.b);
-	end_move(&uc.a, IBV_QPS_RTS);
+}
+
+TEST(uc_refuses_reads_and_atomics)
+{
+	struct pair p = pair_connect(IBV_QPT_UC);
+	struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_SEND, 8);
+
 	for (wr->opcode = IBV_WR_RDMA_READ; wr->opcode <= IBV_WR_ATOMIC_FETCH_AND_ADD; wr->opcode++)
-		EXPECT_REFUSED(try_post(&uc.a, wr), EINVAL, "opcode");
+		EXPECT_REFUSED(try_post(&p.a, wr), EINVAL, "opcode");
 }

@@ -3,6 +3,7 @@
 #include "app/test/fixture/threads.h"
 
 #include <rte_service.h>
+#include <signal.h>
 
 SUITE("engine/pollers");
 
@@ -67,20 +68,25 @@ TEST(a_poller_shares_a_cpu_with_engines_and_its_callback_may_do_anything)
 	stop_watching(&p);
 }
 
-static void ignore(const struct ibv_wc *wc, int count, void *arg)
+static void note_thread(const struct ibv_wc *wc, int count, void *thread)
 {
-	(void)wc, (void)count, (void)arg;
+	(void)wc, (void)count;
+	*(atomic_int *)thread = gettid();
 }
 
 TEST(closing_a_device_stops_its_pollers)
 {
+	static atomic_int thread;
 	struct pair p;
 
 	bench_use_real_time();
 	p = pair_connect(IBV_QPT_RC);
-	MADE(rvt_start_poller(p.a.send_cq, spare_cpu(), ignore, NULL));
+	MADE(rvt_start_poller(p.a.send_cq, spare_cpu(), note_thread, &thread));
+	post_write(&p.a, &p.b, 8);
+	WAIT_UNTIL(thread);
 	post_write(&p.a, &p.b, 100000);
 	bench_close(p.a.context);
+	SLEEP_UNTIL(tgkill(getpid(), thread, 0) && errno == ESRCH);
 	bench_settle();
 }
 

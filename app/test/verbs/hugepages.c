@@ -5,6 +5,7 @@
 #include <numaif.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 SUITE("hugepages", SUITE_NO_EAL | SUITE_ON_REQUEST);
 
@@ -61,12 +62,26 @@ TEST(rings_and_allocated_memory_are_on_hugepages_of_the_ports_node)
 	EXPECT_EQ(page_size_at(memory), 0);
 }
 
+static size_t bytes_in_free_hugepages(void)
+{
+	FILE *file = MADE(fopen("/sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages", "r"));
+	char line[32] = "";
+
+	REQUIRE(fgets(line, sizeof(line), file));
+	fclose(file);
+	return strtoul(line, NULL, 10) * RVT_HUGEPAGE_SIZE;
+}
+
 TEST(more_than_the_free_hugepages_comes_from_small_ones)
 {
 	const size_t length = (size_t)4 << 30;
-	uint8_t *memory = MADE(rvt_alloc_memory(bench_open(NULL), length));
+	uint8_t *memory;
 
+	if (bytes_in_free_hugepages() >= length)
+		test_skip("the host has 4 GiB of free hugepages");
+	memory = MADE(rvt_alloc_memory(bench_open(NULL), length));
 	memory[length - 1] = 1;
-	EXPECT_EQ(memory[0] + memory[length - 1], 1);
+	EXPECT_EQ(memory[0], 0);
+	EXPECT_EQ(page_size_at(memory + length - 1), getpagesize());
 	rvt_free_memory(memory, length);
 }

@@ -228,27 +228,26 @@ TEST(a_hung_8051_is_restarted)
 	expect_recovery(&p, 2);
 }
 
-TEST(a_command_that_the_8051_never_answers_restarts_it)
+static void replug_with(const char *faults)
 {
 	struct pair p = cards_connect(IBV_QPT_RC, .keys = ON_MODEL);
 
 	await_sweep(0, 1);
-	card_set(0, "hang=3,unplugged");
+	card_set(0, faults);
 	expect_event(&p.a, IBV_EVENT_PORT_ERR, NULL);
 	card_set(0, "unplugged=0");
 	expect_recovery(&p, 2);
+}
+
+TEST(a_command_that_the_8051_never_answers_restarts_it)
+{
+	replug_with("hang=3,unplugged");
 	EXPECT_TEXT(test_log(), "its 8051 hangs: restarting it");
 }
 
 TEST(a_logical_state_that_outlives_the_link_is_forced_down)
 {
-	struct pair p = cards_connect(IBV_QPT_RC, .keys = ON_MODEL);
-
-	await_sweep(0, 1);
-	card_set(0, "sticky_state,unplugged");
-	expect_event(&p.a, IBV_EVENT_PORT_ERR, NULL);
-	card_set(0, "unplugged=0");
-	expect_recovery(&p, 2);
+	replug_with("sticky_state,unplugged");
 }
 
 static void device_is_lost(const char *fault, const char *logged)

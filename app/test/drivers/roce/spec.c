@@ -33,21 +33,28 @@ TEST(a_bad_spec_is_refused_with_the_cause)
 
 	for (size_t i = 0; i < RTE_DIM(cases); i++) {
 		test_context("roce%s", cases[i].keys);
+		errno = 0;
 		EXPECT(!rvt_open_device(text_of("roce%s", cases[i].keys)) && errno);
 		EXPECT_TEXT(rvt_last_error(), cases[i].words);
 	}
 }
 
-TEST(a_pool_that_is_too_small_or_too_large_is_refused)
+static struct ibv_context *open_with(const char *keys)
 {
-	const char *spec = text_of("roce,%s,ip=10.0.0.1", new_wire());
+	return rvt_open_device(text_of("roce,%s,ip=10.0.0.1,%s", new_wire(), keys));
+}
 
-	EXPECT_NOT_MADE(rvt_open_device(text_of("%s,ring=32,buffers=255", spec)), EINVAL,
-			"at least 256");
+TEST(a_pool_that_is_too_small_is_refused)
+{
+	EXPECT_NOT_MADE(open_with("ring=32,buffers=255"), EINVAL, "at least 256");
+}
+
+TEST(a_pool_that_is_too_large_is_refused)
+{
+	DONE(rvt_eal_start(NULL));
 	if (rte_eal_has_hugepages())
-		return; /* the host may have that many */
-	EXPECT_NOT_MADE(rvt_open_device(text_of("%s,buffers=1000000", spec)), ENOMEM,
-			"lower ring= or buffers=");
+		test_skip("the host's hugepages may hold any pool");
+	EXPECT_NOT_MADE(open_with("buffers=1000000"), ENOMEM, "lower ring= or buffers=");
 }
 
 TEST(the_port_reports_the_mtu_that_was_asked_for)
