@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Binding, resolving, options and event channels. */
 #include "fixture.h"
 
 SUITE("cm/address");

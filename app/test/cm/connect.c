@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Making and ending connections, with and without loss. */
 #include "app/test/fixture/usage.h"
 #include "fixture.h"
 

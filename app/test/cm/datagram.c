@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Resolving a datagram service, and multicast. */
 #include "fixture.h"
 
 SUITE("cm/datagram");

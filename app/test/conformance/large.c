@@ -76,17 +76,17 @@ static void move_two_gibibytes(enum ibv_wr_opcode opcode)
 	expect_working(&p.a, &p.b);
 }
 
-TEST(a_send_of_two_gibibytes)
+TEST(a_send_of_two_gibibytes_arrives_whole)
 {
 	move_two_gibibytes(IBV_WR_SEND);
 }
 
-TEST(a_write_of_two_gibibytes)
+TEST(a_write_of_two_gibibytes_arrives_whole)
 {
 	move_two_gibibytes(IBV_WR_RDMA_WRITE_WITH_IMM);
 }
 
-TEST(a_read_of_two_gibibytes)
+TEST(a_read_of_two_gibibytes_arrives_whole)
 {
 	move_two_gibibytes(IBV_WR_RDMA_READ);
 }

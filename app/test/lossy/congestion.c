@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Congestion control, with senders that meet at a switch's queue. */
 #include "app/test/fixture/wire.h"
 #include "flow.h"
 
@@ -34,12 +35,12 @@ TEST(incast_into_a_marking_queue_is_full_and_fair)
 	expect_full_and_fair(incast(32, IBV_WR_RDMA_WRITE, NULL, &marking));
 }
 
-TEST(incast_into_a_marking_queue_with_selective_retransmission)
+TEST(selective_incast_into_a_marking_queue_is_full_and_fair)
 {
 	expect_full_and_fair(incast(32, IBV_WR_RDMA_WRITE, "opfn=1", &marking));
 }
 
-TEST(incast_of_read_responses_into_a_marking_queue)
+TEST(incast_of_read_responses_into_a_marking_queue_is_full_and_fair)
 {
 	expect_full_and_fair(incast(32, IBV_WR_RDMA_READ, NULL, &marking));
 }
@@ -49,7 +50,7 @@ TEST(incast_into_a_dropping_queue_does_not_collapse)
 	EXPECT(incast(32, IBV_WR_RDMA_WRITE, NULL, &dropping).share >= 0.70);
 }
 
-TEST(incast_into_a_dropping_queue_with_selective_retransmission)
+TEST(selective_incast_into_a_dropping_queue_does_not_collapse)
 {
 	EXPECT(incast(32, IBV_WR_RDMA_WRITE, "opfn=1", &dropping).share >= 0.70);
 }

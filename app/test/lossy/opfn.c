@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* How two QPs agree on selective retransmission, and when they do not. */
 #include "app/test/fixture/wire.h"
 
 SUITE("lossy/opfn", SUITE_NO_EAL);
@@ -40,7 +41,7 @@ TEST(ends_agree_unseen_by_the_application)
 	chat(&p);
 }
 
-TEST(it_needs_no_rights_and_no_atomic_depth)
+TEST(negotiation_needs_no_rights_and_no_atomic_depth)
 {
 	struct pair p = pair_create(.type = IBV_QPT_RC, .keys = "opfn=1");
 
@@ -64,7 +65,7 @@ TEST(by_default_nothing_outside_the_standard_is_sent_even_under_loss)
 	EXPECT_EQ(nonstandard, 0);
 }
 
-TEST(a_connection_manager_can_allow_it_unless_it_is_off)
+TEST(a_connection_manager_can_allow_opfn_unless_it_is_off)
 {
 	struct pair on = pair_create(.type = IBV_QPT_RC);
 	struct pair off = pair_create(.type = IBV_QPT_RC, .keys = "opfn=0");

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Selective retransmission, between QPs that have agreed on it. */
 #include "app/test/fixture/wire.h"
 #include "flow.h"
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The simulation, with selective retransmission set at each end. */
 #include "app/test/simulation/simulation.h"
 
 #include "app/test/fixture/wire.h"
@@ -32,17 +33,17 @@ static uint64_t reports_in(const char *a_keys, const char *b_keys, link_tap tap,
 	return reports;
 }
 
-TEST(with_the_extension_on)
+TEST(selective_retransmission_keeps_the_rules)
 {
 	EXPECT(reports_in("opfn=1", "opfn=1", count_reports, 1000) > 0);
 }
 
-TEST(with_the_extension_on_and_uncovered_bits_flipped)
+TEST(flipped_bits_outside_the_icrc_break_no_rule)
 {
 	EXPECT(reports_in("opfn=1", "opfn=1", flip_bits, 2000) > 0);
 }
 
-TEST(with_the_extension_on_at_one_end_and_uncovered_bits_flipped)
+TEST(flipped_bits_bring_no_report_where_one_end_has_opfn_off)
 {
 	EXPECT_EQ(reports_in("opfn=1", "opfn=0", flip_bits, 3000), 0);
 }

@@ -175,12 +175,12 @@ static void only_a_connection(void)
 	converse(false);
 }
 
-TEST(a_connection_on_the_link)
+TEST(a_connection_on_the_link_survives_each_refusal)
 {
 	fail_each_allocation("link,progress=caller", connection_and_group, 50);
 }
 
-TEST(a_connection_on_shm_with_threads)
+TEST(a_connection_on_shm_with_threads_survives_each_refusal)
 {
 	fail_each_allocation("shm,uplink=none,progress=auto", only_a_connection, 50);
 }

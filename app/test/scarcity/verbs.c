@@ -168,17 +168,17 @@ static void only_traffic(void)
 	move_data(false);
 }
 
-TEST(every_object_on_the_link)
+TEST(every_object_on_the_link_survives_each_refusal)
 {
 	fail_each_allocation("link,progress=caller,engines=2", every_object, 50);
 }
 
-TEST(every_object_on_shm)
+TEST(every_object_on_shm_survives_each_refusal)
 {
 	fail_each_allocation("shm,uplink=none,progress=auto", every_object, 50);
 }
 
-TEST(traffic_on_roce)
+TEST(traffic_on_roce_survives_each_refusal)
 {
 	fail_each_allocation("roce,progress=auto,engines=2,ring=32,buffers=512", only_traffic, 50);
 }

@@ -32,7 +32,7 @@ static void expect_flip_caught(uint8_t opcode, const char *rule)
 	expect_caught((struct simulation){.tap = flip_last_word}, rule);
 }
 
-TEST(a_wrong_bit_in_any_payload)
+TEST(a_wrong_bit_in_any_payload_is_caught)
 {
 	expect_flip_caught(OP_RC_SEND_MIDDLE, "does not hold the message");
 	expect_flip_caught(OP_RC_WRITE_FIRST, "write has the wrong bytes");
@@ -48,7 +48,7 @@ static void add_twice(struct ibv_send_wr *wr)
 		wr->wr.atomic.compare_add *= 2;
 }
 
-TEST(an_atomic_carried_out_twice)
+TEST(an_atomic_carried_out_twice_is_caught)
 {
 	expect_caught((struct simulation){.tamper_request = add_twice},
 		      "atomic returned the wrong");
@@ -59,7 +59,7 @@ static void drop_fence(struct ibv_send_wr *wr)
 	wr->send_flags &= ~IBV_SEND_FENCE;
 }
 
-TEST(an_ignored_fence)
+TEST(an_ignored_fence_is_caught)
 {
 	expect_caught((struct simulation){.tamper_request = drop_fence}, "read returned the wrong");
 }
@@ -69,7 +69,7 @@ static void signal_always(struct ibv_send_wr *wr)
 	wr->send_flags |= IBV_SEND_SIGNALED;
 }
 
-TEST(a_completion_for_an_unsignalled_request)
+TEST(a_completion_for_an_unsignalled_request_is_caught)
 {
 	expect_caught((struct simulation){.tamper_request = signal_always}, "unsignalled");
 }
@@ -82,7 +82,7 @@ static bool acknowledge_the_lost(struct link_packet *packet, void *world)
 	return true;
 }
 
-TEST(an_ack_for_a_packet_that_was_lost)
+TEST(an_ack_for_a_packet_that_was_lost_is_caught)
 {
 	expect_caught((struct simulation){.tap = acknowledge_the_lost},
 		      "write has the wrong bytes");
@@ -94,7 +94,7 @@ static bool never_answer_atomics(struct link_packet *packet, void *world)
 	return packet->bytes[0] != OP_RC_ATOMIC_ACK;
 }
 
-TEST(a_qp_that_fails_on_a_fair_link)
+TEST(a_qp_that_fails_on_a_fair_link_is_caught)
 {
 	expect_caught((struct simulation){.tap = never_answer_atomics}, "failed without cause");
 }
@@ -126,7 +126,7 @@ static int swap_two(struct ibv_wc *wc, int count)
 	return count;
 }
 
-TEST(a_lost_repeated_or_reordered_completion)
+TEST(a_lost_repeated_or_reordered_completion_is_caught)
 {
 	expect_caught((struct simulation){.tamper_completions = lose_one}, "passed over");
 	expect_caught((struct simulation){.tamper_completions = lose_flushes}, "never completed");

@@ -24,8 +24,7 @@ struct simulation {
 	 */
 	bool paged;
 
-	/* To plant a bug: these see packets, requests and polled completions, and may alter them.
-	 */
+	/* To plant a bug: these see packets, requests and completions, and may alter them. */
 	link_tap tap;
 	void (*tamper_request)(struct ibv_send_wr *wr);
 	int (*tamper_completions)(struct ibv_wc *wc, int count); /* there is room for one more */

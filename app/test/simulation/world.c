@@ -32,7 +32,7 @@ static double random_chance(struct world *world)
 	return (1 + below(world, 100)) * (world->harsh ? 0.0015 : 0.0001);
 }
 
-/* On a link that is not harsh, eight tries in a row do not fail in any number of seeds we run. */
+/* On a link that is not harsh, eight failures in a row are too rare for any seed to meet. */
 static void choose_conditions(struct world *world)
 {
 	struct link_conditions *conditions = &world->conditions;

@@ -177,7 +177,7 @@ TEST(no_more_fetches_are_under_way_than_max_rd_atomic)
 	EXPECT_EQ(wire_count(OP_RC_FETCH_ADD), 4);
 }
 
-TEST(psns_wrap_at_the_devices_width)
+TEST(psns_of_31_bits_do_not_wrap_at_24)
 {
 	struct pair p = pair_connect(IBV_QPT_RC, .keys = "psn_bits=31");
 

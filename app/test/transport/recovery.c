@@ -277,7 +277,7 @@ TEST(endless_rnr_retries_succeed_within_a_period_of_the_receive)
 	EXPECT(arrived(&p.a, &p.b, 5000));
 }
 
-TEST(ten_thousand_atomics_among_reads_and_sends_on_a_bad_link)
+TEST(atomics_among_reads_and_sends_count_once_on_a_bad_link)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);
 	uint32_t received = 0;

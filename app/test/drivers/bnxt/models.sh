@@ -15,4 +15,4 @@ rping_connects_through_qp1() {
 	rping_to $FAR "$far" "$near"
 }
 
-run_cases rvt_perf_makes_its_own_cable datagrams rping_connects_through_qp1
+run_cases rvt_perf_makes_its_own_cable datagrams_pass rping_connects_through_qp1

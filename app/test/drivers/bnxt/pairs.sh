@@ -15,7 +15,7 @@ every_operation() {
 	verified 7 send-bw,write-bw,read-bw,atomic-bw -b -s 8,20000 --dev "$near" --dev "$far" "$@"
 }
 
-datagrams() {
+datagrams_pass() {
 	verified 2 send-lat -c UD -s 8,1024 -n 20 --dev "$near" --dev "$far" "$@"
 }
 

@@ -40,6 +40,6 @@ the_card_makes_a_connection_over_ipv6() {
 	rping_to 2001:db8::2 "$far" "$near"
 }
 
-run_cases every_operation_passes datagrams a_vlan_carries_the_traffic \
+run_cases every_operation_passes datagrams_pass a_vlan_carries_the_traffic \
 	'both_ends_recover_from_loss opfn=0' 'both_ends_recover_from_loss opfn=1' \
 	the_card_accepts_a_connection the_card_makes_a_connection_over_ipv6

@@ -27,7 +27,7 @@ static void expect_working_with(const char *keys, const char *b_keys)
 	bench_close(p.b.context);
 }
 
-TEST(it_works_with_whatever_habits_the_firmware_has)
+TEST(traffic_passes_whatever_habits_the_firmware_has)
 {
 	for (int seed = 100; seed < 116; seed++) {
 		const char *keys = text_of("seed=%d", seed);
@@ -37,7 +37,7 @@ TEST(it_works_with_whatever_habits_the_firmware_has)
 	}
 }
 
-TEST(it_works_over_ipv6_and_in_a_vlan)
+TEST(traffic_passes_over_ipv6_and_in_a_vlan)
 {
 	expect_working_with("ip=fd00::1/64", "ip=fd00::2/64");
 	expect_working_with("vlan=7", "vlan=7");

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Opening a card: its files, link training, and what the driver refuses. */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>

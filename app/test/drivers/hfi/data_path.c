@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* What is peculiar to the card's data path. The conformance suite has the rules of verbs. */
 #include "app/test/fixture/trap.h"
 #include "card.h"
 #include "transport/internal.h"
@@ -38,22 +39,22 @@ static void every_padding_arrives(const char *keys, bool by_sdma, bool as_16b)
 	EXPECT_EQ(sent.bypass_packets, as_16b ? sent.pio_packets + sent.sdma_packets : 0);
 }
 
-TEST(mtu_8192_by_pio_with_9b)
+TEST(every_padding_arrives_by_pio_with_9b)
 {
 	every_padding_arrives(ON_MODEL ",pio_limit=8192", false, false);
 }
 
-TEST(mtu_8192_by_pio_with_16b)
+TEST(every_padding_arrives_by_pio_with_16b)
 {
 	every_padding_arrives(ON_MODEL ",pio_limit=8192,header=16B", false, true);
 }
 
-TEST(mtu_8192_by_sdma_with_9b)
+TEST(every_padding_arrives_by_sdma_with_9b)
 {
 	every_padding_arrives(ON_MODEL ",pio_limit=0", true, false);
 }
 
-TEST(mtu_8192_by_sdma_with_16b)
+TEST(every_padding_arrives_by_sdma_with_16b)
 {
 	every_padding_arrives(ON_MODEL ",pio_limit=0,header=16B", true, true);
 }
@@ -232,7 +233,7 @@ TEST(fecn_brings_a_becn_or_a_cnp_and_slows_the_sender)
 	fecn_is_answered(ON_MODEL);
 }
 
-TEST(fecn_does_the_same_with_16b_headers)
+TEST(fecn_slows_the_sender_with_16b_headers)
 {
 	fecn_is_answered(ON_MODEL ",header=16B");
 }

@@ -170,7 +170,7 @@ TEST(rc_survives_loss_duplicates_reordering_and_damage)
 	rc_survives_a_bad_wire(ON_MODEL);
 }
 
-TEST(rc_survives_them_with_16b_headers)
+TEST(rc_survives_a_bad_wire_with_16b_headers)
 {
 	rc_survives_a_bad_wire(ON_MODEL ",header=16B");
 }

@@ -148,8 +148,7 @@ static void expect_bulk(const uint32_t *words)
 		NEED(words[i] == bulk_pattern(!side, i));
 }
 
-/* Posts the whole area at once, in pieces. Those that are short or end within a page do not suit.
- */
+/* Posts the whole area at once, in pieces. TID RDMA leaves out the short and the ragged. */
 static void move_bulk(enum ibv_wr_opcode opcode, void *local, uint64_t remote)
 {
 	static const uint32_t lengths[] = {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* TID RDMA when nothing goes wrong: what the chip places, and what it does not. */
 #include "tid.h"
 
 SUITE("drivers/hfi/tid");
@@ -73,7 +74,7 @@ TEST(small_and_unaligned_transfers_take_the_ordinary_path)
 	EXPECT_EQ(placed(), 0);
 }
 
-TEST(where_it_is_not_agreed_the_result_is_the_same)
+TEST(without_agreement_transfers_take_the_ordinary_path)
 {
 	static const struct {
 		const char *a, *b;

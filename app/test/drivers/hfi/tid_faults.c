@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* TID RDMA under loss and damage, and when a QP or a region goes in mid-transfer. */
 #include <stdio.h>
 
 #include "tid.h"
@@ -98,7 +99,7 @@ TEST(transfers_survive_loss_duplicates_and_reordering)
 	transfers_survive("loss_ppm=8000,duplicate_ppm=5000,reorder_ppm=5000");
 }
 
-TEST(they_do_so_on_a_chip_whose_flows_resume_after_a_gap)
+TEST(transfers_survive_on_a_chip_whose_flows_resume_after_a_gap)
 {
 	transfers_survive("loss_ppm=8000,duplicate_ppm=5000,reorder_ppm=5000,flows_resume");
 }
@@ -123,7 +124,7 @@ TEST(data_that_a_damaged_duplicate_lands_on_is_sent_again)
 	expect_no_leak(&p);
 }
 
-TEST(one_that_lands_on_a_finished_segment_fails_the_qp)
+TEST(a_damaged_duplicate_on_a_finished_segment_fails_the_qp)
 {
 	struct pair first = cards_create(IBV_QPT_RC, .keys = WITH_TID, .size = MIB);
 

@@ -33,7 +33,7 @@ TEST(tid_and_ordinary_requests_mix_under_loss)
 	simulate_with(WITH_TID ",tid_segment=16384" FAULTS, WITH_TID ",tid_segment=8192" FAULTS, 1);
 }
 
-TEST(with_one_flow_for_all_qps)
+TEST(all_qps_take_turns_on_one_flow)
 {
 	const char *keys = WITH_TID ",tid_segment=8192,tid_flows=1" FAULTS;
 	struct pair p = simulate_with(keys, keys, 1000);

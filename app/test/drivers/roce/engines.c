@@ -43,7 +43,7 @@ TEST(engines_share_a_port_that_has_one_queue)
 	EXPECT_EQ(buffers_astray(p.a.context) + buffers_astray(p.b.context), 0);
 }
 
-TEST(engines_on_threads_of_their_own_share_it_too)
+TEST(engines_on_threads_of_their_own_share_one_queue)
 {
 	const char *keys = "engines=3,progress=auto";
 	struct pair p = pair_on_wire(keys, keys, (struct setup){.size = 4 << 20});

@@ -58,7 +58,7 @@ static void be_victim(struct process *parent __rte_unused, void *arg)
 	}
 }
 
-TEST(twenty_clients_are_killed_in_mid_transfer)
+TEST(a_server_outlives_twenty_clients_killed_in_mid_transfer)
 {
 	struct meeting *meetings = mmap(NULL, VICTIMS * sizeof(*meetings), PROT_READ | PROT_WRITE,
 					MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -62,7 +62,7 @@ rping_checks_reads_and_writes_on_a_dedicated_lcore() {
 	check_counters
 }
 
-it_works_without_hugepages_and_with_an_engine_for_each_queue() {
+traffic_passes_without_hugepages_and_with_an_engine_for_each_queue() {
 	pingpong 1024 engines=2
 }
 
@@ -128,7 +128,7 @@ if ! bind_to vfio-pci $NIC || ! hide_other_drivers; then
 fi
 run_cases jumbo_frames_pass_on_hugepages_and_a_dedicated_lcore \
 	rping_checks_reads_and_writes_on_a_dedicated_lcore \
-	it_works_without_hugepages_and_with_an_engine_for_each_queue \
+	traffic_passes_without_hugepages_and_with_an_engine_for_each_queue \
 	rvtd_serves_the_nic_from_the_sample_configuration \
 	a_low_memlock_limit_is_named \
 	hugepages_that_are_asked_for_and_missing_are_named \
