@@ -59,7 +59,7 @@ static void begin_side(struct world *world, struct side *side)
 
 	flow_begin(flow, side->qp->qp_type, world->arena->source + below(world, 2 * TARGET_SIZE));
 	flow->orderly = world->link && !world->conditions.reorder && !world->conditions.duplicate;
-	flow->leaves_holes = world->simulation->paged;
+	flow->paged = world->simulation->paged && flow->type == IBV_QPT_RC;
 	flow->may_time_out = world->harsh || world->cut_until;
 	side->own_inbox = (struct inbox){.buffer = side->own_inbox.buffer};
 	side->serial = ++world->serials;

@@ -5,18 +5,6 @@
 
 SUITE("simulation/planted", SUITE_NO_EAL);
 
-#define SEEDS_ALLOWED 200
-
-static void expect_caught(struct simulation simulation, const char *rule)
-{
-	struct simulation_totals totals = {0};
-	char verdict[SIMULATION_VERDICT_MAX] = "";
-
-	for (uint64_t seed = 1; seed <= SEEDS_ALLOWED && !strstr(verdict, rule); seed++)
-		simulate(&simulation, seed, &totals, verdict);
-	EXPECT_TEXT(verdict, rule);
-}
-
 static uint8_t struck_opcode;
 
 static bool flip_last_word(struct link_packet *packet, void *world)

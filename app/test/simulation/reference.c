@@ -35,6 +35,12 @@ static bool changes_target(const struct request *request)
 	return is_write(request) || is_atomic(request);
 }
 
+static bool is_paged_write(const struct flow *flow, const struct request *request)
+{
+	return flow->paged && request->opcode == IBV_WR_RDMA_WRITE && request->length &&
+	       (request->length | request->offset) % PAGE_BYTES == 0;
+}
+
 static bool overlap(const struct request *a, const struct request *b)
 {
 	return a->offset < b->offset + b->length && b->offset < a->offset + a->length;
@@ -62,6 +68,14 @@ bool flow_needs_fence(const struct flow *flow, const struct request *request)
 	for (uint32_t i = flow->completed; i < flow->posted; i++)
 		if (flow->request[i].opcode == IBV_WR_RDMA_READ && changes_target(request) &&
 		    overlap(&flow->request[i], request))
+			return true;
+	return false;
+}
+
+bool flow_has_open_paged_write(const struct flow *flow)
+{
+	for (uint32_t i = flow->succeeded; i < flow->posted; i++)
+		if (is_paged_write(flow, &flow->request[i]))
 			return true;
 	return false;
 }
@@ -240,7 +254,7 @@ static bool stopped_within(const struct flow *flow, const struct request *write)
 		return false;
 	while (end < write->offset + write->length &&
 	       (flow->target[end] == write->data[end - write->offset] ||
-		(flow->leaves_holes && is_paged(write) && flow->target[end] == flow->settled[end])))
+		(is_paged_write(flow, write) && flow->target[end] == flow->settled[end])))
 		end++;
 	return !memcmp(flow->target + end, flow->settled + end, TARGET_SIZE - end);
 }

@@ -38,7 +38,7 @@ struct flow {
 	bool may_time_out;   /* the link or the peer is bad enough */
 	bool may_be_flushed; /* something but its own requests can fail the QP */
 	bool may_be_refused; /* the target was deregistered */
-	bool leaves_holes;   /* packets of a write are placed even after a gap */
+	bool paged;	     /* the card places writes of whole pages, even after a gap */
 	bool failed;
 
 	/* Requests before succeeded did; those before completed are over. */
@@ -80,15 +80,14 @@ static inline bool is_fetch(const struct request *request)
 	return request->opcode == IBV_WR_RDMA_READ || is_atomic(request);
 }
 
-static inline bool is_paged(const struct request *request)
-{
-	return request->length && (request->length | request->offset) % PAGE_BYTES == 0;
-}
-
 void flow_begin(struct flow *flow, enum ibv_qp_type type, const uint8_t *initial);
 
 /** Whether a request could change what an earlier read returns, unless it is fenced. */
 bool flow_needs_fence(const struct flow *flow, const struct request *request);
+
+/** Whether the card may be in the middle of placing one of the flow's writes. */
+bool flow_has_open_paged_write(const struct flow *flow);
+
 void flow_post(struct flow *flow, const struct request *request);
 const char *flow_check_completion(struct flow *flow, uint32_t number, const struct ibv_wc *wc);
 

@@ -19,8 +19,8 @@ struct simulation {
 
 	/*
 	 * For cards that place payload themselves: many reads and writes are of whole pages, at a
-	 * large MTU. A write that fails may leave holes, and one whose requester has died may fail
-	 * the responder.
+	 * large MTU. Such a write may leave holes if it fails, and may fail the responder if its
+	 * requester stops.
 	 */
 	bool paged;
 
@@ -44,5 +44,8 @@ bool simulate(const struct simulation *simulation, uint64_t seed, struct simulat
 /** In a test: runs @p count seeds from @p first, or those that RVT_SEEDS=FIRST[-LAST] names. */
 struct simulation_totals expect_seeds_pass(const struct simulation *simulation, uint64_t first,
 					   uint64_t count);
+
+/** In a test: tries seeds until a run breaks the rule that has these words. */
+void expect_caught(struct simulation simulation, const char *rule);
 
 #endif

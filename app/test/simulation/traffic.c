@@ -65,7 +65,7 @@ static struct request random_request(struct world *world, const struct side *sid
 
 	/* Most requests crowd the start of the target, so that their order matters. */
 	request.offset = below(world, one_in(world, 4) ? TARGET_SIZE - request.length : 64);
-	if (world->simulation->paged && flow->type == IBV_QPT_RC &&
+	if (flow->paged &&
 	    (request.opcode == IBV_WR_RDMA_READ || request.opcode == IBV_WR_RDMA_WRITE) &&
 	    !one_in(world, 3)) {
 		request.length = PAGE_BYTES * (1 + below(world, LARGEST_MESSAGE / PAGE_BYTES));
@@ -248,15 +248,33 @@ static struct side *side_of(struct world *world, const struct host *host, uint32
 	return NULL;
 }
 
+static bool has_abandoned_a_write(const struct side *side)
+{
+	return (side->gone || rvt_qp_of(side->qp)->state == IBV_QPS_ERR) &&
+	       flow_has_open_paged_write(&side->flow);
+}
+
+/* A responder may give up on a paged write whose requester has stopped, but it must say so. */
+static void take_events(struct world *world, struct host *host)
+{
+	struct ibv_async_event event;
+
+	for (; !rvt_get_async_event(host->context, &event); rvt_ack_async_event(&event)) {
+		struct side *side = event.event_type == IBV_EVENT_QP_FATAL
+					    ? side_of(world, host, event.element.qp->qp_num)
+					    : NULL;
+
+		if (side && has_abandoned_a_write(side->peer))
+			side->flow.may_be_flushed = true;
+	}
+}
+
 static const char *check(struct side *side, const struct ibv_wc *wc)
 {
 	bool shared = side && wc->wr_id & ID_RECEIVE && side->inbox->shared;
 
 	if (!side || wc->wr_id >> ID_SERIAL_SHIFT != (shared ? 0 : side->serial))
 		return "a completion outlived its QP";
-	if (side->flow.leaves_holes &&
-	    (side->peer->gone || rvt_qp_of(side->peer->qp)->state == IBV_QPS_ERR))
-		side->flow.may_be_flushed = true;
 	if (!(wc->wr_id & ID_RECEIVE))
 		return flow_check_completion(&side->flow, wc->wr_id, wc);
 	if (wc->status != IBV_WC_SUCCESS && !side->may_fail && !side->flow.may_time_out)
@@ -286,6 +304,8 @@ static int poll_once(struct world *world, struct host *host, struct ibv_cq *cq)
 	int count = rvt_poll_cq(cq, 1 + below(world, POLL_BURST), wc);
 
 	MUST(world, count >= 0);
+	if (count && world->simulation->paged)
+		take_events(world, host);
 	if (world->simulation->tamper_completions)
 		count = world->simulation->tamper_completions(wc, count);
 	for (int i = 0; i < count; i++) {

@@ -2,11 +2,13 @@
 /* One run: chooses its link and devices from the seed, and drives it. */
 #include "world.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define TURNS 400
+#define SEEDS_ALLOWED 200 /* to find a planted bug */
 #define CQ_ENTRIES 1024
 #define REAL_TIMEOUT 10 /* 4 ms */
 
@@ -94,6 +96,7 @@ static void furnish(struct world *world, struct host *host)
 	size_t length = offsetof(struct arena, side) +
 			2 * world->connection_count * sizeof(struct side_memory);
 
+	MUST(world, !fcntl(host->context->async_fd, F_SETFL, O_NONBLOCK));
 	MUST(world, host->pd = rvt_alloc_pd(host->context));
 	MUST(world, host->mr = rvt_reg_mr(host->pd, world->arena, length, IBV_ACCESS_LOCAL_WRITE));
 	MUST(world, host->srq = rvt_create_srq(host->pd, &srq));
@@ -264,4 +267,14 @@ struct simulation_totals expect_seeds_pass(const struct simulation *simulation, 
 		EXPECT_THAT(simulate(simulation, seed, &totals, verdict), "%s", verdict);
 	}
 	return totals;
+}
+
+void expect_caught(struct simulation simulation, const char *rule)
+{
+	struct simulation_totals totals = {0};
+	char verdict[SIMULATION_VERDICT_MAX] = "";
+
+	for (uint64_t seed = 1; seed <= SEEDS_ALLOWED && !strstr(verdict, rule); seed++)
+		simulate(&simulation, seed, &totals, verdict);
+	EXPECT_TEXT(verdict, rule);
 }

@@ -40,3 +40,23 @@ TEST(all_qps_take_turns_on_one_flow)
 
 	EXPECT(driver_of(p.a.context)->expected->waits && driver_of(p.b.context)->expected->waits);
 }
+
+static int hide_timeouts(struct ibv_wc *wc, int count)
+{
+	for (int i = 0; i < count; i++)
+		if (wc[i].status == IBV_WC_RETRY_EXC_ERR)
+			wc[i].status = IBV_WC_WR_FLUSH_ERR;
+	return count;
+}
+
+/* On a sound wire, only a request to a peer that has stopped runs out of retries. */
+TEST(a_flush_for_no_cause_but_a_stopped_peer_is_caught)
+{
+	const char *keys = WITH_TID ",tid_segment=8192";
+	struct pair p = cards_connect(IBV_QPT_RC, .keys = keys);
+
+	expect_caught((struct simulation){.device = {p.a.context, p.b.context},
+					  .paged = true,
+					  .tamper_completions = hide_timeouts},
+		      "a request failed without cause");
+}
