@@ -60,6 +60,16 @@ reserving_on_a_node_only_adds() {
 	grep -e "--membind 0 hugeadm --pool-pages-min DEFAULT:$((total + 1)) " "$tmp/calls"
 }
 
+an_include_may_only_point_down() {
+	mkdir -p "$tmp"/lib/rvt/{core,verbs} "$tmp/elsewhere"
+	cd "$tmp"
+	echo '#include "core/low.h"' | tee elsewhere/lost.c >lib/rvt/verbs/high.h
+	echo '#include "../verbs/high.h"' >lib/rvt/core/low.h
+	"$top/devtools/layers" lib/rvt/verbs/high.h
+	expect_error "low.h may not include lib/rvt/verbs/high.h" "$top/devtools/layers" lib/rvt/core/low.h
+	expect_error "is in no layer" "$top/devtools/layers" elsewhere/lost.c
+}
+
 mistakes_are_named() {
 	expect_error "devtools/run perf" "$top/devtools/run" frob
 	expect_error "no row 'frob'" "$top/devtools/bench" frob
@@ -81,4 +91,5 @@ the_benchmark_judges_each_placement() {
 }
 
 run_cases the_summary_counts_cases_and_hidden_failures only_missing_packages_are_installed \
-	reserving_on_a_node_only_adds mistakes_are_named the_benchmark_judges_each_placement
+	reserving_on_a_node_only_adds an_include_may_only_point_down mistakes_are_named \
+	the_benchmark_judges_each_placement
