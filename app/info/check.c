@@ -255,8 +255,7 @@ static void check_device(const char *name, const char *cpus)
 	}
 	group = host_iommu_group(address);
 	if (is_bifurcated(address)) {
-		report(FINE, "binding", "%s stays bound to %s", address,
-		       host_driver(address).text);
+		report(FINE, "binding", "%s stays bound to %s", address, host_driver(address).text);
 	} else {
 		check_binding(address, group.text);
 		if (*group.text)

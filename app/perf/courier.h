@@ -41,7 +41,8 @@ struct courier_ops {
 	/** Makes progress. Returns how many messages it has put in the sink. */
 	uint32_t (*receive)(struct courier *courier);
 
-	/** Optional. Stops using the source and the sink. Also called, job or none, before close(). */
+	/** Optional. Stops using the source and the sink. Also called, job or none, before close().
+	 */
 	void (*release)(struct courier *courier);
 	void (*close)(struct courier *courier);
 };

@@ -155,9 +155,11 @@ static const char *parse(struct hfi *hfi, const uint32_t *file, size_t words)
 
 	if (fault)
 		return fault;
-	if (!get_field(&tables, SYSTEM_TABLE, SYSTEM_VERSION, 0, &version) || version < OLDEST_VERSION)
+	if (!get_field(&tables, SYSTEM_TABLE, SYSTEM_VERSION, 0, &version) ||
+	    version < OLDEST_VERSION)
 		return "its format is too old";
-	if (!get_field(&tables, SYSTEM_TABLE, SYSTEM_DEFAULT_CABLE_LOSS, 0, &platform->default_cable_loss) ||
+	if (!get_field(&tables, SYSTEM_TABLE, SYSTEM_DEFAULT_CABLE_LOSS, 0,
+		       &platform->default_cable_loss) ||
 	    !get_field(&tables, PORT_TABLE, PORT_TYPE, port, &platform->port_type) ||
 	    !get_field(&tables, PORT_TABLE, PORT_LOCAL_LOSS, port, &platform->local_loss) ||
 	    !get_field(&tables, PORT_TABLE, PORT_REMOTE_LOSS, port, &platform->remote_loss))
