@@ -23,8 +23,7 @@ void rvtd_announce_port(struct rvtd *rvtd)
 		.mtu = device->port.attr.active_mtu,
 		.window = RTE_MIN(device->caps.window, RING_PACKETS),
 		.active = rvt_load(&device->port.state) == IBV_PORT_ACTIVE,
-		.width = device->port.attr.active_width,
-		.speed = device->port.attr.active_speed,
+		.megabits = rvt_load(&device->port.megabits),
 	};
 
 	for (unsigned int i = 0; i < RVT_MAX_GIDS && port.gid_count < SHM_UPLINK_GIDS; i++)

@@ -2,32 +2,12 @@
 /* The link, and the firmware's events. The commands that these cause are never waited for. */
 #include "drivers/net/bnxt/bnxt.h"
 
-enum {
-	PHYSICAL_DISABLED = 3,
-	PHYSICAL_LINK_UP = 5,
-};
-
-/* How verbs spells each Ethernet speed: a lane's speed code, and a width code. */
-static const struct rate {
-	uint16_t speed_100mbps;
-	uint8_t speed, width;
-} rates[] = {
-	{2000, 64, 2}, {1000, 32, 2}, {500, 64, 1}, {400, 4, 2},
-	{250, 32, 1},  {100, 4, 1},   {0, 1, 1},
-};
-
 static void take_link_state(struct bnxt *bnxt, const struct hwrm_phy_state *state)
 {
-	struct ibv_port_attr *attr = &bnxt->device->port.attr;
 	struct rvt_ip_call call = rvt_bnxt_ip_call(bnxt);
 	bool up = state->link == PHY_LINK_UP;
-	const struct rate *rate = rates;
 
-	while (rate->speed_100mbps > state->speed_100mbps)
-		rate++;
-	attr->active_speed = rate->speed;
-	attr->active_width = rate->width;
-	attr->phys_state = up ? PHYSICAL_LINK_UP : PHYSICAL_DISABLED;
+	rvt_port_set_speed(bnxt->device, state->speed_100mbps * 100);
 	if (up && bnxt->device->port.state != IBV_PORT_ACTIVE)
 		rvt_ip_link_up(&bnxt->ip, &call);
 	rvt_port_set_state(bnxt->device, up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN);

@@ -171,6 +171,7 @@ static void describe_port(struct hfi *hfi)
 	port->pkey_tbl_len = RVT_MAX_PKEYS;
 	port->max_vl_num = 4; /* which stands for eight */
 	port->active_speed = SPEED_25G;
+	port->active_width = 1; /* until the link has trained */
 	rvt_port_set_state(device, IBV_PORT_DOWN);
 }
 

@@ -170,7 +170,7 @@ void rvt_roce_housekeep(struct rvt_engine *engine)
 		if (engine->index)
 			continue;
 		if (up)
-			rvt_roce_describe_speed(&engine->device->port.attr, roce->ethdev->megabits);
+			rvt_port_set_speed(engine->device, roce->ethdev->megabits);
 		rvt_port_set_state(engine->device, up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN);
 		if (up)
 			rvt_ip_link_up(&roce->host, &call);

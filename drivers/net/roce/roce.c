@@ -125,25 +125,6 @@ static int open_funnel(struct roce *roce)
 	return -rte_ring_init(ring, "rvt-funnel", FUNNEL_SLOTS, RING_F_SC_DEQ);
 }
 
-/* The nearest that verbs can say: one lane or four, of a speed that InfiniBand has a name for. */
-void rvt_roce_describe_speed(struct ibv_port_attr *attr, uint32_t megabits)
-{
-	static const struct {
-		uint32_t megabits;
-		uint8_t width, speed;
-	} rates[] = {{2500, 1, 1},    {5000, 1, 2},    {10000, 1, 8},
-		     {25000, 1, 32},  {40000, 2, 8},   {50000, 1, 64},
-		     {100000, 2, 32}, {200000, 2, 64}, {400000, 2, 128}};
-	unsigned int i = 0;
-
-	if (!megabits)
-		return;
-	while (i < RTE_DIM(rates) - 1 && rates[i].megabits < megabits)
-		i++;
-	attr->active_width = rates[i].width;
-	attr->active_speed = rates[i].speed;
-}
-
 static void describe(struct rvt_device *device, const struct roce *roce)
 {
 	const struct rvt_ethdev *ethdev = roce->ethdev;

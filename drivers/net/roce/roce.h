@@ -70,9 +70,6 @@ unsigned int rvt_roce_send_run(struct rvt_engine *engine, const struct rvt_tx_ru
 bool rvt_roce_flush(struct rvt_engine *engine);
 unsigned int rvt_roce_poll(struct rvt_engine *engine);
 
-/** Congestion control takes the line rate from these attributes. 0 leaves them as they are. */
-void rvt_roce_describe_speed(struct ibv_port_attr *attr, uint32_t megabits);
-
 /** Follows the link, and gives the IP host its ticks. */
 void rvt_roce_housekeep(struct rvt_engine *engine);
 

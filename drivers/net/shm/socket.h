@@ -60,8 +60,8 @@ struct shm_port {
 	uint32_t gid_count;
 	uint32_t mtu; /* enum ibv_mtu */
 	uint32_t window;
-	uint16_t active;
-	uint8_t width, speed; /* as in ibv_port_attr: congestion control starts from them */
+	uint32_t megabits;
+	uint32_t active;
 };
 
 struct shm_message {

@@ -117,8 +117,7 @@ static bool update_port(struct shm_device *shm, const struct shm_port *port)
 		return false;
 	*known = *port;
 	rvt_shm_set_mtu(shm);
-	shm->device->port.attr.active_width = port->width;
-	shm->device->port.attr.active_speed = port->speed;
+	rvt_port_set_speed(shm->device, port->megabits);
 	if (moved && shm->uplink.wanted) {
 		rvt_shm_list_gids(shm);
 		rvt_port_event(shm->device, IBV_EVENT_GID_CHANGE);

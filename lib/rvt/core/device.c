@@ -30,6 +30,12 @@ void rvt_port_set_state(struct rvt_device *device, enum ibv_port_state state)
 		rvt_port_event(device, was_active ? IBV_EVENT_PORT_ERR : IBV_EVENT_PORT_ACTIVE);
 }
 
+void rvt_port_set_speed(struct rvt_device *device, uint32_t megabits)
+{
+	if (megabits)
+		rvt_store(&device->port.megabits, megabits);
+}
+
 void rvt_device_fatal(struct rvt_device *device)
 {
 	if (atomic_exchange(&device->fatal, true))

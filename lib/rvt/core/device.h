@@ -58,7 +58,8 @@ struct rvt_caps {
 /** Changed under a token, and read anywhere: hold all tokens to change a table in use. */
 struct rvt_port {
 	_Atomic(enum ibv_port_state) state; /* set by rvt_port_set_state() */
-	struct ibv_port_attr attr;	    /* its state and counters are filled in on a query */
+	_Atomic uint32_t megabits;	    /* a second; set by rvt_port_set_speed() */
+	struct ibv_port_attr attr; /* a query fills in its state, counters and any unset speed */
 	union ibv_gid gid[RVT_MAX_GIDS];
 	uint16_t pkey[RVT_MAX_PKEYS];
 };
@@ -170,6 +171,9 @@ int rvt_find_gid(const struct rvt_device *device, const union ibv_gid *gid);
 
 /** Raises IBV_EVENT_PORT_ACTIVE or IBV_EVENT_PORT_ERR if the port becomes or stops being active. */
 void rvt_port_set_state(struct rvt_device *device, enum ibv_port_state state);
+
+/** From any thread. Congestion control starts from this rate. 0, for unknown, changes nothing. */
+void rvt_port_set_speed(struct rvt_device *device, uint32_t megabits);
 
 /** Raises an event of the port or the device in every context. */
 void rvt_port_event(struct rvt_device *device, enum ibv_event_type type);

@@ -81,15 +81,10 @@ void rvt_answer_mark(struct rvt_qp *qp)
 	}
 }
 
+/* In bytes a nanosecond. */
 static float line_rate(const struct rvt_qp *qp)
 {
-	/* By the bit that is set in active_width and active_speed. */
-	static const float lanes[8] = {1, 4, 8, 12, 2, 1, 1, 1};
-	static const float gigabits[8] = {2.5f, 5, 10, 10, 14, 25, 50, 100};
-	const struct ibv_port_attr *port = &qp->device->port.attr;
-
-	return lanes[rte_bsf32(port->active_width | 0x80)] *
-	       gigabits[rte_bsf32(port->active_speed | 0x80)] / 8;
+	return (float)rvt_load(&qp->device->port.megabits) / 8000;
 }
 
 /* Runs the periods that have passed, in place of a timer. Back at line rate, pacing ends. */

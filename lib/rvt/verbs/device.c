@@ -10,6 +10,7 @@
 #include <stdio.h>
 
 #define DEFAULT_SPEC "shm"
+#define DEFAULT_MEGABITS 25000
 #define DEFAULT_PKEY 0xffff
 #define MILLION (1 << 20)
 
@@ -68,8 +69,6 @@ static const struct ibv_port_attr default_port = {
 	.max_msg_sz = RVT_MAX_MESSAGE,
 	.pkey_tbl_len = 1,
 	.max_vl_num = 1,
-	.active_width = 1,  /* one lane */
-	.active_speed = 32, /* of 25 Gb/s */
 	.link_layer = IBV_LINK_LAYER_ETHERNET,
 	.flags = IBV_QPF_GRH_REQUIRED,
 };
@@ -127,6 +126,7 @@ static int prepare(struct rvt_device *device, const char *spec)
 	device->engine_count = device->settings.engines;
 	device->caps = default_caps;
 	device->port.attr = default_port;
+	rvt_port_set_speed(device, DEFAULT_MEGABITS);
 	device->port.pkey[0] = DEFAULT_PKEY;
 	err = rvt_stats_open(device, spec);
 	if (err)

@@ -56,6 +56,23 @@ static void read_port(struct ibv_context *context, void *to, const void *from, s
 	rvt_engines_release(device);
 }
 
+/* The nearest that verbs can say: one lane or four, of a speed that InfiniBand has a name for. */
+static void describe_speed(struct ibv_port_attr *attr, uint32_t megabits)
+{
+	static const struct {
+		uint32_t megabits;
+		uint8_t width, speed;
+	} rates[] = {{2500, 1, 1},    {5000, 1, 2},    {10000, 1, 8},
+		     {25000, 1, 32},  {40000, 2, 8},   {50000, 1, 64},
+		     {100000, 2, 32}, {200000, 2, 64}, {400000, 2, 128}};
+	unsigned int i = 0;
+
+	while (i < RTE_DIM(rates) - 1 && rates[i].megabits < megabits)
+		i++;
+	attr->active_width = rates[i].width;
+	attr->active_speed = rates[i].speed;
+}
+
 int rvt_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
 {
 	struct rvt_device *device;
@@ -66,6 +83,8 @@ int rvt_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_at
 	device = rvt_device_of(context);
 	read_port(context, attr, &device->port.attr, sizeof(*attr));
 	attr->state = device->port.state;
+	if (!attr->active_speed)
+		describe_speed(attr, rvt_load(&device->port.megabits));
 	if (!attr->phys_state)
 		attr->phys_state =
 			attr->state > IBV_PORT_DOWN ? PHYSICAL_LINK_UP : PHYSICAL_POLLING;

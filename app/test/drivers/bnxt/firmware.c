@@ -277,6 +277,16 @@ TEST(the_port_follows_the_link)
 	expect_working(&p.a, &p.b);
 }
 
+TEST(a_link_of_100_gigabits_is_four_lanes_of_25)
+{
+	struct pair p = cards_connect(IBV_QPT_RC);
+	struct ibv_port_attr port;
+
+	DONE(rvt_query_port(p.a.context, 1, &port));
+	EXPECT_EQ(port.active_width, 2);
+	EXPECT_EQ(port.active_speed, 32);
+}
+
 TEST(an_echo_request_is_answered)
 {
 	cards_connect(IBV_QPT_RC);
