@@ -290,6 +290,8 @@ int info_check(const char *root, char *const *addresses, const char *cpus)
 {
 	if (cpus && !cpus_are_valid(cpus))
 		errx(EXIT_USAGE, "--lcores takes a list of CPUs such as 2,4-5, not \"%s\"", cpus);
+	if (cpus && *cpus == '[') /* the kernel's lists, which the advice gives, have no brackets */
+		cpus = strndupa(cpus + 1, strlen(cpus) - 2);
 	if (chdir(root) || access("sys", F_OK))
 		err(EXIT_USAGE, "cannot read /sys under %s", root);
 	check_hugepages();

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "app/info/host.h"
 
+#include "util/scan.h"
+
 #include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -108,32 +110,22 @@ unsigned long host_lockable_kib(void)
 	return exempt || unlimited ? HOST_NO_LIMIT : strtoul(limit, NULL, 10) / 1024;
 }
 
-/* libnuma's parser knows only the CPUs of the machine that it runs on. */
-static bool parse_cpus(const char *list, cpu_set_t *cpus)
+static bool parse_cpus(const char *list, cpu_set_t *set)
 {
-	CPU_ZERO(cpus);
-	while (*list) {
-		char *end;
-		unsigned long first = strtoul(list, &end, 10), last = first;
+	int cpus[CPU_SETSIZE];
+	unsigned int count = rvt_scan_cpus(list, cpus, CPU_SETSIZE);
 
-		if (end != list && *end == '-') {
-			list = end + 1;
-			last = strtoul(list, &end, 10);
-		}
-		if (end == list || last < first || last >= CPU_SETSIZE || (*end && *end != ','))
-			return false;
-		while (first <= last)
-			CPU_SET(first++, cpus);
-		list = end + !!*end;
-	}
-	return true;
+	CPU_ZERO(set);
+	for (unsigned int i = 0; i < count; i++)
+		CPU_SET(cpus[i], set);
+	return count;
 }
 
 bool cpus_are_valid(const char *list)
 {
 	cpu_set_t cpus;
 
-	return *list && parse_cpus(list, &cpus);
+	return parse_cpus(list, &cpus);
 }
 
 bool cpus_include(const char *list, const char *part)

@@ -121,10 +121,12 @@ badly_chosen_cores_are_named() {
 	make_host
 	diagnosed 0 'not all of CPUs 2 are' 'from 8-15' --lcores 2
 	diagnosed 0 'other tasks can interrupt' 'isolcpus=9,14' --lcores 9,14
+	diagnosed 0 'other tasks can interrupt' 'isolcpus=9,14 ' --lcores '[9,14]'
 	diagnosed 1 'not all of 16 exist' 'from 0-15' --lcores 16
 	put sys/devices/system/cpu/isolated ''
 	diagnosed 0 'isolated: none' 'isolcpus=15 '
 	expect_error 'list of CPUs' rvt-info --check --root "$tmp" --lcores 3-
+	expect_error 'list of CPUs' rvt-info --check --root "$tmp" --lcores 3,
 	expect_error 'cannot read /sys' rvt-info --check --root "$tmp/proc"
 }
 

@@ -2,6 +2,7 @@
 #include "core/spec.h"
 
 #include "core/driver.h"
+#include "util/scan.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -52,22 +53,10 @@ static bool parse_text(const struct rvt_option *option, const char *text, void *
 	return true;
 }
 
-/* Decimal, or hexadecimal after 0x. Returns the rest of the text, or NULL. */
-static const char *scan_number(const char *text, uint64_t *number)
-{
-	char *rest;
-
-	if (!isdigit((unsigned char)*text))
-		return NULL;
-	errno = 0;
-	*number = strtoull(text, &rest, strncmp(text, "0x", 2) ? 10 : 16);
-	return errno ? NULL : rest;
-}
-
 static bool parse_number(const struct rvt_option *option, const char *text, void *value)
 {
 	uint64_t *number = value;
-	const char *rest = scan_number(text, number);
+	const char *rest = rvt_scan_number(text, number);
 
 	return rest && !*rest && *number >= option->min && *number <= option->max;
 }
@@ -98,34 +87,13 @@ static bool parse_choice(const struct rvt_option *option, const char *text, void
 	return false;
 }
 
-static const char *scan_cpu_range(const char *text, struct rvt_cpu_list *list)
-{
-	uint64_t first = 0, last;
-
-	text = scan_number(text, &first);
-	last = first;
-	if (text && *text == '-')
-		text = scan_number(text + 1, &last);
-	if (!text || first > last || last >= CPU_SETSIZE ||
-	    last - first >= RVT_MAX_ENGINES - list->count)
-		return NULL;
-	while (first <= last)
-		list->cpu[list->count++] = (int)first++;
-	return text;
-}
-
 static bool parse_cpus(const struct rvt_option *option __rte_unused, const char *text, void *value)
 {
 	struct rvt_cpu_list *list = value;
-	bool bracketed = *text == '[';
 
 	*list = (struct rvt_cpu_list){.none = !strcmp(text, "none")};
-	if (list->none)
-		return true;
-	text = scan_cpu_range(text + bracketed, list);
-	while (text && *text == ',')
-		text = scan_cpu_range(text + 1, list);
-	return text && !strcmp(text, bracketed ? "]" : "");
+	list->count = rvt_scan_cpus(text, list->cpu, RTE_DIM(list->cpu));
+	return list->none || list->count;
 }
 
 static int set_option(const struct rvt_option *option, const char *text, void *base)
