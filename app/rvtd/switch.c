@@ -2,8 +2,8 @@
 /* Where each packet goes: out through the port, or to the client that its QP number names. */
 #include "app/rvtd/rvtd.h"
 #include "drivers/common/ip/host.h"
+#include "wire/gid.h"
 #include "wire/header.h"
-#include "wire/sockaddr.h"
 
 #include <unistd.h>
 

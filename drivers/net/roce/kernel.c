@@ -3,6 +3,7 @@
 
 #include "drivers/common/roce/frame.h"
 #include "util/log.h"
+#include "wire/sockaddr.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
@@ -28,14 +29,6 @@ static bool gid_of(int family, const void *address, union ibv_gid *gid)
 	return family == AF_INET || family == AF_INET6;
 }
 
-static bool gid_of_socket(const struct sockaddr *address, union ibv_gid *gid)
-{
-	if (address && address->sa_family == AF_INET)
-		return gid_of(AF_INET, &((const struct sockaddr_in *)address)->sin_addr, gid);
-	return address &&
-	       gid_of(address->sa_family, &((const struct sockaddr_in6 *)address)->sin6_addr, gid);
-}
-
 static bool is_link_local(const union ibv_gid *gid)
 {
 	return gid->raw[0] == 0xfe && (gid->raw[1] & 0xc0) == 0x80;
@@ -58,8 +51,12 @@ static void list_addresses(const struct ifaddrs *entry, const char *iface, char 
 		char item[INET6_ADDRSTRLEN + 8];
 		union ibv_gid gid, mask;
 
-		if (strcmp(entry->ifa_name, iface) != 0 || !gid_of_socket(entry->ifa_addr, &gid) ||
-		    !gid_of_socket(entry->ifa_netmask, &mask) || is_link_local(&gid))
+		if (strcmp(entry->ifa_name, iface) != 0 || !rvt_is_ip(entry->ifa_addr) ||
+		    !rvt_is_ip(entry->ifa_netmask))
+			continue;
+		gid = rvt_gid_of_sockaddr(entry->ifa_addr);
+		mask = rvt_gid_of_sockaddr(entry->ifa_netmask);
+		if (is_link_local(&gid))
 			continue;
 		snprintf(item, sizeof(item), "%s/%d", rvt_gid_format(&gid).text,
 			 __builtin_popcountll(mask.global.subnet_prefix) +
@@ -194,8 +191,12 @@ int rvt_kernel_share(const char *iface, struct rvt_ip_host *host, struct rvt_ker
 		return rvt_fail(errno, "cannot list the addresses of %s: %m", iface);
 	for (const struct ifaddrs *entry = list; entry && !error; entry = entry->ifa_next) {
 		union ibv_gid gid;
-		int index = gid_of_socket(entry->ifa_addr, &gid) ? rvt_ip_find(host, &gid) : -1;
+		int index;
 
+		if (!rvt_is_ip(entry->ifa_addr))
+			continue;
+		gid = rvt_gid_of_sockaddr(entry->ifa_addr);
+		index = rvt_ip_find(host, &gid);
 		if (index < 0 || host->kernel_owned >> index & 1)
 			continue;
 		host->kernel_owned |= 1u << index;

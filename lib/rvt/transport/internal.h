@@ -163,7 +163,6 @@ static inline void rvt_describe_receive(const struct rvt_qp *qp, struct ibv_wc *
 void rvt_set_path(struct rvt_qp *qp, const struct ibv_ah_attr *attr, uint32_t dest_qpn);
 void rvt_classify_path(struct rvt_qp *qp);
 void rvt_update_bth(struct rvt_qp *qp);
-void rvt_migrate(struct rvt_qp *qp);
 bool rvt_follow_migration(struct rvt_qp *qp, const struct rvt_header *header);
 
 /** Whether a packet comes from the other end of a connected QP's path. */

@@ -3,6 +3,36 @@
 #include "transport/extension.h"
 #include "transport/selective.h"
 
+void rvt_free_responses(struct rvt_qp *qp)
+{
+	struct rvt_responder *responder = &qp->responder;
+
+	rvt_pool_free(&qp->device->pool, responder->response,
+		      (responder->response_mask + 1) * sizeof(*responder->response));
+}
+
+/* One more than the depth, for the peer's reserved request. */
+int rvt_reserve_responses(struct rvt_qp *qp, uint32_t depth)
+{
+	struct rvt_responder *responder = &qp->responder;
+	uint32_t size = rte_align32pow2(depth + 1 + qp->device->caps.private_responses);
+	struct rvt_response *ring;
+
+	if (rvt_is_offload(qp->device) ||
+	    (responder->response && size <= responder->response_mask + 1))
+		return 0;
+	ring = rvt_pool_alloc(&qp->device->pool, size * sizeof(*ring));
+	if (!ring)
+		return rvt_fail(ENOMEM, "out of memory for max_dest_rd_atomic %u", depth);
+	for (uint32_t age = 1; age <= responder->remembered; age++)
+		ring[(responder->accepted - age) % size] =
+			*rvt_response_at(qp, responder->accepted - age);
+	rvt_free_responses(qp);
+	responder->response = ring;
+	responder->response_mask = size - 1;
+	return 0;
+}
+
 struct rvt_response *rvt_find_response(const struct rvt_qp *qp, uint32_t psn, uint32_t *index)
 {
 	for (uint32_t age = 1; age <= qp->responder.remembered; age++) {

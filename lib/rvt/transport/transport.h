@@ -31,6 +31,13 @@ void rvt_transport_remove_timers(struct rvt_qp *qp);
 /** Takes the attributes in @p mask from qp->attr. */
 void rvt_transport_configure(struct rvt_qp *qp, int mask);
 
+/** Moves to the alternate path. */
+void rvt_migrate(struct rvt_qp *qp);
+
+/** Grows the ring of reads and atomics that the responder remembers, keeping those in it. */
+int rvt_reserve_responses(struct rvt_qp *qp, uint32_t depth);
+void rvt_free_responses(struct rvt_qp *qp);
+
 void rvt_stop_rc_timers(struct rvt_qp *qp);
 
 /** Raises IBV_EVENT_COMM_EST if it is due. */

@@ -5,7 +5,7 @@
 
 #include "core/driver.h"
 
-/** Opens a driver that is not in that list. It finds @p arg in device->open_arg. */
+/** Opens a driver that is not in rvt_drivers[]. It finds @p arg in device->open_arg. */
 struct ibv_context *rvt_open_driver(const struct rvt_driver *driver, const char *spec, void *arg);
 
 #endif

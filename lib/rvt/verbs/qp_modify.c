@@ -1,42 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Carrying out modify-QP. qp_rules.c says what is allowed. */
-#include "transport/internal.h"
+#include "transport/opfn.h"
+#include "transport/transport.h"
 #include "verbs/object.h"
 #include "verbs/qp_reset.h"
 #include "verbs/qp_rules.h"
 
 /* Verbs PSNs have 24 bits, even where the wire has more. Programs pass random upper bits. */
 #define VERBS_PSN_MASK 0xffffff
-
-void rvt_free_responses(struct rvt_qp *qp)
-{
-	struct rvt_responder *responder = &qp->responder;
-
-	rvt_pool_free(&qp->device->pool, responder->response,
-		      (responder->response_mask + 1) * sizeof(*responder->response));
-}
-
-/* One more than the depth, for the peer's reserved request. */
-static int make_room_for_responses(struct rvt_qp *qp, uint32_t depth)
-{
-	struct rvt_responder *responder = &qp->responder;
-	uint32_t size = rte_align32pow2(depth + 1 + qp->device->caps.private_responses);
-	struct rvt_response *ring;
-
-	if (rvt_is_offload(qp->device) ||
-	    (responder->response && size <= responder->response_mask + 1))
-		return 0;
-	ring = rvt_pool_alloc(&qp->device->pool, size * sizeof(*ring));
-	if (!ring)
-		return rvt_fail(ENOMEM, "out of memory for max_dest_rd_atomic %u", depth);
-	for (uint32_t age = 1; age <= responder->remembered; age++)
-		ring[(responder->accepted - age) % size] =
-			*rvt_response_at(qp, responder->accepted - age);
-	rvt_free_responses(qp);
-	responder->response = ring;
-	responder->response_mask = size - 1;
-	return 0;
-}
 
 /* The poster's lock covers the change of state too, so that no request falls between the two. */
 static int leave_sqe(struct rvt_qp *qp)
@@ -112,7 +83,7 @@ static int modify(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int mask)
 		err = rvt_fail(EIO, "%s has failed: close it and open it again",
 			       qp->device->ibv.name);
 	if (!err && mask & IBV_QP_MAX_DEST_RD_ATOMIC)
-		err = make_room_for_responses(qp, attr->max_dest_rd_atomic);
+		err = rvt_reserve_responses(qp, attr->max_dest_rd_atomic);
 	if (!err)
 		err = RVT_ASK_DRIVER(qp->device, modify_qp, qp, attr, mask);
 	if (!err && from == IBV_QPS_SQE && to == IBV_QPS_RTS)

@@ -13,6 +13,4 @@ void rvt_unbind_windows(struct rvt_qp *qp);
 /** Empties a QP and removes its completions, under the mutex and the token. */
 void rvt_reset_qp(struct rvt_qp *qp);
 
-void rvt_free_responses(struct rvt_qp *qp);
-
 #endif
