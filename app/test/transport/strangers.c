@@ -109,6 +109,21 @@ TEST(a_packet_from_another_address_is_dropped_and_counted)
 	expect_ignored(&p, "drop_address", 1);
 }
 
+TEST(a_report_or_cnp_from_another_address_or_partition_is_dropped_and_counted)
+{
+	struct pair p = played_pair(IBV_QPT_RC);
+	struct end stranger = p.b;
+
+	stranger.context = bench_open(NULL);
+	wire_send(&stranger, (struct frame){OP_CNP, .length = 16});
+	wire_send(&stranger, (struct frame){OP_REQUEST_REPORT, .length = 12});
+	expect_ignored(&p, "drop_address", 2);
+	EXPECT_EQ(counted(p.a.context, "rx_cnps"), 0);
+	wire_send(&p.b, (struct frame){OP_REQUEST_REPORT, .pkey = 0x8001, .length = 12});
+	expect_ignored(&p, "drop_pkey", 1);
+	expect_still_listening(&p);
+}
+
 static void try_partitions(enum ibv_qp_type type, uint8_t opcode)
 {
 	struct pair p = played_pair(type);
