@@ -4,6 +4,7 @@
  * port is a pair of rings: the appliance puts in the frames that are rvt's, and sends what comes
  * out. Its second lcore runs that switch, rvt's engine and a CQ poller, all as services.
  *
+ *	cc appliance.c $(pkg-config --cflags --libs rvt libdpdk) -lrte_net_ring -o appliance
  *	appliance -l 0-1 -a 0000:3b:00.0 -- 10.0.0.2
  *	rdma_client -s 10.0.0.2			(on another host)
  */

@@ -66,7 +66,15 @@ a_program_built_with_pkg_config_moves_data() {
 	play "$tmp/pingpong"
 }
 
+the_appliance_builds_as_its_comment_says() {
+	cd "$tmp" || exit
+	cp "$examples"/{appliance.c,example.h} .
+	eval "$(grep -oP '^ \*\t\Kcc .*' appliance.c)"
+	expect_text "$(ldd appliance)" librte_net_ring
+}
+
 a_static_program_has_dpdk_and_its_drivers_inside() {
+	[[ $(nm "$libdir/librvt.a") != *__gcov_init* ]] || skip "rvt.pc does not name gcov's runtime"
 	compile cc '--static --cflags --libs' "$examples/pingpong.c" -o "$tmp/pingpong"
 	[[ $(readelf -d "$tmp/pingpong") != *@(librvt|librte_)* ]] || fail "it needs shared libraries"
 	play "$tmp/pingpong" "roce,memif=$tmp/wire,ip=10.0.0."{1,2} 10.0.0.1
@@ -104,4 +112,5 @@ each_program_has_a_man_page_with_its_options() {
 # shellcheck disable=SC2034
 installed_cases=(the_library_exports_the_headers_calls_and_no_more the_headers_serve_c_and_cxx
 	a_program_built_with_pkg_config_moves_data a_static_program_has_dpdk_and_its_drivers_inside
-	the_programs_run each_program_has_a_man_page_with_its_options)
+	the_appliance_builds_as_its_comment_says the_programs_run
+	each_program_has_a_man_page_with_its_options)
