@@ -6,7 +6,7 @@
 prepare() (
 	need busybox busybox-static; need cpio cpio; need xz xz-utils
 	! ldd "$(command -v busybox)" &>/dev/null || die "install the Debian package busybox-static"
-	cd "$cache"
+	cd "$cache" || exit
 	rm -rf apt kernel initramfs ./*.deb
 	# Lists of its own: the machine's may be missing, or name a kernel that the mirror has dropped.
 	mkdir -p apt/partial
