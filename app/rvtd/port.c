@@ -2,12 +2,10 @@
 /* Runs the switch inside the port's engine, by wrapping the port's driver. */
 #include "app/rvtd/rvtd.h"
 
+#include "util/nap.h"
+
 #include <sys/epoll.h>
 #include <unistd.h>
-
-/** With progress=auto, bounds on how often a port without a wait descriptor is looked at. */
-#define SHORTEST_NAP (SHM_MILLISECOND / 50)
-#define LONGEST_NAP (2 * SHM_MILLISECOND)
 
 static struct rvtd rvtd;
 
@@ -76,12 +74,11 @@ static void listen_to_wire(int fd)
 static uint64_t prepare_sleep(struct rvt_engine *engine, bool attended)
 {
 	uint64_t longest = rvtd.wire->prepare_sleep(engine, attended);
-	uint64_t blind = RTE_MAX((engine->now - rvtd.last_work) / 4, SHORTEST_NAP);
 
 	listen_to_wire(engine->wait_fd);
 	engine->wait_fd = rvtd.hub.epoll_fd;
 	if (rvtd.wire_fd < 0)
-		longest = RTE_MIN(longest, RTE_MIN(blind, LONGEST_NAP));
+		longest = RTE_MIN(longest, rvt_blind_nap(engine->now - rvtd.last_work));
 	return RTE_MIN(longest, rvt_shm_hub_prepare_sleep(&rvtd.hub, attended));
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/driver.h"
 #include "engine/progress.h"
+#include "util/nap.h"
 #include "util/thread.h"
 
 #include <poll.h>
@@ -21,8 +22,6 @@
 
 #define ATTENDED_VISITS 16 /* more than a program makes when it drains a CQ before it sleeps */
 #define ATTENDED_NAP_NS 1000000
-#define SHORTEST_NAP_NS 20000
-#define LONGEST_NAP_NS 8000000
 #define TIMER_SLACK_NS 5000
 #define TIME_SLICE_NS 100000
 
@@ -102,14 +101,6 @@ static bool program_attends(struct rvt_background *background)
 	return background->attended;
 }
 
-/* For work that no descriptor will announce: a fraction of the time that it has been quiet. */
-static uint64_t back_off(const struct rvt_background *background, uint64_t now)
-{
-	uint64_t nap = RTE_MAX((now - background->last_work) / 4, (uint64_t)SHORTEST_NAP_NS);
-
-	return RTE_MIN(nap, (uint64_t)LONGEST_NAP_NS);
-}
-
 /* Under the token. Returns how long to sleep. */
 static uint64_t plan_sleep(struct rvt_background *background)
 {
@@ -126,7 +117,7 @@ static uint64_t plan_sleep(struct rvt_background *background)
 	engine->wake_at = RVT_NEVER;
 	deadline = rvt_engine_deadline(engine);
 	if (!deadline || engine->wait_fd < 0)
-		nap = RTE_MIN(nap, back_off(background, now));
+		nap = RTE_MIN(nap, rvt_blind_nap(now - background->last_work));
 	if (deadline && deadline != RVT_NEVER)
 		nap = RTE_MIN(nap, deadline - RTE_MIN(deadline, now));
 	if (nap != RVT_NEVER)
