@@ -76,11 +76,16 @@ TEST(a_reopened_device_takes_another_block)
 TEST(qps_of_later_blocks_are_reached)
 {
 	struct pair p = pair_connect(IBV_QPT_RC, .keys = ALONE), late;
+	uint32_t first_block = p.b.qp->qp_num / SHM_BLOCK_SIZE, qpn;
 
 	for (int i = 0; i < 2 * SHM_BLOCK_SIZE; i++)
 		small_qp(&p.b);
+	/* Numbers start where the clock says, and wrap round to the first block's free ones. */
+	do
+		qpn = small_qp(&p.b)->qp_num;
+	while (qpn / SHM_BLOCK_SIZE == first_block || (qpn + 1) % SHM_BLOCK_SIZE == 0);
 	late = pair_started(pair_sibling(&p));
-	EXPECT(late.b.qp->qp_num / SHM_BLOCK_SIZE != p.b.qp->qp_num / SHM_BLOCK_SIZE);
+	EXPECT(late.b.qp->qp_num / SHM_BLOCK_SIZE != first_block);
 	expect_working(&late.a, &late.b);
 	expect_working(&late.b, &late.a);
 	expect_working(&p.a, &p.b);
