@@ -113,10 +113,10 @@ two_copies_of_rvt_can_share_a_process() {
 }
 
 an_unmodified_program_is_traced_under_rvt_run() {
-	need_command rping
+	need_command rdma_client
 	cd "$tmp"
-	# Nobody listens there, so its request is rejected.
-	RVT_DEV=shm,uplink=none timeout 100 rvt-run --trace out sh -c 'cd / && rping -c -a 127.0.0.1 -p 1' || true
+	# Nobody listens there, so its request is rejected. rping would then exit in two threads at once.
+	RVT_DEV=shm,uplink=none timeout 100 rvt-run --trace out sh -c 'cd / && rdma_client -s 127.0.0.1 -p 1' || true
 	decode out | grep 'rvt0 post_send qpn=0x1 '
 }
 
