@@ -20,6 +20,21 @@ static enum ibv_qp_state state_now(struct world *world, const struct side *side)
 	return attr.qp_state;
 }
 
+/* In real time the QP may fail first, and a card says so later. Nothing else excuses a refusal. */
+static void set_state_unless_failed(struct world *world, struct side *side, enum ibv_qp_state state)
+{
+	struct ibv_qp_attr attr = {.qp_state = state};
+	uint64_t until = world_now(world) + DRAIN_LIMIT;
+
+	if (!rvt_modify_qp(side->qp, &attr, IBV_QP_STATE))
+		return;
+	while (state_now(world, side) != IBV_QPS_ERR) {
+		if (world->link || world_now(world) > until)
+			world_fail(world, "healthy QP %u was refused state %d", side->qpn, state);
+		poll_host(world, side->host);
+	}
+}
+
 static void create_qp(struct world *world, struct side *side, struct host *host,
 		      enum ibv_qp_type type)
 {
@@ -161,7 +176,7 @@ static void fail_qp(struct world *world, struct side *side)
 static void resume(struct world *world, struct side *side)
 {
 	if (side->paused && state_now(world, side) == IBV_QPS_SQD)
-		set_state(world, side, IBV_QPS_RTS);
+		set_state_unless_failed(world, side, IBV_QPS_RTS);
 	side->paused = false;
 }
 
@@ -206,7 +221,7 @@ void connection_disturb(struct world *world, struct connection *connection)
 	} else if (choice <= 4) {
 		start_draining(world, connection);
 	} else if (state_now(world, side) == IBV_QPS_RTS) {
-		set_state(world, side, IBV_QPS_SQD);
+		set_state_unless_failed(world, side, IBV_QPS_SQD);
 		side->paused = true;
 	}
 }
