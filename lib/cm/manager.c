@@ -167,7 +167,7 @@ static void free_manager(struct rvt_cm *cm)
 		free(early);
 	}
 	for (unsigned int i = 0; i < cm->port_count; i++) {
-		rvt_progress(cm->port[i].context);
+		rvt_settle(cm->port[i].context);
 		rvt_cm_port_close(&cm->port[i]);
 	}
 	if (cm->wake_fd >= 0)

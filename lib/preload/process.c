@@ -158,7 +158,7 @@ static void append_counters(const char *path, struct ibv_context *context)
 		close(fd);
 }
 
-/* Sends the acknowledgements that are still owed, as a card would have done already. */
+/* Sends the messages and ACKs that are still owed, as a card would have done already. */
 static void settle_devices(void)
 {
 	const char *path = getenv("RVT_COUNTERS");
@@ -167,7 +167,7 @@ static void settle_devices(void)
 		struct ibv_context *context = devices[i].context;
 
 		if (context)
-			rvt_progress(context);
+			rvt_settle(context);
 		if (context && path && *path)
 			append_counters(path, context);
 	}
@@ -194,8 +194,8 @@ __attribute__((destructor)) static void leave(void)
 	pthread_mutex_unlock(&mutex);
 }
 
-/* Forked workers end here, without destructors. So may signal handlers: this takes no lock,
- * but to save a trace. */
+/* Forked workers end here, without destructors. So may signal handlers: this waits a second at
+ * most for a device, and takes no other lock but to save a trace. */
 void _exit(int status)
 {
 	if (owner == getpid()) {

@@ -111,6 +111,12 @@ int rvt_query_counter(struct ibv_context *context, const char *name, uint64_t *v
  */
 int rvt_progress(struct ibv_context *context);
 
+/**
+ * Like rvt_progress(), but waits its turn at each engine, so that a last message or ACK leaves
+ * before the program exits. It waits for no reply. EBUSY if an engine stays taken for a second.
+ */
+int rvt_settle(struct ibv_context *context);
+
 /** The engine that a QP belongs to. Consecutive QPs take turns. */
 unsigned int rvt_qp_engine(const struct ibv_qp *qp);
 

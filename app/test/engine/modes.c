@@ -26,6 +26,31 @@ TEST(with_caller_progress_nothing_happens_between_calls)
 	EXPECT(arrived(&p.a, &p.b, 8));
 }
 
+TEST(settling_sends_what_a_stalled_waiter_has_held_up)
+{
+	struct pair p = threaded_pair("progress=caller");
+	struct rvt_engine *engine = rvt_qp_of(p.a.qp)->engine;
+
+	engine->waiters++; /* as a thread does that loses its CPU while it waits for the token */
+	post_write(&p.a, &p.b, 8);
+	rvt_progress(p.a.context);
+	EXPECT_EQ(counted(p.a.context, "tx_packets"), 0);
+	DONE(rvt_settle(p.a.context));
+	EXPECT_EQ(counted(p.a.context, "tx_packets"), 1);
+	engine->waiters--;
+}
+
+TEST(settling_gives_up_on_a_token_that_is_never_released)
+{
+	struct pair p = threaded_pair("progress=caller");
+	struct rvt_engine *engine = rvt_qp_of(p.a.qp)->engine;
+
+	engine->token = true;
+	EXPECT_EQ(rvt_settle(p.a.context), EBUSY);
+	engine->token = false;
+	expect_working(&p.a, &p.b);
+}
+
 TEST(consecutive_qps_take_turns_on_the_engines_and_share_a_cq)
 {
 	struct pair p = pair_connect(IBV_QPT_RC, .keys = "engines=3", .b_keys = "engines=2");

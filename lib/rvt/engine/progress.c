@@ -9,6 +9,9 @@
 /* An lcore keeps the token for this many polls, unless a control call asks for it. */
 #define POLLS_PER_TOKEN 16
 
+/* An exit from a signal handler may have interrupted the holder of the token. */
+#define SETTLE_PATIENCE_NS 1000000000
+
 /* Lets go of the token, then serves the doorbells of any thread that found it taken. */
 void rvt_engine_release(struct rvt_engine *engine)
 {
@@ -28,16 +31,25 @@ void rvt_engine_release(struct rvt_engine *engine)
 	}
 }
 
-void rvt_engine_hold(struct rvt_engine *engine)
+/* Returns whether it got the token before rvt_clock() reached @p limit. */
+static bool await_token(struct rvt_engine *engine, uint64_t limit)
 {
 	unsigned int turns = 0;
+	bool busy;
 
-	if (!rvt_engine_try(engine)) {
-		engine->waiters++;
-		while (rvt_load(&engine->token) || atomic_exchange(&engine->token, true))
-			rvt_wait_turn(&turns);
-		engine->waiters--;
-	}
+	if (rvt_engine_try(engine))
+		return true;
+	engine->waiters++;
+	while ((busy = rvt_load(&engine->token) || atomic_exchange(&engine->token, true)) &&
+	       (limit == RVT_NEVER || rvt_clock() < limit))
+		rvt_wait_turn(&turns);
+	engine->waiters--;
+	return !busy;
+}
+
+void rvt_engine_hold(struct rvt_engine *engine)
+{
+	await_token(engine, RVT_NEVER);
 	engine->now = rvt_engine_clock(engine);
 }
 
@@ -115,6 +127,24 @@ int rvt_progress(struct ibv_context *context)
 {
 	RVT_REQUIRE_OR(-EINVAL, context);
 	return (int)rvt_progress_device(rvt_device_of(context));
+}
+
+int rvt_settle(struct ibv_context *context)
+{
+	RVT_REQUIRE(context);
+	struct rvt_device *device = rvt_device_of(context);
+	uint64_t limit = rvt_clock() + SETTLE_PATIENCE_NS;
+
+	for (unsigned int i = 0; i < device->engine_count; i++) {
+		struct rvt_engine *engine = &device->engine[i];
+
+		if (!await_token(engine, limit))
+			return EBUSY;
+		rvt_engine_poll(engine, rvt_engine_clock(engine));
+		rvt_engine_send(engine);
+		rvt_engine_release(engine);
+	}
+	return 0;
 }
 
 static unsigned int run_on_lcore(void *arg)
