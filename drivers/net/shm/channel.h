@@ -3,6 +3,7 @@
 #ifndef RVT_SHM_CHANNEL_H
 #define RVT_SHM_CHANNEL_H
 
+#include "drivers/net/shm/bulk.h"
 #include "drivers/net/shm/socket.h"
 #include "rvt_driver.h"
 
@@ -35,7 +36,6 @@ struct shm_channel {
 	uint32_t generation; /* changes when the peer goes, for those who remember the channel */
 	uint32_t epoch;	     /* changes then too, and with each new address */
 	bool unflushed, watched;
-	uint8_t distance; /* how many of the latest reads of the peer's cursors were slow */
 	union shm_cursors produced, freed;
 	uint64_t held; /* a control word that is yet to be stored, or 0 */
 	uint32_t held_slot;
@@ -46,6 +46,7 @@ struct shm_channel {
 	uint32_t watched_slot;	/* the peer is late if it has not passed this one... */
 	uint64_t late_at;	/* ...by this time */
 	uint64_t stalled_since; /* or 0 */
+	struct shm_bulk bulk;
 
 	enum shm_channel_state state;
 	int fd;

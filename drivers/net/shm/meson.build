@@ -1,3 +1,3 @@
 rvt_drivers += 'shm'
-rvt_sources += files('addresses.c', 'channel.c', 'device.c', 'hub.c', 'lease.c', 'multicast.c',
-	'poll.c', 'put.c', 'send.c', 'socket.c', 'steer.c', 'uplink.c')
+rvt_sources += files('addresses.c', 'bulk.c', 'channel.c', 'device.c', 'hub.c', 'lease.c',
+	'multicast.c', 'poll.c', 'put.c', 'send.c', 'socket.c', 'steer.c', 'uplink.c')

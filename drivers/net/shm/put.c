@@ -1,19 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "drivers/net/shm/put.h"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
 /** Light traffic stays within this much of the data area, so the rest never takes memory. */
 #define LIGHT_LINES 512
-
-/** From this length on, payload for a peer that shares no cache goes by way of memory. */
-#define STREAM_LENGTH 16384
-
-/** A peer is far if its cursors mostly take this many nanoseconds to fetch, the clock included. */
-#define FAR_NS 130
-#define MAX_DISTANCE 7
 
 void rvt_shm_look_back(struct shm_channel *channel)
 {
@@ -86,49 +75,28 @@ static bool take_lines(struct shm_channel *channel, uint32_t lines, uint16_t *fi
 }
 
 /* Only a line that the peer has written since the last look must come from its cache. */
-static bool is_far(struct shm_channel *channel)
+static void time_fetch(struct shm_channel *channel)
 {
 	uint32_t before = channel->freed.slot;
 	uint64_t start = rvt_clock();
 
 	rvt_shm_look_back(channel);
-	if (channel->freed.slot != before) {
-		if (rvt_clock() - start >= FAR_NS)
-			channel->distance += channel->distance < MAX_DISTANCE;
-		else
-			channel->distance -= channel->distance > 0;
-	}
-	return channel->distance > MAX_DISTANCE / 2;
+	if (channel->freed.slot != before)
+		rvt_shm_bulk_note_fetch(&channel->bulk, rvt_clock() - start);
 }
-
-#ifdef __x86_64__
-/* Taking each line back from a distant cache costs more than writing it to memory unseen. */
-__attribute__((target("avx2"))) static void stream(uint8_t *to, const uint8_t *from, size_t length)
-{
-	size_t whole = RTE_ALIGN_FLOOR(length, SHM_LINE);
-
-	for (size_t at = 0; at < whole; at += sizeof(__m256i))
-		_mm256_stream_si256((__m256i *)(to + at),
-				    _mm256_loadu_si256((const __m256i *)(from + at)));
-	memcpy(to + whole, from + whole, length - whole);
-	_mm_sfence();
-}
-
-#define CAN_STREAM __builtin_cpu_supports("avx2")
-#else
-#define CAN_STREAM false
-#define stream rvt_copy
-#endif
 
 static void copy_payload(struct shm_channel *channel, const struct rvt_tx_packet *packet,
 			 uint8_t *to)
 {
-	if (packet->piece_count != 1)
+	if (packet->piece_count != 1) {
 		rvt_packet_copy_payload(packet, to);
-	else if (packet->payload_length >= STREAM_LENGTH && CAN_STREAM && is_far(channel))
-		stream(to, packet->piece[0].addr, packet->payload_length);
-	else
+	} else if (packet->payload_length < SHM_BULK_LENGTH) {
 		rvt_copy(to, packet->piece[0].addr, packet->payload_length);
+	} else {
+		time_fetch(channel);
+		rvt_shm_bulk_copy(&channel->bulk, to, packet->piece[0].addr,
+				  packet->payload_length);
+	}
 }
 
 static void announce(struct shm_channel *channel, const struct shm_address *address)

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "drivers/net/shm/bulk.h"
+
+#include "util/clock.h"
+#include "util/copy.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+/** A peer is far if its cursors mostly take this many nanoseconds to fetch, the clock included. */
+#define FAR_NS 130
+#define MAX_DISTANCE 7
+
+#define FETCH_AHEAD 1024
+
+void rvt_shm_bulk_note_fetch(struct shm_bulk *bulk, uint64_t ns)
+{
+	if (ns >= FAR_NS)
+		bulk->distance += bulk->distance < MAX_DISTANCE;
+	else
+		bulk->distance -= bulk->distance > 0;
+}
+
+/* A cost falls at once but rises by steps, as a slow copy may only have been interrupted. */
+void rvt_shm_bulk_note_copy(struct shm_bulk *bulk, enum shm_way way, uint32_t length, uint64_t ns)
+{
+	uint64_t old = bulk->cost[way], most = old ? old + old / 4 + 1 : UINT32_MAX;
+
+	bulk->cost[way] = RTE_MIN(ns * SHM_BULK_LENGTH / length + 1, RTE_MIN(most, UINT32_MAX));
+}
+
+enum shm_way rvt_shm_bulk_choose(struct shm_bulk *bulk)
+{
+	/* It has to win clearly, since the peer then reads from memory. */
+	bool stream = bulk->cost[SHM_STREAMED] < bulk->cost[SHM_CACHED] / 4 * 3;
+	bool trial = ++bulk->packets % SHM_BULK_TRIAL == 0;
+
+	return bulk->distance > MAX_DISTANCE / 2 && stream != trial ? SHM_STREAMED : SHM_CACHED;
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2"))) static void stream(uint8_t *to, const uint8_t *from, size_t length)
+{
+	size_t whole = RTE_ALIGN_FLOOR(length, RTE_CACHE_LINE_SIZE);
+
+	for (size_t at = 0; at < whole; at += sizeof(__m256i))
+		_mm256_stream_si256((__m256i *)(to + at),
+				    _mm256_loadu_si256((const __m256i *)(from + at)));
+	memcpy(to + whole, from + whole, length - whole);
+	_mm_sfence();
+}
+
+/* Stores ask the peer for its lines only a few at a time. */
+__attribute__((target("avx2"))) static void store(uint8_t *to, const uint8_t *from, size_t length)
+{
+	size_t at = 0;
+
+	for (; at + FETCH_AHEAD < length; at += RTE_CACHE_LINE_SIZE) {
+		const __m256i *line = (const __m256i *)(from + at);
+
+		rvt_prefetch_to_write(to + at + FETCH_AHEAD);
+		_mm256_store_si256((__m256i *)(to + at), _mm256_loadu_si256(line));
+		_mm256_store_si256((__m256i *)(to + at) + 1, _mm256_loadu_si256(line + 1));
+	}
+	rvt_copy(to + at, from + at, length - at);
+}
+#endif
+
+void rvt_shm_bulk_copy(struct shm_bulk *bulk, uint8_t *to, const uint8_t *from, uint32_t length)
+{
+#ifdef __x86_64__
+	if (__builtin_cpu_supports("avx2")) {
+		enum shm_way way = rvt_shm_bulk_choose(bulk);
+		uint64_t start = rvt_clock();
+
+		(way == SHM_STREAMED ? stream : store)(to, from, length);
+		rvt_shm_bulk_note_copy(bulk, way, length, rvt_clock() - start);
+		return;
+	}
+#endif
+	RTE_SET_USED(bulk);
+	rvt_copy(to, from, length);
+}
