@@ -23,6 +23,7 @@ rvt_sources += files(
 	'runtime/eal.c',
 	'runtime/lcore.c',
 	'runtime/recording.c',
+	'transport/ack.c',
 	'transport/completer.c',
 	'transport/congestion.c',
 	'transport/credit.c',

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define VERSION 0x72760002 /* changes with the layout of messages or rings */
+#define VERSION 0x72760003 /* changes with messages, rings, or what a peer is counted on for */
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 union attachment {

@@ -43,6 +43,7 @@ struct rvt_requester {
 	uint32_t credit_limit; /* the highest SSN that the peer has a receive for */
 	uint16_t fetches;      /* reads and atomics that are started and not acknowledged */
 	uint8_t retries, rnr_retries;
+	uint8_t quiet_mask; /* see rvt_quiet_mask() */
 	bool unlimited_credit;
 	bool probing;	  /* after a timeout, one packet goes and the rest wait for its ACK */
 	bool rnr_wait;	  /* the timer is the RNR timer, not the retry timer */
@@ -92,6 +93,8 @@ struct rvt_responder {
 	uint32_t answering, accepted;
 	uint32_t remembered; /* how many entries before accepted are still there */
 	uint32_t sent_psn;   /* response packets before this one are retransmissions */
+
+	struct rvt_timer ack_timer; /* runs while a message that asked for no ACK has had none */
 };
 
 /** The one send slot that is the library's own. See rvt_post_reserved(). */

@@ -14,6 +14,9 @@ unsigned int rvt_engine_poll(struct rvt_engine *engine, uint64_t now);
 /** The part of a pass that sends. */
 unsigned int rvt_engine_send(struct rvt_engine *engine);
 
+/** A last pass, which also sends the ACKs that would have waited. */
+void rvt_engine_settle(struct rvt_engine *engine, uint64_t now);
+
 /** When a poll next has work even if no packet arrives: 0 for at once, or RVT_NEVER. */
 uint64_t rvt_engine_deadline(struct rvt_engine *engine);
 

@@ -140,8 +140,7 @@ int rvt_settle(struct ibv_context *context)
 
 		if (!await_token(engine, limit))
 			return EBUSY;
-		rvt_engine_poll(engine, rvt_engine_clock(engine));
-		rvt_engine_send(engine);
+		rvt_engine_settle(engine, rvt_engine_clock(engine));
 		rvt_engine_release(engine);
 	}
 	return 0;

@@ -6,6 +6,7 @@
  * leave that packet to receive.c.
  */
 #include "core/completion.h"
+#include "transport/ack.h"
 #include "transport/internal.h"
 #include "transport/selective.h"
 
@@ -147,10 +148,8 @@ static __rte_always_inline unsigned int take_run(struct rvt_qp *qp,
 	qp->responder.psn += count;
 	qp->responder.msn += count;
 	rvt_count_received(qp, count, (uint64_t)count * next.length);
-	if (count && next.last_words & RVT_BTH2_ACK_REQUEST) {
-		qp->responder.ack_due = true;
-		rvt_qp_schedule(qp);
-	}
+	if (count)
+		rvt_owe_ack(qp, next.last_words & RVT_BTH2_ACK_REQUEST);
 	return count;
 }
 

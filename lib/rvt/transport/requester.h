@@ -3,6 +3,7 @@
 #ifndef RVT_TRANSPORT_REQUESTER_H
 #define RVT_TRANSPORT_REQUESTER_H
 
+#include "transport/ack.h"
 #include "transport/internal.h"
 #include "transport/selective.h"
 
@@ -66,16 +67,6 @@ static inline int32_t rvt_credits(const struct rvt_requester *requester)
 {
 	return requester->unlimited_credit ? INT32_MAX
 					   : (int32_t)(requester->credit_limit - requester->ssn);
-}
-
-/**
- * An unsignalled message of one packet asks for an ACK only if its PSN has all of these bits.
- * Nobody waits for it, and under selective retransmission a probe asks after it if nothing else
- * does. A few requests in each window keep that moving.
- */
-static inline uint32_t rvt_quiet_mask(const struct rvt_qp *qp)
-{
-	return qp->selective ? (1u << (rte_fls_u32(qp->requester.window.size / 4 | 1) - 1)) - 1 : 0;
 }
 
 static inline bool rvt_has_more_to_send(struct rvt_qp *qp)

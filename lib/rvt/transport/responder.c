@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The responder of an RC or UC QP: takes requests in PSN order. response.c answers them. */
+#include "transport/ack.h"
 #include "transport/extension.h"
 #include "transport/selective.h"
 
@@ -18,8 +19,7 @@ static void queue_nak(struct rvt_qp *qp, uint8_t syndrome)
 {
 	qp->responder.nak = syndrome;
 	qp->responder.nak_sent = true;
-	qp->responder.ack_due = true;
-	rvt_qp_schedule(qp);
+	rvt_ack_soon(qp);
 }
 
 /* The QP fails once the earlier responses and the NAK are out, so the peer learns the cause. */
@@ -196,6 +196,14 @@ static void replay_fetch(struct rvt_qp *qp, const struct rvt_header *header, uin
 	rvt_qp_schedule(qp);
 }
 
+static inline void acknowledge(struct rvt_qp *qp, const struct rvt_header *header)
+{
+	bool asked = header->bth[2] & RVT_BTH2_ACK_REQUEST;
+
+	if (asked || header->traits & RVT_IS_LAST)
+		rvt_owe_ack(qp, asked);
+}
+
 static void receive_out_of_order(struct rvt_qp *qp, const struct rvt_header *header, uint32_t ahead)
 {
 	struct rvt_responder *responder = &qp->responder;
@@ -217,12 +225,10 @@ static void receive_out_of_order(struct rvt_qp *qp, const struct rvt_header *hea
 	rvt_count(qp->engine, RVT_DUPLICATES, 1);
 	if (qp->selective)
 		rvt_note_duplicate(qp, RVT_REQUESTS);
-	if (header->traits & RVT_IS_FETCH) {
+	if (header->traits & RVT_IS_FETCH)
 		replay_fetch(qp, header, responder->psn + ahead - psn_mask - 1);
-	} else if (header->bth[2] & RVT_BTH2_ACK_REQUEST) {
-		responder->ack_due = true;
-		rvt_qp_schedule(qp);
-	}
+	else
+		acknowledge(qp, header);
 }
 
 /* Takes the request with the expected PSN. */
@@ -247,9 +253,8 @@ static inline void take_request(struct rvt_qp *qp, const struct rvt_header *head
 	} else if (unlikely(verdict != RVT_ACCEPTED)) {
 		rvt_reject(qp, verdict);
 		rvt_send_responses(qp);
-	} else if (!fetch && header->bth[2] & RVT_BTH2_ACK_REQUEST) {
-		responder->ack_due = true;
-		rvt_qp_schedule(qp);
+	} else if (!fetch) {
+		acknowledge(qp, header);
 	}
 }
 

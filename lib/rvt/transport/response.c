@@ -199,6 +199,7 @@ static bool send_ack(struct rvt_qp *qp)
 	if (!rvt_transmit(qp, &packet))
 		return false;
 	responder->ack_due = false;
+	rvt_timer_stop(&responder->ack_timer);
 	if (unlikely(nak))
 		note_nak(qp, nak);
 	return true;

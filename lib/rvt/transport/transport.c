@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A QP's turn to send, and the set-up of its protocol state. */
+#include "transport/ack.h"
 #include "transport/extension.h"
 #include "transport/selective.h"
 
@@ -47,22 +48,10 @@ unsigned int rvt_transport_send(struct rvt_qp *qp)
 	return unlikely(qp->extension) ? sent + qp->extension->send(qp) : sent;
 }
 
-void rvt_transport_send_last_ack(struct rvt_qp *qp)
-{
-	struct rvt_responder *responder = &qp->responder;
-
-	/* The last messages may have asked for none, and no probe will be answered after this. */
-	if (qp->selective && responder->answering == responder->accepted)
-		responder->ack_due = true;
-	if (responder->ack_due && !qp->overran) {
-		rvt_send_responses(qp);
-		rvt_engine_flush(qp->engine);
-	}
-}
-
 void rvt_transport_remove_timers(struct rvt_qp *qp)
 {
 	rvt_timer_remove(&qp->engine->timers, &qp->requester.timer);
+	rvt_timer_remove(&qp->engine->timers, &qp->responder.ack_timer);
 	rvt_timer_remove(&qp->engine->timers, &qp->rate.timer);
 }
 
@@ -83,6 +72,7 @@ void rvt_transport_reset(struct rvt_qp *qp)
 		.response = qp->responder.response,
 		.response_mask = qp->responder.response_mask,
 	};
+	rvt_ack_init(qp);
 	qp->reserved.waiting = qp->reserved.active = false;
 	qp->overran = false;
 	qp->fault = IBV_WC_SUCCESS;
@@ -111,6 +101,7 @@ void rvt_transport_configure(struct rvt_qp *qp, int mask)
 		requester->retries = attr->retry_cnt;
 	if (mask & IBV_QP_RNR_RETRY)
 		requester->rnr_retries = attr->rnr_retry;
+	rvt_ack_configure(qp);
 	rvt_update_bth(qp);
 }
 

@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Unsignalled messages share ACKs on a link of the driver's own, and the last is not left out. */
+#include "app/test/fixture/wire.h"
+#include "transport/ack.h"
+
+SUITE("transport/acks", SUITE_NO_EAL);
+
+#define OWN_LINK "span=4"
+
+/* Its first PSNs ask for no ACK. */
+static struct pair quiet_pair(const char *keys)
+{
+	struct pair p = pair_create(.keys = keys);
+
+	p.a.attr.sq_psn = p.b.attr.rq_psn = 0;
+	return p;
+}
+
+static void deliver_unsignalled(struct pair *p, enum ibv_wr_opcode opcode)
+{
+	post_receive(&p->b);
+	post_unsignalled(&p->a, &p->b, opcode);
+	expect_receive(&p->b, IBV_WC_SUCCESS);
+}
+
+/* The peer's first ACK brings the credits that let a send go without asking. */
+static struct pair with_one_ack_owed(enum ibv_wr_opcode opcode)
+{
+	struct pair p = pair_started(quiet_pair(OWN_LINK));
+
+	post_receives(&p.b, 8);
+	post_write(&p.a, &p.b, 8);
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+	wire_record(p.link);
+	deliver_unsignalled(&p, opcode);
+	REQUIRE(!wire_last(LINK_ANY_OPCODE).ack_request);
+	REQUIRE_EQ(wire_count(OP_RC_ACK), 0);
+	return p;
+}
+
+static void expect_one_late_ack(enum ibv_wr_opcode opcode)
+{
+	struct pair p = with_one_ack_owed(opcode);
+	uint64_t first_sent = wire_last(LINK_ANY_OPCODE).time;
+
+	deliver_unsignalled(&p, opcode);
+	bench_run_for(LINK_SECOND);
+	REQUIRE_EQ(wire_count(OP_RC_ACK), 1);
+	EXPECT_EQ(wire_last(OP_RC_ACK).psn, psn_of(&p.a, 2));
+	EXPECT(wire_last(OP_RC_ACK).time - first_sent < 2 * (uint64_t)RVT_ACK_DELAY_NS);
+	EXPECT_EQ(counted(p.a.context, "timeouts"), 0);
+}
+
+TEST(unsignalled_sends_share_a_late_ack)
+{
+	expect_one_late_ack(IBV_WR_SEND);
+}
+
+TEST(so_do_messages_that_miss_the_short_way_in)
+{
+	expect_one_late_ack(IBV_WR_RDMA_WRITE_WITH_IMM);
+}
+
+TEST(an_ack_that_is_asked_for_stands_in_for_the_late_one)
+{
+	struct pair p = with_one_ack_owed(IBV_WR_SEND);
+
+	post_write(&p.a, &p.b, 8);
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+	bench_run_for(LINK_SECOND);
+	EXPECT_EQ(wire_count(OP_RC_ACK), 1);
+}
+
+TEST(a_lost_late_ack_costs_one_retry)
+{
+	struct pair p = with_one_ack_owed(IBV_WR_SEND);
+
+	link_drop_next(p.link, OP_RC_ACK);
+	bench_run_for(10 * LINK_SECOND);
+	EXPECT_EQ(counted(p.a.context, "timeouts"), 1);
+	EXPECT_EQ(state_of(&p.a), IBV_QPS_RTS);
+}
+
+TEST(settling_sends_the_ack_that_is_owed)
+{
+	struct pair p = with_one_ack_owed(IBV_WR_SEND);
+
+	DONE(rvt_settle(p.b.context));
+	EXPECT_EQ(wire_count(OP_RC_ACK), 1);
+}
+
+TEST(a_qp_that_fails_sends_the_ack_that_is_owed)
+{
+	struct pair p = with_one_ack_owed(IBV_WR_SEND);
+
+	end_move(&p.b, IBV_QPS_ERR);
+	EXPECT_EQ(wire_count(OP_RC_ACK), 1);
+}
+
+TEST(a_qp_that_is_destroyed_sends_the_ack_that_is_owed)
+{
+	struct pair p = with_one_ack_owed(IBV_WR_SEND);
+
+	DONE(rvt_destroy_qp(p.b.qp));
+	bench_run_for(LINK_SECOND);
+	EXPECT_EQ(wire_count(OP_RC_ACK), 1);
+	EXPECT_EQ(state_of(&p.a), IBV_QPS_RTS);
+}
+
+static bool asks_for_ack(struct pair p)
+{
+	pair_start(&p);
+	wire_record(p.link);
+	post_unsignalled(&p.a, &p.b, IBV_WR_RDMA_WRITE);
+	bench_settle();
+	return wire_last(OP_RC_WRITE_ONLY).ack_request;
+}
+
+TEST(each_message_asks_if_the_peer_may_not_be_rvt)
+{
+	EXPECT(asks_for_ack(quiet_pair(NULL)));
+}
+
+TEST(each_message_asks_if_the_timeout_is_short)
+{
+	struct pair p = quiet_pair(OWN_LINK);
+
+	p.a.attr.timeout = 7;
+	EXPECT(asks_for_ack(p));
+}
+
+TEST(each_message_asks_if_there_is_no_retry_to_spare)
+{
+	struct pair p = quiet_pair(OWN_LINK);
+
+	p.a.attr.retry_cnt = 0;
+	EXPECT(asks_for_ack(p));
+}
