@@ -36,6 +36,7 @@ struct shm_channel {
 	uint32_t generation; /* changes when the peer goes, for those who remember the channel */
 	uint32_t epoch;	     /* changes then too, and with each new address */
 	bool unflushed, watched;
+	bool spoke_last; /* nothing has come since the last burst left */
 	union shm_cursors produced, freed;
 	uint64_t held; /* a control word that is yet to be stored, or 0 */
 	uint32_t held_slot;

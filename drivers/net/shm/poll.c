@@ -154,6 +154,7 @@ void rvt_shm_hub_flush(struct shm_hub *hub)
 		else if (wish != SHM_WAKE_NEVER && !channel->watched)
 			start_watch(hub, channel);
 		channel->unflushed = false;
+		channel->spoke_last = true;
 		channel->flushed = channel->produced.slot;
 	}
 }
@@ -207,13 +208,22 @@ static void sweep(struct shm_hub *hub, uint64_t now)
 /*
  * A packet that ends a wait is handed over at once: looking for another would cost it a second
  * cache miss. If the next poll finds more, there is a stream, and it is taken in bursts.
+ *
+ * When the ends take turns, the reply's slot is taken from the peer while the program thinks. Any
+ * earlier, and the peer, which spins on it, would have it back by then.
  */
 static inline unsigned int receive(struct shm_hub *hub, struct shm_channel *channel, bool waited)
 {
 	bool streaming = channel->last_poll == hub->polls - 1;
+	unsigned int taken;
 
 	channel->last_poll = hub->polls;
-	return rvt_shm_receive(channel, waited && !streaming ? shm_run_length(channel) : SHM_BURST);
+	taken = rvt_shm_receive(channel,
+				waited && !streaming ? shm_run_length(channel) : SHM_BURST);
+	if (taken == 1 && channel->spoke_last)
+		rvt_prefetch_to_write(shm_next_slot(channel, 0));
+	channel->spoke_last = false;
+	return taken;
 }
 
 unsigned int rvt_shm_hub_poll(struct shm_hub *hub)
