@@ -152,7 +152,10 @@ static __rte_noinline unsigned int receive_burst(struct rvt_engine *engine, stru
 			return i - first;
 		}
 	}
-	free_burst(lane);
+	lane->incoming_next = count;
+	/* Our own are freed by the next poll, after any reply. Another pool may not last. */
+	if (unlikely(lane->roce->ethdev->foreign_buffers))
+		free_burst(lane);
 	return count - first;
 }
 
@@ -188,7 +191,9 @@ unsigned int rvt_roce_poll(struct rvt_engine *engine)
 	if (unlikely(engine->now >= lane->next_tick ||
 		     lane->link_changes != rvt_load(&lane->roce->ethdev->link_changes)))
 		rvt_roce_housekeep(engine);
-	if (likely(!lane->incoming_count)) {
+	if (likely(!roce_has_backlog(lane))) {
+		if (lane->incoming_count)
+			free_burst(lane);
 		if (unlikely(!lane->receives))
 			return 0;
 		lane->incoming_count =

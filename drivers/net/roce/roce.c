@@ -213,10 +213,10 @@ static uint64_t roce_prepare_sleep(struct rvt_engine *engine, bool attended)
 	/* The descriptor stays readable while frames wait, so it serves only if we would take them.
 	 */
 	bool listen =
-		lane->receives && !attended && !lane->incoming_count && rvt_ethdev_is_up(ethdev);
+		lane->receives && !attended && !roce_has_backlog(lane) && rvt_ethdev_is_up(ethdev);
 
 	engine->wait_fd = listen ? ethdev->wait_fd : -1;
-	return lane->incoming_count ? BACKLOG_NAP_NS : LINK_NAP_NS;
+	return roce_has_backlog(lane) ? BACKLOG_NAP_NS : LINK_NAP_NS;
 }
 
 static int roce_join(struct rvt_device *device, const union ibv_gid *gid, uint16_t lid __rte_unused)

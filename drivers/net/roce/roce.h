@@ -47,8 +47,7 @@ struct roce_lane {
 	uint64_t next_tick;
 
 	uint32_t outgoing_count, outgoing_bytes, spare_count;
-	uint32_t incoming_count; /* not 0 between polls only if another engine had no room */
-	uint32_t incoming_next;
+	uint32_t incoming_count, incoming_next;
 	struct rte_mbuf *outgoing[RVT_ETHDEV_BURST];
 	struct rte_mbuf *spare[RVT_ETHDEV_BURST];
 	struct rte_mbuf *incoming[RVT_ETHDEV_BURST];
@@ -63,6 +62,12 @@ struct roce {
 	struct roce_funnel funnel;
 	struct rvt_ip_host host;
 };
+
+/** Whether received frames are waiting, because another engine had no room for them. */
+static inline bool roce_has_backlog(const struct roce_lane *lane)
+{
+	return lane->incoming_next != lane->incoming_count;
+}
 
 void rvt_roce_init_path(struct rvt_engine *engine, struct rvt_path *path);
 enum rvt_send_result rvt_roce_send(struct rvt_engine *engine, const struct rvt_tx_packet *packet);

@@ -26,6 +26,6 @@ unsigned int buffers_astray(struct ibv_context *context)
 	unsigned int count = rte_mempool_in_use_count(roce->ethdev->pool);
 
 	for (unsigned int i = 0; i < RVT_MAX_ENGINES; i++)
-		count -= roce->lane[i].spare_count;
+		count -= roce->lane[i].spare_count + roce->lane[i].incoming_count;
 	return count;
 }
