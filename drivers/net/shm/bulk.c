@@ -30,11 +30,11 @@ void rvt_shm_bulk_note_copy(struct shm_bulk *bulk, enum shm_way way, uint32_t le
 	bulk->cost[way] = RTE_MIN(ns * SHM_BULK_LENGTH / length + 1, RTE_MIN(most, UINT32_MAX));
 }
 
-enum shm_way rvt_shm_bulk_choose(struct shm_bulk *bulk)
+enum shm_way rvt_shm_bulk_choose(const struct shm_bulk *bulk)
 {
 	/* It has to win clearly, since the peer then reads from memory. */
 	bool stream = bulk->cost[SHM_STREAMED] < bulk->cost[SHM_CACHED] / 4 * 3;
-	bool trial = ++bulk->packets % SHM_BULK_TRIAL == 0;
+	bool trial = bulk->packets % SHM_BULK_TRIAL == 0;
 
 	return bulk->distance > MAX_DISTANCE / 2 && stream != trial ? SHM_STREAMED : SHM_CACHED;
 }
@@ -67,18 +67,24 @@ __attribute__((target("avx2"))) static void store(uint8_t *to, const uint8_t *fr
 }
 #endif
 
-void rvt_shm_bulk_copy(struct shm_bulk *bulk, uint8_t *to, const uint8_t *from, uint32_t length)
+static void copy(enum shm_way way __rte_unused, uint8_t *to, const uint8_t *from, size_t length)
 {
 #ifdef __x86_64__
 	if (__builtin_cpu_supports("avx2")) {
-		enum shm_way way = rvt_shm_bulk_choose(bulk);
-		uint64_t start = rvt_clock();
-
 		(way == SHM_STREAMED ? stream : store)(to, from, length);
-		rvt_shm_bulk_note_copy(bulk, way, length, rvt_clock() - start);
 		return;
 	}
 #endif
-	RTE_SET_USED(bulk);
 	rvt_copy(to, from, length);
+}
+
+void rvt_shm_bulk_copy(struct shm_bulk *bulk, uint8_t *to, const uint8_t *from, uint32_t length)
+{
+	enum shm_way way = rvt_shm_bulk_choose(bulk);
+	uint64_t start = shm_bulk_times_next(bulk) ? rvt_clock() : 0;
+
+	copy(way, to, from, length);
+	if (start)
+		rvt_shm_bulk_note_copy(bulk, way, length, rvt_clock() - start);
+	bulk->packets++;
 }

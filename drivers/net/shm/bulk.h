@@ -11,8 +11,9 @@
 
 #define SHM_BULK_LENGTH 16384
 
-/** Towards a distant peer, one packet in so many takes the slower way, to time it again. */
-#define SHM_BULK_TRIAL 128
+/** One packet in so many is timed. Towards a distant peer, some of those take the slower way. */
+#define SHM_BULK_SAMPLE 8
+#define SHM_BULK_TRIAL (16 * SHM_BULK_SAMPLE)
 
 enum shm_way {
 	SHM_CACHED,
@@ -26,10 +27,15 @@ struct shm_bulk {
 	uint8_t packets;
 };
 
+static inline bool shm_bulk_times_next(const struct shm_bulk *bulk)
+{
+	return bulk->packets % SHM_BULK_SAMPLE == 0;
+}
+
 /** A line that the peer had written took @p ns to read. */
 void rvt_shm_bulk_note_fetch(struct shm_bulk *bulk, uint64_t ns);
 void rvt_shm_bulk_note_copy(struct shm_bulk *bulk, enum shm_way way, uint32_t length, uint64_t ns);
-enum shm_way rvt_shm_bulk_choose(struct shm_bulk *bulk);
+enum shm_way rvt_shm_bulk_choose(const struct shm_bulk *bulk);
 
 /** For SHM_BULK_LENGTH bytes or more, to the start of a line. */
 void rvt_shm_bulk_copy(struct shm_bulk *bulk, uint8_t *to, const uint8_t *from, uint32_t length);

@@ -93,7 +93,8 @@ static void copy_payload(struct shm_channel *channel, const struct rvt_tx_packet
 	} else if (packet->payload_length < SHM_BULK_LENGTH) {
 		rvt_copy(to, packet->piece[0].addr, packet->payload_length);
 	} else {
-		time_fetch(channel);
+		if (shm_bulk_times_next(&channel->bulk))
+			time_fetch(channel);
 		rvt_shm_bulk_copy(&channel->bulk, to, packet->piece[0].addr,
 				  packet->payload_length);
 	}

@@ -24,12 +24,13 @@ static unsigned int count_streamed(struct shm_bulk *bulk, const struct processor
 {
 	unsigned int streamed = 0;
 
-	for (unsigned int i = 0; i < PACKETS; i++) {
-		enum shm_way way;
+	for (unsigned int i = 0; i < PACKETS; i++, bulk->packets++) {
+		enum shm_way way = rvt_shm_bulk_choose(bulk);
 
-		rvt_shm_bulk_note_fetch(bulk, processor->fetch);
-		way = rvt_shm_bulk_choose(bulk);
-		rvt_shm_bulk_note_copy(bulk, way, SHM_BULK_LENGTH, processor->copy[way]);
+		if (shm_bulk_times_next(bulk)) {
+			rvt_shm_bulk_note_fetch(bulk, processor->fetch);
+			rvt_shm_bulk_note_copy(bulk, way, SHM_BULK_LENGTH, processor->copy[way]);
+		}
 		streamed += way == SHM_STREAMED;
 	}
 	return streamed;
@@ -63,7 +64,8 @@ TEST(an_interrupted_copy_does_not_change_the_way)
 
 TEST(both_ways_copy_any_length_exactly)
 {
-	const struct processor *const processors[] = {&shared_cache, &distant_cache};
+	const struct processor *const processors[] = {
+		[SHM_CACHED] = &shared_cache, [SHM_STREAMED] = &distant_cache};
 	const size_t room = 2 * (size_t)SHM_BULK_LENGTH;
 	uint8_t *from = test_alloc(room), *to = test_alloc(room);
 
@@ -75,6 +77,8 @@ TEST(both_ways_copy_any_length_exactly)
 			struct shm_bulk bulk = {0};
 
 			count_streamed(&bulk, processors[i]);
+			bulk.packets++; /* past the trial */
+			REQUIRE_EQ(rvt_shm_bulk_choose(&bulk), i);
 			memset(to, 0, room);
 			rvt_shm_bulk_copy(&bulk, to, from + odd, length);
 			REQUIRE(!memcmp(to, from + odd, length) && !to[length]);
