@@ -107,6 +107,40 @@ TEST(a_qp_that_is_destroyed_sends_the_ack_that_is_owed)
 	EXPECT_EQ(state_of(&p.a), IBV_QPS_RTS);
 }
 
+/* Of 64 writes. One in 16 is signalled, @p lead places before the one that would ask; or none. */
+static unsigned int count_asking(uint32_t length, int lead)
+{
+	struct pair p = pair_started(quiet_pair(OWN_LINK));
+	unsigned int asking = 0;
+
+	wire_record(p.link);
+	for (int i = 0; i < 64; i++) {
+		struct ibv_send_wr *wr = request(&p.a, &p.b, IBV_WR_RDMA_WRITE, length);
+
+		if (i % 16 != 15 - lead)
+			wr->send_flags &= ~IBV_SEND_SIGNALED;
+		post(&p.a, wr);
+		bench_settle();
+		asking += wire_last(OP_RC_WRITE_ONLY).ack_request;
+	}
+	return asking;
+}
+
+TEST(a_stream_asks_four_times_in_a_queue)
+{
+	EXPECT_EQ(count_asking(8, -1), 4);
+}
+
+TEST(signalled_messages_stand_in_for_those_requests)
+{
+	EXPECT_EQ(count_asking(8, 5), 4);
+}
+
+TEST(so_do_longer_signalled_messages)
+{
+	EXPECT_EQ(count_asking(1000, 5), 4);
+}
+
 static bool asks_for_ack(struct pair p)
 {
 	pair_start(&p);

@@ -35,8 +35,9 @@ struct rvt_requester {
 	/* PSNs run free in 32 bits here, and are cut to the device's width on the wire. */
 	uint32_t acked_psn; /* the oldest that is not acknowledged */
 	uint32_t next_psn;
-	uint32_t sent_psn;  /* the first that has never been sent */
-	uint32_t asked_psn; /* an ACK is due for all before this one */
+	uint32_t sent_psn;	/* the first that has never been sent */
+	uint32_t asked_psn;	/* an ACK is due for all before this one */
+	uint32_t signalled_psn; /* see rvt_asks_for_ack() */
 	struct rvt_window window;
 
 	uint32_t ssn;	       /* of the newest started request */

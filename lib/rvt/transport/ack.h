@@ -25,6 +25,15 @@ static inline uint32_t rvt_quiet_mask(const struct rvt_qp *qp)
 			     : qp->requester.quiet_mask;
 }
 
+/** For a message of one packet. The ACK for a signalled one just before it will do as well. */
+static inline bool rvt_asks_for_ack(struct rvt_requester *requester, uint32_t psn, bool signalled,
+				    uint32_t quiet_mask)
+{
+	if (signalled)
+		requester->signalled_psn = psn;
+	return signalled || (!(~psn & quiet_mask) && psn - requester->signalled_psn >= quiet_mask);
+}
+
 static inline void rvt_ack_soon(struct rvt_qp *qp)
 {
 	qp->responder.ack_due = true;

@@ -35,9 +35,8 @@ static __rte_always_inline const void *find_payload(const struct rvt_qp *qp,
 }
 
 /* Adds up to @p limit requests to the run. Inlined for each common value of @p traits. */
-static __rte_always_inline void fill(const struct rvt_qp *restrict qp,
-				     struct rvt_tx_run *restrict run, uint32_t limit,
-				     uint8_t opcode, unsigned int traits)
+static __rte_always_inline void fill(struct rvt_qp *restrict qp, struct rvt_tx_run *restrict run,
+				     uint32_t limit, uint8_t opcode, unsigned int traits)
 {
 	const uint32_t first = qp->requester.sent, first_psn = qp->requester.sent_psn;
 	const uint32_t ssn = qp->requester.ssn + 1, length = run->payload_length;
@@ -57,7 +56,7 @@ static __rte_always_inline void fill(const struct rvt_qp *restrict qp,
 		run->payload[i] = find_payload(qp, wqe);
 		if (unlikely(!run->payload[i]))
 			break;
-		if (flags & IBV_SEND_SIGNALED || !(~psn & quiet))
+		if (rvt_asks_for_ack(&qp->requester, psn, flags & IBV_SEND_SIGNALED, quiet))
 			last_word |= RVT_BTH2_ACK_REQUEST;
 		cursor = rvt_put32(rvt_put64(run->header[i], words), last_word);
 		rvt_put_extensions(cursor, wqe, traits, 0);

@@ -52,10 +52,11 @@ static inline void note_sent(struct rvt_qp *qp, uint32_t psn, uint32_t end_psn, 
 }
 
 /* For the last packet of a request. */
-static inline bool wants_ack(const struct rvt_qp *qp, const struct rvt_send_wqe *wqe, uint32_t psn)
+static inline bool wants_ack(struct rvt_qp *qp, const struct rvt_send_wqe *wqe, uint32_t psn)
 {
-	return wqe->flags & IBV_SEND_SIGNALED || wqe->operation & RVT_OP_FETCHES ||
-	       psn != wqe->psn || !(~psn & rvt_quiet_mask(qp)) ||
+	return wqe->operation & RVT_OP_FETCHES || psn != wqe->psn ||
+	       rvt_asks_for_ack(&qp->requester, psn, wqe->flags & IBV_SEND_SIGNALED,
+				rvt_quiet_mask(qp)) ||
 	       (wqe->operation & RVT_OP_TAKES_RECV && rvt_credits(&qp->requester) < 0);
 }
 
