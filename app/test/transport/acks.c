@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Unsignalled messages share ACKs on a link of the driver's own, and the last is not left out. */
 #include "app/test/fixture/wire.h"
+#include "engine/engine.h"
 #include "transport/ack.h"
 
 SUITE("transport/acks", SUITE_NO_EAL);
 
-#define OWN_LINK "span=4"
+#define OWN_LINK "span=4,opfn=1"
 
 /* Its first PSNs ask for no ACK. */
 static struct pair quiet_pair(const char *keys)
@@ -81,6 +82,24 @@ TEST(a_lost_late_ack_costs_one_retry)
 	EXPECT_EQ(state_of(&p.a), IBV_QPS_RTS);
 }
 
+TEST(the_first_poll_after_the_delay_sends_the_ack)
+{
+	struct pair p = with_one_ack_owed(IBV_WR_SEND);
+
+	rvt_engine_poll(rvt_qp_of(p.b.qp)->engine, bench_now() + RVT_ACK_DELAY_NS);
+	EXPECT_EQ(wire_count(OP_RC_ACK), 1);
+}
+
+TEST(a_duplicate_that_asks_for_nothing_is_acknowledged_too)
+{
+	struct pair p = with_one_ack_owed(IBV_WR_SEND);
+
+	bench_run_for(LINK_MS);
+	wire_send(&p.a, wire_last(OP_RC_SEND_ONLY));
+	bench_run_for(LINK_MS);
+	EXPECT_EQ(wire_count(OP_RC_ACK), 2);
+}
+
 TEST(settling_sends_the_ack_that_is_owed)
 {
 	struct pair p = with_one_ack_owed(IBV_WR_SEND);
@@ -152,7 +171,29 @@ static bool asks_for_ack(struct pair p)
 
 TEST(each_message_asks_if_the_peer_may_not_be_rvt)
 {
-	EXPECT(asks_for_ack(quiet_pair(NULL)));
+	EXPECT(asks_for_ack(quiet_pair("opfn=1")));
+}
+
+TEST(each_message_asks_unless_the_spec_says_otherwise)
+{
+	EXPECT(asks_for_ack(quiet_pair("span=4")));
+}
+
+TEST(each_message_asks_once_a_local_request_has_had_to_wait)
+{
+	struct pair p = with_one_ack_owed(IBV_WR_SEND);
+	struct ibv_mw *mw = MADE(rvt_alloc_mw(p.a.pd, IBV_MW_TYPE_2));
+	struct ibv_mr *mr = MADE(rvt_reg_mr(p.a.pd, p.a.buffer, 64, IBV_ACCESS_MW_BIND));
+	struct ibv_send_wr *bind = request(&p.a, &p.b, IBV_WR_BIND_MW, 0);
+
+	bind->bind_mw.mw = mw;
+	bind->bind_mw.rkey = ibv_inc_rkey(mw->rkey);
+	bind->bind_mw.bind_info =
+		(struct ibv_mw_bind_info){mr, (uintptr_t)p.a.buffer, 64, IBV_ACCESS_REMOTE_READ};
+	post(&p.a, bind);
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+	deliver_unsignalled(&p, IBV_WR_SEND);
+	EXPECT(wire_last(OP_RC_SEND_ONLY).ack_request);
 }
 
 TEST(each_message_asks_if_the_timeout_is_short)

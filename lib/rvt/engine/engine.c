@@ -112,8 +112,7 @@ void rvt_engine_settle(struct rvt_engine *engine, uint64_t now)
 	for (uint32_t qpn = 0; (qp = rvt_next_qp(engine->device, &qpn));)
 		if (qp->engine == engine)
 			rvt_transport_hasten_ack(qp);
-	for (unsigned int passes = engine->ready_count / QPS_PER_POLL + 1; passes; passes--)
-		rvt_engine_send(engine);
+	rvt_engine_send(engine);
 }
 
 uint64_t rvt_engine_deadline(struct rvt_engine *engine)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * When a message is acknowledged. Nobody waits for the ACK of an unsignalled one, and in a
- * ping-pong it would be half of all packets. So several of them share one, wherever the last is
- * sure to get it: under selective retransmission the requester probes for it, and otherwise an rvt
+ * When a message is acknowledged. No completion waits for the ACK of an unsignalled one, and in a
+ * ping-pong it would be half of all packets. So several of them share one, where the last will get
+ * it too: under selective retransmission the requester probes for it, and otherwise an rvt
  * responder sends it unasked, a little later.
  */
 #ifndef RVT_TRANSPORT_ACK_H

@@ -123,6 +123,7 @@ static bool run_local(struct rvt_qp *qp, const struct rvt_send_wqe *wqe)
 {
 	bool done;
 
+	qp->requester.quiet_mask = 0; /* this waits for earlier ACKs, and so will the next */
 	if (wqe->opcode == IBV_WR_LOCAL_INV) {
 		if (rvt_load(&qp->sq.completed) != qp->requester.sent)
 			return false;

@@ -21,7 +21,7 @@ unsigned int rvt_transport_send_requests(struct rvt_qp *qp);
  */
 bool rvt_transport_send_at_once(struct rvt_qp *qp);
 
-/** Makes due an ACK that would otherwise wait for more messages. */
+/** Sends an ACK that would otherwise wait for more messages. */
 void rvt_transport_hasten_ack(struct rvt_qp *qp);
 
 /** Sends an ACK that is still due, for a QP that is about to stop. */

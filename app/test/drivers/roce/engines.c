@@ -74,6 +74,20 @@ static void make_ring_ports(void)
 	REQUIRE(rte_eth_from_rings("b", ring[1], QUEUES, ring[0], QUEUES, 0) >= 0);
 }
 
+/* They belong to the pool of the other device, which may close before this one polls again. */
+static void expect_no_frames_kept(struct pair *p)
+{
+	uint64_t before = counted(p->b.context, "rx_packets");
+
+	post_write(&p->a, &p->b, 8);
+	while (counted(p->b.context, "rx_packets") == before) {
+		REQUIRE(rvt_progress(p->b.context) > 0);
+		for (unsigned int i = 0; i < RVT_MAX_ENGINES; i++)
+			EXPECT_EQ(roce_of(p->b.context)->lane[i].incoming_count, 0);
+	}
+	expect_completion(&p->a, IBV_WC_SUCCESS);
+}
+
 static void write_over_rings(unsigned int engines, unsigned int queues)
 {
 	make_ring_ports();
@@ -91,6 +105,9 @@ static void write_over_rings(unsigned int engines, unsigned int queues)
 	EXPECT_EQ(roce_of(p.a.context)->ethdev->queue_count, queues);
 	end_sibling(&p.b); /* so that each pair's ends are on different engines */
 	write_on_many(&p, 8, 300000);
+	bench_settle();
+	pair_restart(&p);
+	expect_no_frames_kept(&p);
 	bench_settle();
 	EXPECT_EQ(buffers_astray(p.a.context) + buffers_astray(p.b.context), 0);
 	EXPECT_NOT_MADE(rvt_open_device("roce,port=net_ring_a,ip=10.0.0.3"), EBUSY, "open already");

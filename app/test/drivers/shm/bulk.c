@@ -62,6 +62,18 @@ TEST(an_interrupted_copy_does_not_change_the_way)
 	EXPECT_EQ(count_streamed(&bulk, &slow_memory), TRIALS);
 }
 
+TEST(copies_count_themselves_and_one_in_a_sample_is_timed)
+{
+	uint8_t *from = test_alloc(SHM_BULK_LENGTH), *to = test_alloc(SHM_BULK_LENGTH);
+	struct shm_bulk bulk = {0};
+
+	for (unsigned int i = 0; i <= SHM_BULK_SAMPLE; i++) {
+		bulk.cost[SHM_CACHED] = 0;
+		rvt_shm_bulk_copy(&bulk, to, from, SHM_BULK_LENGTH);
+		EXPECT_EQ(bulk.cost[SHM_CACHED] != 0, i % SHM_BULK_SAMPLE == 0);
+	}
+}
+
 TEST(both_ways_copy_any_length_exactly)
 {
 	const struct processor *const processors[] = {
