@@ -2,9 +2,9 @@
 /* The manager: its mutex, its timers, and the thread that runs it. */
 #include "cm.h"
 #include "util/clock.h"
+#include "util/thread.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <time.h>
 #include <unistd.h>
@@ -121,7 +121,6 @@ static void *run_thread(void *arg)
 	struct pollfd fds[cm->port_count + 1];
 	int sleep_ms;
 
-	pthread_setname_np(pthread_self(), "rvt-cm");
 	for (unsigned int i = 0; i < cm->port_count; i++)
 		fds[i] = (struct pollfd){.fd = cm->port[i].channel->fd, .events = POLLIN};
 	fds[cm->port_count] = (struct pollfd){.fd = cm->wake_fd, .events = POLLIN};
@@ -133,7 +132,6 @@ static void *run_thread(void *arg)
 static int start_thread(struct rvt_cm *cm)
 {
 	struct rvt_device_info info;
-	sigset_t all, before;
 	int error;
 
 	for (unsigned int i = 0; i < cm->port_count; i++)
@@ -145,15 +143,9 @@ static int start_thread(struct rvt_cm *cm)
 	if (cm->wake_fd < 0)
 		return rvt_fail(errno, "cannot start the connection manager: %m. Raise ulimit -n");
 
-	/* Signals are the program's, and must interrupt its own threads. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = pthread_create(&cm->thread, NULL, run_thread, cm);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	error = rvt_thread_start(&cm->thread, "rvt-cm", RVT_CPU_NONE, run_thread, cm);
 	cm->threaded = !error;
-	return error ? rvt_fail(error, "cannot start the connection manager's thread: %s",
-				strerror(error))
-		     : 0;
+	return error;
 }
 
 static void free_manager(struct rvt_cm *cm)

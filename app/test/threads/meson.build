@@ -1,2 +1,2 @@
-test_sources += files('threads.c')
+test_sources += files('start.c', 'threads.c')
 test_runs += {'args': ['threads'], 'suite': 'threads'}

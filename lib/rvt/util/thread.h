@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-/** Starts a thread that takes no signals, on @p cpu unless that is RVT_CPU_NONE. */
+/** Returns once the thread runs: with no signals, and on @p cpu unless that is RVT_CPU_NONE. */
 int rvt_thread_start(pthread_t *thread, const char *name, int cpu, void *(*run)(void *), void *arg);
 
 #endif

@@ -133,13 +133,6 @@ static void use_what_was_inherited(struct process *parent __rte_unused, void *ar
 	EXPECT_EQ(rvt_close_device(own), 0);
 }
 
-/* A thread that is starting may hold a lock of ASan's allocator, which fork() would leave taken. */
-static void await_first_sleep(const struct end *end)
-{
-	while (!rvt_load(&rvt_qp_of(end->qp)->engine->wake_at))
-		usleep(100);
-}
-
 TEST(a_child_may_query_and_close_what_it_inherited_even_if_an_engine_was_running)
 {
 	struct pair p = pair_connect(IBV_QPT_RC, .keys = ALONE_WITH(",progress=auto"),
@@ -147,8 +140,6 @@ TEST(a_child_may_query_and_close_what_it_inherited_even_if_an_engine_was_running
 	struct rvt_qp *qp = rvt_qp_of(p.a.qp);
 	struct process *child;
 
-	await_first_sleep(&p.a);
-	await_first_sleep(&p.b);
 	rvt_engine_hold(qp->engine);
 	child = process_start(use_what_was_inherited, &p);
 	rvt_engine_release(qp->engine);
