@@ -26,15 +26,15 @@ static bool has_run(pthread_t thread)
 }
 
 /* On one CPU, a thread that nobody waits for seldom runs before its creator goes on. */
-TEST(a_thread_has_run_before_its_creator_can_fork)
+TEST(a_thread_has_run_when_its_creator_goes_on)
 {
-	int cpu = sched_getcpu();
+	cpu_set_t allowed, cpus;
 	pthread_t thread;
-	cpu_set_t cpus;
 	sem_t release;
 
+	REQUIRE(!sched_getaffinity(0, sizeof(allowed), &allowed));
 	CPU_ZERO(&cpus);
-	CPU_SET(cpu, &cpus);
+	CPU_SET(sched_getcpu(), &cpus);
 	REQUIRE(!sched_setaffinity(0, sizeof(cpus), &cpus) && !sem_init(&release, 0, 0));
 	for (int round = 0; round < 20; round++) {
 		REQUIRE(!rvt_thread_start(&thread, "test", RVT_CPU_NONE, await_release, &release));
@@ -42,4 +42,26 @@ TEST(a_thread_has_run_before_its_creator_can_fork)
 		sem_post(&release);
 		pthread_join(thread, NULL);
 	}
+	sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
+static void *do_nothing(void *arg)
+{
+	return arg;
+}
+
+static void *start_while_cancelled(void *started)
+{
+	pthread_cancel(pthread_self());
+	return rvt_thread_start(started, "test", RVT_CPU_NONE, do_nothing, NULL) ? NULL : started;
+}
+
+TEST(starting_a_thread_is_no_cancellation_point)
+{
+	pthread_t creator, started;
+	void *result;
+
+	REQUIRE(!pthread_create(&creator, NULL, start_while_cancelled, &started));
+	REQUIRE(!pthread_join(creator, &result) && result == &started);
+	pthread_join(started, NULL);
 }
