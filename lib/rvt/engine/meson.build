@@ -1,0 +1,5 @@
+rvt_sources += files(
+	'background.c',
+	'engine.c',
+	'progress.c',
+)

@@ -1,0 +1,5 @@
+rvt_sources += files(
+	'eal.c',
+	'lcore.c',
+	'recording.c',
+)

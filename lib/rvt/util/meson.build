@@ -1,0 +1,9 @@
+rvt_sources += files(
+	'copy.c',
+	'log.c',
+	'mapping.c',
+	'memory.c',
+	'names.c',
+	'thread.c',
+	'timer.c',
+)

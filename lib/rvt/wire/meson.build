@@ -1,0 +1,5 @@
+rvt_sources += files(
+	'grh.c',
+	'header.c',
+	'packet.c',
+)
