@@ -147,6 +147,10 @@ struct rvt_driver {
 	/** Required. The engines have stopped. Also follows a failed open_engine(). */
 	void (*close)(struct rvt_device *device);
 
+	/** The process is exiting normally with the device open, and the engine has sent what it
+	 * owed. Under the token. Other threads may still run the engine afterwards. */
+	void (*exiting)(struct rvt_engine *engine);
+
 	/**
 	 * Required. The driver's share of an engine's poll: one burst of rvt_receive_packet(), and
 	 * its events and housekeeping, by engine->now. Returns how much it found to do.
