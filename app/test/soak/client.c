@@ -6,6 +6,8 @@
  */
 #include "soak.h"
 
+#include "util/random.h"
+
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -70,7 +72,7 @@ static void visit(struct rvt_cm *cm, const struct rdma_addrinfo *server, uint32_
 	TRY(rvt_cm_create_ep(cm, &id, server, NULL, NULL));
 	TRY(!(channel = rvt_create_comp_channel(id->verbs)));
 	end = soak_create(id, channel);
-	end->seed = (uint64_t)arc4random() << 32;
+	end->seed = (uint64_t)rvt_entropy() << 32;
 	TRY(rvt_cm_connect(id, soak_offer(end)));
 	memcpy(&end->peer, id->event->param.conn.private_data, sizeof(end->peer));
 	for (; end->round < rounds && order != SIGTERM; end->round++) {
@@ -79,7 +81,7 @@ static void visit(struct rvt_cm *cm, const struct rdma_addrinfo *server, uint32_
 		usleep(REST_US);
 	}
 	dprintf(STDOUT_FILENO, "%" PRIu64 " %" PRIu64 "\n", end->round, bytes);
-	if (arc4random() % 2) /* or else the manager has to */
+	if (rvt_entropy() % 2) /* or else the manager has to */
 		TRY(rvt_cm_disconnect(id));
 	soak_destroy(end);
 	TRY(rvt_destroy_comp_channel(channel));
@@ -102,7 +104,7 @@ int main(int argc, char **argv)
 		if (order == SIGUSR1)
 			usleep(REST_US);
 		else
-			visit(cm, server, 1 + arc4random_uniform(strtoul(argv[2], NULL, 10)));
+			visit(cm, server, 1 + rvt_entropy() % strtoul(argv[2], NULL, 10));
 	}
 	rvt_cm_freeaddrinfo(server);
 	TRY(rvt_cm_close(cm) || rvt_close_device(device));

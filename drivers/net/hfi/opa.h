@@ -3,8 +3,7 @@
 #ifndef RVT_HFI_OPA_H
 #define RVT_HFI_OPA_H
 
-#include <rte_common.h>
-
+#include "util/compat.h"
 #include "wire/mad.h"
 
 #define OPA_LRH_9B 8
@@ -87,7 +86,7 @@ struct opa_node_info {
 	__be16 partition_cap, device_id;
 	__be32 revision;
 	uint8_t local_port, vendor[3];
-} __rte_packed;
+} RVT_PACKED;
 
 struct opa_port_states {
 	uint8_t reserved, flags, reserved2;
@@ -99,7 +98,7 @@ struct opa_port_states {
 struct opa_port_state_info {
 	struct opa_port_states states;
 	__be16 tx_width, rx_width;
-} __rte_packed;
+} RVT_PACKED;
 
 struct opa_port_info {
 	__be32 lid, flow_control_mask;
@@ -130,7 +129,7 @@ struct opa_port_info {
 	__be16 buffer_space, reserved7, diagnostic_code;
 	uint8_t replay_buffer, replay_wire, neighbour_mode, mtu_cap, response_time, local_port;
 	uint8_t reserved8[2];
-} __rte_packed;
+} RVT_PACKED;
 _Static_assert(sizeof(struct opa_port_info) == 242, "PortInfo");
 #define OPA_CLIENT_REREGISTER 0x80
 #define OPA_MODE_ACTIVE_OPTIMISE 0x40
@@ -141,7 +140,7 @@ struct opa_buffer_table {
 	struct {
 		__be16 dedicated, shared;
 	} vl[32];
-} __rte_packed;
+} RVT_PACKED;
 
 struct opa_congestion_setting {
 	__be32 control_map;
@@ -150,13 +149,13 @@ struct opa_congestion_setting {
 		uint8_t increase, reserved;
 		__be16 timer; /* in units of 1,024 ns */
 		uint8_t threshold, minimum;
-	} __rte_packed sl[32];
-} __rte_packed;
+	} RVT_PACKED sl[32];
+} RVT_PACKED;
 
 struct opa_aggregate {
 	__be16 attribute;
 	__be16 length; /* in 8-byte words; the top bit marks an error */
 	__be32 modifier;
-} __rte_packed;
+} RVT_PACKED;
 
 #endif

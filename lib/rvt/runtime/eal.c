@@ -5,6 +5,7 @@
 #include "runtime/recording.h"
 #include "util/base.h"
 #include "util/log.h"
+#include "util/random.h"
 #include "util/thread.h"
 
 #include <errno.h>
@@ -21,7 +22,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #define MAX_USER_ARGS 96
@@ -173,9 +173,9 @@ static bool hugepages_available(void)
 
 static void add_memory_defaults(struct arguments *args)
 {
-	if (!has_option(args, "--no-huge --in-memory --huge- --socket-mem --legacy-mem"))
+	if (!has_option(args, "--no-huge --in-memory --huge- --socket-mem --numa-mem --legacy-mem"))
 		add(args, hugepages_available() ? "--in-memory" : "--no-huge", NULL);
-	if (has_option(args, "--no-huge") && !has_option(args, "-m"))
+	if (has_option(args, "--no-huge") && !has_option(args, "-m --memory-size"))
 		add(args, "-m",
 		    has_option(args, "--no-pci") ? HEAP_MEGABYTES : PINNED_HEAP_MEGABYTES);
 	if (has_option(args, "--file-prefix --proc-type"))
@@ -208,7 +208,7 @@ static void add_defaults(struct arguments *args, const char *pci_address)
 		add(args, "--no-pci", NULL);
 	}
 	add_memory_defaults(args);
-	if (!has_option(args, "-l -c --lcores")) {
+	if (!has_option(args, "-l -c --lcores --coremask")) {
 		snprintf(args->lcores, sizeof(args->lcores), "0@%d", sched_getcpu());
 		add(args, "--lcores", args->lcores);
 	}
@@ -244,12 +244,13 @@ RTE_FINI(tidy_up)
 static void *run_init(void *arg)
 {
 	struct arguments *args = arg;
-	uint64_t seed;
 
-	/* DPDK seeds itself as it loads: forked children would all draw the same MAC address. */
-	if (getrandom(&seed, sizeof(seed), 0) == sizeof(seed))
-		rte_srand(seed);
+	/* DPDK may have seeded itself as it loaded: forked children would draw one MAC address. */
+	if (!RVT_SRAND_NEEDS_EAL)
+		rte_srand(rvt_entropy());
 	args->error = rte_eal_init(args->count, args->value) < 0 ? rte_errno ?: EINVAL : 0;
+	if (RVT_SRAND_NEEDS_EAL && !args->error)
+		rte_srand(rvt_entropy());
 	remove_empty_runtime_directories();
 	return NULL;
 }

@@ -3,8 +3,9 @@
 #ifndef RVT_UTIL_BASE_H
 #define RVT_UTIL_BASE_H
 
+#include "util/compat.h"
+
 #include <rte_branch_prediction.h>
-#include <rte_common.h>
 #include <sched.h>
 #include <stdalign.h>
 #include <stdatomic.h>

@@ -18,7 +18,7 @@ static void register_once(rte_trace_point_t *handle, const char *name, void (*de
 
 #define DEFINE(name, ...) rte_trace_point_t __rvt_event_##name;
 #define REGISTER(name, ...) \
-	register_once(&__rvt_event_##name, "rvt." #name, (void (*)(void))rvt_event_##name);
+	register_once(&__rvt_event_##name, "rvt." #name, RVT_TRACE_DESCRIPTION(rvt_event_##name));
 
 RVT_TRACE_POINTS(DEFINE)
 
