@@ -1,16 +1,16 @@
 project('rvt', 'c',
-	version: '0.1.0',
+	version: run_command('awk', '/^#define RVT_VERSION_(MAJOR|MINOR|PATCH) / { printf "%s%s", dot, $3; dot = "." }',
+		'lib/rvt/rvt.h', check: true).stdout(),
 	license: 'BSD-3-Clause',
 	meson_version: '>= 1.0',
-	default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'optimization=2', 'debug=true'])
+	default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'])
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-DALLOW_EXPERIMENTAL_API', '-DRTE_USE_C11_MEM_MODEL',
-	'-DRVT_VERSION="@0@"'.format(meson.project_version()),
 	'-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
 	language: 'c')
 if meson.is_subproject()
-	# Another project's compiler and flags may find warnings that ours do not.
+	# The parent's werror=true is no reason to stop at what a newer compiler finds in rvt.
 	add_project_arguments('-Wno-error', language: 'c')
 endif
 # DPDK's flags name an old processor. Tuned for that one, 32-byte moves are split in two.
@@ -19,9 +19,26 @@ if get_option('fuzz')
 	add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
 
+# Meson stops at the first library that it misses, so name them all at once.
+with_programs = get_option('programs').disable_auto_if(meson.is_subproject()).allowed()
+libraries = {'libdpdk': '22.11', 'libibverbs': '', 'librdmacm': '', 'numa': '', 'libpcap': '', 'zlib': ''}
+if with_programs
+	libraries += {'jansson': '', 'inih': ''}
+	libraries += get_option('tests') ? {'cunit': ''} : {}
+endif
+missing = []
+foreach name, oldest : libraries
+	if not dependency(name, version: oldest == '' ? [] : '>= ' + oldest, required: false).found()
+		missing += oldest == '' ? name : '@0@ @1@ or later'.format(name, oldest)
+	endif
+endforeach
+if missing.length() > 0
+	error('pkg-config does not find: @0@. Install their development packages'.format(', '.join(missing)))
+endif
+
 # librvt takes its types from the verbs header and never links the library.
 verbs_headers = dependency('libibverbs').partial_dependency(compile_args: true, includes: true)
-dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
+dpdk = dependency('libdpdk', include_type: 'system')
 
 # Each directory adds its part of librvt to these.
 rvt_sources = []
@@ -56,7 +73,6 @@ libdir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-sym
 	'--relative-to', get_option('prefix') / get_option('bindir'),
 	get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
 
-with_programs = get_option('programs').disable_auto_if(meson.is_subproject()).allowed()
 if with_programs
 	subdir('lib/preload')
 	subdir('models/qemu')

@@ -2,6 +2,7 @@
 #include "options.h"
 
 #include "quit.h"
+#include "rvt.h"
 
 #include <ctype.h>
 #include <getopt.h>

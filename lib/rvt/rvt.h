@@ -23,7 +23,28 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/** @name Errors and logging @{ */
+/** @name Version @{ */
+
+#define RVT_VERSION_MAJOR 0
+#define RVT_VERSION_MINOR 2
+#define RVT_VERSION_PATCH 0
+
+/** A number that orders versions, as in `#if RVT_VERSION_NUMBER >= RVT_MAKE_VERSION(0, 2, 0)`. */
+#define RVT_MAKE_VERSION(major, minor, patch) ((major) << 16 | (minor) << 8 | (patch))
+#define RVT_VERSION_NUMBER RVT_MAKE_VERSION(RVT_VERSION_MAJOR, RVT_VERSION_MINOR, RVT_VERSION_PATCH)
+
+#define RVT_QUOTE_(text) #text
+#define RVT_QUOTE(macro) RVT_QUOTE_(macro)
+
+/** The version of this header, such as "0.2.0". */
+#define RVT_VERSION \
+	RVT_QUOTE(RVT_VERSION_MAJOR) \
+	"." RVT_QUOTE(RVT_VERSION_MINOR) "." RVT_QUOTE(RVT_VERSION_PATCH)
+
+/** The version of the library that the program runs with, in the form of RVT_VERSION. */
+const char *rvt_version(void);
+
+/** @} @name Errors and logging @{ */
 
 enum rvt_log_level {
 	RVT_LOG_QUIET,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The names of verbs constants. */
+/* The names of verbs constants, and the version. */
 #include "rvt.h"
 #include "util/base.h"
 
@@ -31,4 +31,9 @@ const char *rvt_qp_state_str(enum ibv_qp_state state)
 	static const char *const names[] = {"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
 
 	return state < RTE_DIM(names) ? names[state] : "unknown";
+}
+
+const char *rvt_version(void)
+{
+	return RVT_VERSION;
 }
