@@ -37,10 +37,7 @@ as_root() {
 install_packages() {
 	local list package installed missing=()
 
-	if ! command -v dpkg-query >/dev/null; then
-		say "this is not Debian: install the equivalents of devtools/packages/ yourself"
-		return
-	fi
+	command -v apt-get >/dev/null || return 0 # configure() names what is missing
 	installed=$(dpkg-query -W -f '${db:Status-Status},${Package},${Provides}\n' |
 		sed -n 's/ ([^)]*)//g; s/^installed,//p' | tr -s ', ' '\n')
 	while read -r package; do
@@ -67,13 +64,27 @@ quietly() {
 	return 1
 }
 
-# configure [MESON OPTION...]
-# shellcheck disable=SC2120 # only .ci/run passes options
+need_programs() {
+	local name missing=()
+
+	for name; do
+		command -v "$name" >/dev/null || missing+=("$name")
+	done
+	((${#missing[@]} == 0)) || die "these programs are missing: ${missing[*]}. Install them first"
+}
+
+# configure [MESON OPTION...]: $RVT_SETUP may hold further options.
+# shellcheck disable=SC2120 # most callers have no options
 configure() {
+	local options
+
+	read -ra options <<<"${RVT_SETUP:-}"
+	options+=("$@")
+	need_programs meson ninja "${PKG_CONFIG:-pkg-config}"
 	if [[ ! -f $build/build.ninja ]]; then
-		quietly meson setup "$@" "$build" "$top"
-	elif [[ -n ${packages_changed:-} ]] || (($#)); then
-		quietly meson setup --reconfigure "$@" "$build" "$top"
+		quietly meson setup "${options[@]}" "$build" "$top"
+	elif [[ -n ${packages_changed:-} ]] || ((${#options[@]})); then
+		quietly meson setup --reconfigure "${options[@]}" "$build" "$top"
 	fi || die "cannot configure $build"
 }
 
@@ -85,4 +96,18 @@ compile() {
 	else
 		quietly ninja -C "$build" "$@"
 	fi || die "the build failed"
+}
+
+# meson_test SETUP [ARGS]: runs the tests, and prints the failures, the skips and the totals.
+meson_test() {
+	local log=$build/meson-logs/testlog-$1.json status=0
+
+	need_programs jq
+	rm -f "$log"
+	# Meson's own totals count programs, not cases: the summary replaces them.
+	meson test -C "$build" --no-rebuild --setup "$@" |
+		sed -u '/^Summary of Failures:/,$d; /^Ok: /,$d' || status=$?
+	[[ -s $log ]] || die "no test ran"
+	jq -rsf "$top/devtools/test-summary.jq" "$log"
+	return $status
 }

@@ -51,6 +51,7 @@ foreach run : test_runs
 		timeout: run.get('timeout', 600))
 endforeach
 
-add_test_setup('default', exclude_suites: ['guests', 'linux', 'builds'], is_default: true)
-add_test_setup('guests', exclude_suites: ['linux', 'builds'])
+add_test_setup('default', exclude_suites: ['guests', 'linux', 'builds', 'conda'], is_default: true)
+add_test_setup('guests', exclude_suites: ['linux', 'builds', 'conda'])
+add_test_setup('conda')
 add_test_setup('all')
