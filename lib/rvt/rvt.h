@@ -297,6 +297,15 @@ int rvt_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid);
 int rvt_claim_service(struct ibv_context *context, uint64_t service_id);
 void rvt_release_service(struct ibv_context *context, uint64_t service_id);
 
+/** The route prefix of a GID that reaches only the port's own addresses. */
+#define RVT_ROUTE_HOST_ONLY 255
+
+/**
+ * How many of its 128 leading bits a destination must share with GID @p index for the port to have
+ * a route to it: the subnet's prefix, 0 if there is a gateway, or RVT_ROUTE_HOST_ONLY.
+ */
+int rvt_query_route_prefix(struct ibv_context *context, uint8_t port, int index, uint8_t *prefix);
+
 #define RVT_CM_OWNER_BITS 12
 
 /**

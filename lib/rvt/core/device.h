@@ -61,6 +61,7 @@ struct rvt_port {
 	_Atomic uint32_t megabits;	    /* a second; set by rvt_port_set_speed() */
 	struct ibv_port_attr attr; /* a query fills in its state, counters and any unset speed */
 	union ibv_gid gid[RVT_MAX_GIDS];
+	uint8_t route_prefix[RVT_MAX_GIDS]; /* see rvt_query_route_prefix() */
 	uint16_t pkey[RVT_MAX_PKEYS];
 };
 

@@ -115,6 +115,18 @@ int rvt_query_gid(struct ibv_context *context, uint8_t port, int index, union ib
 	return 0;
 }
 
+int rvt_query_route_prefix(struct ibv_context *context, uint8_t port, int index, uint8_t *prefix)
+{
+	struct rvt_device *device;
+
+	RVT_REQUIRE(context, prefix);
+	device = rvt_device_of(context);
+	if (check_index(port, index, device->port.attr.gid_tbl_len, "GID"))
+		return EINVAL;
+	read_port(context, prefix, &device->port.route_prefix[index], sizeof(*prefix));
+	return 0;
+}
+
 int rvt_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 *pkey)
 {
 	struct rvt_device *device;
