@@ -2,18 +2,22 @@
 /* iface=: a kernel interface, shared through AF_PACKET or taken whole through AF_XDP. */
 #include "drivers/net/roce/kernel.h"
 #include "drivers/net/roce/port_kind.h"
+#include "util/thread.h"
 
 #include <dirent.h>
 #include <linux/ethtool.h>
 #include <linux/filter.h>
 #include <linux/if_packet.h>
+#include <linux/seccomp.h>
 #include <linux/sockios.h>
 #include <net/if_arp.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#define PAGE 4096u
+#define SLOT_UNIT 4096u
 #define MAX_MTU 9000u
 #define PACKET_SLOT_OVERHEAD 128 /* the kernel's header, and Ethernet's */
 
@@ -21,6 +25,11 @@
 #define XDP_RING 2048u
 #define XDP_BUFFER 3584
 #define XDP_MAX_MTU 3200u
+
+/* Instructions of a BPF filter. */
+#define LOAD(size, offset) BPF_STMT(BPF_LD | (size) | BPF_ABS, offset)
+#define TO(label, line) ((label) - (line)-1)
+#define IF(value, then, otherwise) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, then, otherwise)
 
 struct iface {
 	int fd; /* a packet socket that receives nothing: for ioctls, and to ask for multicast */
@@ -98,21 +107,27 @@ static int inspect(struct rvt_ethdev *ethdev, struct iface *iface)
 	return 0;
 }
 
-/* DPDK keeps its socket to itself. It is the one on this interface that is in a fanout group. */
+static bool has_option(int fd, int name, int wanted)
+{
+	int value;
+
+	return !getsockopt(fd, SOL_PACKET, name, &value, &(socklen_t){sizeof(value)}) &&
+	       value == wanted;
+}
+
+/* DPDK keeps its socket to itself. It is the one on this interface that has DPDK's settings. */
 static int find_dpdk_socket(const struct iface *iface)
 {
 	DIR *directory = opendir("/proc/self/fd");
 	int found = -1;
 
 	for (struct dirent *entry; directory && found < 0 && (entry = readdir(directory));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10), fanout = 0;
+		int fd = (int)strtol(entry->d_name, NULL, 10);
 		struct sockaddr_ll address = {0};
 
 		if (!getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof(address)}) &&
 		    address.sll_family == AF_PACKET && address.sll_ifindex == iface->index &&
-		    !getsockopt(fd, SOL_PACKET, PACKET_FANOUT, &fanout,
-				&(socklen_t){sizeof(fanout)}) &&
-		    (uint16_t)fanout == (uint16_t)(getpid() ^ iface->index) && fanout)
+		    has_option(fd, PACKET_VERSION, TPACKET_V2) && has_option(fd, PACKET_LOSS, 1))
 			found = fd;
 	}
 	if (directory)
@@ -128,9 +143,6 @@ static void attach_filter(int fd)
 		TAKE = 16,
 		DROP,
 	};
-#define LOAD(size, offset) BPF_STMT(BPF_LD | (size) | BPF_ABS, offset)
-#define TO(label, line) ((label) - (line)-1)
-#define IF(value, then, otherwise) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, then, otherwise)
 	static struct sock_filter code[] = {
 		[0] = LOAD(BPF_W, SKF_AD_OFF + SKF_AD_PKTTYPE),
 		[1] = IF(PACKET_OUTGOING, TO(DROP, 1), 0),
@@ -168,6 +180,16 @@ static int explain_failure(struct rvt_ethdev *ethdev, int error, uint64_t locked
 			rvt_ethdev_name(ethdev), locked / 1024, (uintmax_t)limit.rlim_cur / 1024);
 }
 
+/* The kernel wants whole pages, and DPDK no gap between two slots. */
+static uint32_t block_size(uint32_t slot)
+{
+	uint32_t block = slot;
+
+	while (block % (uint32_t)getpagesize())
+		block += slot;
+	return block;
+}
+
 static int plug_packet(struct rvt_ethdev *ethdev, struct iface *iface)
 {
 	uint32_t slot = ethdev->ip_mtu + PACKET_SLOT_OVERHEAD;
@@ -178,15 +200,16 @@ static int plug_packet(struct rvt_ethdev *ethdev, struct iface *iface)
 			"cannot open %s: this process has it open already. Give that device "
 			"more addresses, as in ip=A+B",
 			rvt_ethdev_name(ethdev));
-	ethdev->buffer_size = slot = slot <= PAGE / 2 ? PAGE / 2 : RTE_ALIGN_CEIL(slot, PAGE);
+	ethdev->buffer_size = slot =
+		slot <= SLOT_UNIT / 2 ? SLOT_UNIT / 2 : RTE_ALIGN_CEIL(slot, SLOT_UNIT);
 	ethdev->ring = ethdev->options.ring
-			       ?: slot < PAGE ? 4 * RVT_ETHDEV_VIRTUAL_RING
-					      : RVT_ETHDEV_VIRTUAL_RING;
+			       ?: slot < SLOT_UNIT ? 4 * RVT_ETHDEV_VIRTUAL_RING
+						   : RVT_ETHDEV_VIRTUAL_RING;
 
 	int bytes = (int)(ethdev->ring * slot);
 	int error = rvt_ethdev_plug(ethdev, "net_af_packet",
 				    "iface=%s,framesz=%u,blocksz=%u,framecnt=%u",
-				    ethdev->options.iface, slot, RTE_MAX(slot, PAGE), ethdev->ring);
+				    ethdev->options.iface, slot, block_size(slot), ethdev->ring);
 
 	if (error)
 		return explain_failure(ethdev, error, 2ull * bytes);
@@ -227,10 +250,53 @@ static int create(struct rvt_ethdev *ethdev)
 	return ethdev->options.xdp ? plug_xdp(ethdev) : plug_packet(ethdev, ethdev->priv);
 }
 
+struct start_call {
+	struct rvt_ethdev *ethdev;
+	int result;
+};
+
+/*
+ * As it starts a port, DPDK sets the interface's MAC address again and turns promiscuous mode off,
+ * and has no switch for either. That takes CAP_NET_ADMIN, and disturbs the interface's other users.
+ * So this thread, which does nothing else, has the kernel skip those two requests.
+ */
+static void *start_in_thread(void *arg)
+{
+	static struct sock_filter code[] = {
+		LOAD(BPF_W, offsetof(struct seccomp_data, nr)),
+		IF(SYS_ioctl, 0, 4),
+		LOAD(BPF_W, offsetof(struct seccomp_data, args[1])),
+		IF(SIOCSIFHWADDR, 1, 0),
+		IF(SIOCSIFFLAGS, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | 0),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct start_call *call = arg;
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){RTE_DIM(code), code}))
+		rvt_log(RVT_LOG_DEBUG, "no seccomp filter (%m): the port takes CAP_NET_ADMIN");
+	call->result = rte_eth_dev_start(call->ethdev->id);
+	return NULL;
+}
+
+static int start_packet(struct rvt_ethdev *ethdev)
+{
+	struct start_call call = {.ethdev = ethdev};
+	pthread_t thread;
+	int error = rvt_thread_start(&thread, "rvt-start", RVT_CPU_NONE, start_in_thread, &call);
+
+	if (error)
+		return error;
+	pthread_join(thread, NULL);
+	ethdev->started = !call.result;
+	return call.result ? rvt_ethdev_fail(ethdev, call.result, "start") : 0;
+}
+
 static int start(struct rvt_ethdev *ethdev)
 {
 	const char *name = rvt_ethdev_name(ethdev);
-	int error = rvt_ethdev_start(ethdev);
+	int error = ethdev->options.xdp ? rvt_ethdev_start(ethdev) : start_packet(ethdev);
 
 	if (error)
 		return error;

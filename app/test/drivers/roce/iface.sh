@@ -184,6 +184,23 @@ the_appliance_example_keeps_its_port_and_hands_rvt_its_share() {
 	grep -E '^([3-9]|[0-9]{2,}) frames were' "$tmp/log"
 }
 
+cap_net_raw_is_enough() {
+	make_lan
+	a+=(setpriv '--bounding-set=-all,+net_raw')
+	b+=(setpriv '--bounding-set=-all,+net_raw')
+	serve '' 10.0.0.2
+	call '' 10.0.0.2
+}
+
+opening_leaves_the_interfaces_settings_and_neighbours_alone() {
+	need_command ibv_devinfo
+	make_lan
+	"${a[@]}" ip link set eth0 promisc on
+	"${a[@]}" rvt-run --dev roce,iface=eth0 ibv_devinfo
+	expect_text "$("${a[@]}" ip link show eth0)" PROMISC
+	expect_text "$("${a[@]}" ip neighbour show 10.0.0.2)" lladdr
+}
+
 each_obstacle_is_named() {
 	local open=(rvt-run --dev 'roce,iface=eth0' rping -s)
 	make_lan
@@ -204,4 +221,6 @@ run_cases an_address_of_its_own_answers_the_kernels_arp_nd_and_ping \
 	link_changes_are_port_events \
 	af_xdp_carries_traffic_and_answers_for_the_interface \
 	the_appliance_example_keeps_its_port_and_hands_rvt_its_share \
+	cap_net_raw_is_enough \
+	opening_leaves_the_interfaces_settings_and_neighbours_alone \
 	each_obstacle_is_named
