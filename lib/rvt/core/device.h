@@ -8,6 +8,7 @@
 #include "core/key.h"
 #include "spec.h"
 #include "telemetry.h"
+#include "util/checked_lock.h"
 #include "util/memory.h"
 #include "wire/gid.h"
 #include "wire/packet.h"
@@ -15,6 +16,7 @@
 #define RVT_PORT 1
 #define RVT_MAX_GIDS 32
 #define RVT_MAX_PKEYS 16
+#define RVT_GROUP_BUCKETS 1024
 #define RVT_MAX_QP 262144
 #define RVT_MAX_MESSAGE (1u << 31)
 #define RVT_QPN_MASK 0xffffffu
@@ -60,6 +62,7 @@ struct rvt_port {
 	_Atomic(enum ibv_port_state) state; /* set by rvt_port_set_state() */
 	_Atomic uint32_t megabits;	    /* a second; set by rvt_port_set_speed() */
 	struct ibv_port_attr attr; /* a query fills in its state, counters and any unset speed */
+	enum ibv_mtu former_mtu;   /* if active_mtu has fallen: programs may still use this */
 	union ibv_gid gid[RVT_MAX_GIDS];
 	uint8_t route_prefix[RVT_MAX_GIDS]; /* see rvt_query_route_prefix() */
 	uint16_t pkey[RVT_MAX_PKEYS];
@@ -86,7 +89,12 @@ struct rvt_device {
 	void (*forward)(struct rvt_engine *engine, const struct rvt_rx_packet *packet);
 
 	_Atomic(_Atomic(struct rvt_qp *) *) qp_page[(RVT_QPN_MASK + 1) / RVT_QPN_PAGE];
-	LIST_HEAD(, rvt_mcast_group) groups; /* changed under all tokens */
+	LIST_HEAD(, rvt_mcast_group) groups;			      /* changed under all tokens */
+	LIST_HEAD(, rvt_mcast_group) group_bucket[RVT_GROUP_BUCKETS]; /* the same, by hash */
+
+	struct rvt_checked_lock iteration; /* held through rvt_qp_iter() */
+	LIST_ENTRY(rvt_device) exit_link;
+	pid_t opener; /* the thread */
 
 	/* Guarded by the mutex, which is recursive and is taken before any token. */
 	pthread_mutex_t mutex;
