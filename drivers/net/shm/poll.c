@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Which of a hub's channels a poll looks at, and when a peer is woken. */
 #include "drivers/net/shm/put.h"
+#include "util/cancel.h"
 
 #include <rte_atomic.h>
 
@@ -161,6 +162,8 @@ void rvt_shm_hub_flush(struct shm_hub *hub)
 
 static void tick(struct shm_hub *hub, uint64_t now)
 {
+	RVT_NO_CANCEL();
+
 	/* With a thread asleep on the sockets, a polling program never enters the kernel. */
 	if (hub->wake == SHM_WAKE_NEVER)
 		rvt_shm_hub_answer(hub);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Which channel a packet takes, and what happens when there is none or it is full. */
 #include "drivers/net/shm/shm.h"
+#include "util/cancel.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -44,6 +45,7 @@ static int dial(struct shm_device *shm, uint32_t block)
 
 int rvt_shm_route(struct shm_device *shm, uint32_t block, struct shm_channel **channel)
 {
+	RVT_NO_CANCEL();
 	int error = 0;
 
 	if (shm->hub.inherited || !shm_block_is_usable(block))
@@ -203,6 +205,7 @@ static enum rvt_send_result send_mad(struct shm_device *shm, const struct rvt_tx
 static enum rvt_send_result send_unrouted(struct shm_device *shm,
 					  const struct rvt_tx_packet *packet)
 {
+	RVT_NO_CANCEL();
 	int error;
 
 	if (packet->path->dest_qpn == SHM_QP1)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "drivers/net/shm/socket.h"
+#include "util/cancel.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -97,6 +98,7 @@ int rvt_shm_answer(int listener, struct ucred *caller)
 
 int rvt_shm_tell(int fd, struct shm_message *message, int attached)
 {
+	RVT_NO_CANCEL();
 	struct iovec part = {message, sizeof(*message)};
 	struct msghdr envelope = {.msg_iov = &part, .msg_iovlen = 1};
 	union attachment attachment = {0};
