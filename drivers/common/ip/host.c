@@ -5,6 +5,9 @@
 /* Unasked, and well within the 260 s for which a switch remembers: so queries need no answer. */
 #define REPORT_INTERVAL_NS 60000000000ull
 
+/* A larger burst would overflow the port's ring. */
+#define REPORTS_PER_TICK 256
+
 static const struct rvt_ip_family *family_of(const union ibv_gid *gid)
 {
 	return rvt_gid_is_ipv4(gid) ? &rvt_ipv4_family : &rvt_ipv6_family;
@@ -121,6 +124,7 @@ void rvt_ip_learn(const struct rvt_ip_input *input, const union ibv_gid *gid, co
 	rvt_lock(&host->lock);
 	if (rvt_neighbour_learn(&host->neighbours, gid, &address, input->call->now, create))
 		new_generation(host);
+	rvt_add(&host->answers, 1);
 	rvt_unlock(&host->lock);
 }
 
@@ -178,11 +182,22 @@ bool rvt_ip_receive(struct rvt_ip_host *host, const struct rvt_ip_call *call, co
 }
 
 /* Under the lock. */
+static void continue_reports(struct rvt_ip_host *host, const struct rvt_ip_call *call)
+{
+	host->unreported = RTE_MIN(host->unreported, host->group_count);
+	for (unsigned int sent = 0; host->unreported && sent < REPORTS_PER_TICK; sent++) {
+		const union ibv_gid *group = &host->group[--host->unreported];
+
+		family_of(group)->report(host, call, group, true);
+	}
+}
+
+/* Under the lock. */
 static void report_groups(struct rvt_ip_host *host, const struct rvt_ip_call *call)
 {
 	host->next_report = call->now + REPORT_INTERVAL_NS;
-	for (unsigned int i = 0; i < host->group_count; i++)
-		family_of(&host->group[i])->report(host, call, &host->group[i], true);
+	host->unreported = host->group_count;
+	continue_reports(host, call);
 	for (unsigned int i = 0; i < host->address_count; i++) {
 		const union ibv_gid *address = &host->address[i].gid;
 		union ibv_gid group = rvt_ip_solicited_node(address);
@@ -197,6 +212,7 @@ void rvt_ip_link_up(struct rvt_ip_host *host, const struct rvt_ip_call *call)
 	rvt_lock(&host->lock);
 	memset(&host->neighbours, 0, sizeof(host->neighbours));
 	new_generation(host);
+	rvt_add(&host->answers, 1);
 	report_groups(host, call);
 	rvt_unlock(&host->lock);
 	for (unsigned int i = 0; i < host->address_count; i++) {
@@ -213,6 +229,8 @@ void rvt_ip_tick(struct rvt_ip_host *host, const struct rvt_ip_call *call)
 	new_generation(host);
 	if (call->now >= host->next_report)
 		report_groups(host, call);
+	else
+		continue_reports(host, call);
 	rvt_unlock(&host->lock);
 }
 

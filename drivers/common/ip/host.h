@@ -11,7 +11,7 @@
 #include "drivers/common/ip/neighbour.h"
 
 #define RVT_IP_MAX_ADDRESSES 8
-#define RVT_IP_MAX_GROUPS 256
+#define RVT_IP_MAX_GROUPS 8192
 #define RVT_IP_MAX_FRAME 9216
 
 /** How often a host wants rvt_ip_tick(). */
@@ -50,6 +50,9 @@ struct rvt_ip_host {
 	/** Changes when what rvt_ip_resolve() gave should be asked for again. Never 0. */
 	_Atomic uint32_t generation;
 
+	/** Changes when rvt_ip_resolve() may have news of a neighbour that it was resolving. */
+	_Atomic uint32_t answers;
+
 	/* Fixed once the host is in use. */
 	struct rte_ether_addr mac;
 	uint16_t vlan; /* 0 for none */
@@ -62,6 +65,7 @@ struct rvt_ip_host {
 	RVT_CACHE_ALIGNED struct rvt_lock lock;
 	uint64_t next_report;
 	unsigned int group_count;
+	unsigned int unreported; /* the first so many groups are still due in this round */
 	union ibv_gid group[RVT_IP_MAX_GROUPS];
 	struct rvt_neighbour_table neighbours;
 };

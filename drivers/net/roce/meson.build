@@ -10,4 +10,5 @@ rvt_sources += files(
 	'receive.c',
 	'roce.c',
 	'transmit.c',
+	'unresolved.c',
 )

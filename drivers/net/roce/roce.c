@@ -3,10 +3,12 @@
 #include "drivers/net/roce/roce.h"
 
 #include <rte_malloc.h>
+#include <unistd.h>
 
 #define FUNNEL_SLOTS (2 * RVT_ETHDEV_BURST)
 #define LINK_NAP_NS 100000000 /* nothing wakes a sleeping engine when the link changes */
 #define BACKLOG_NAP_NS 20000
+#define CLOSE_WAIT_NS 300000000 /* for a neighbour to answer, if need be its second request */
 
 #define OPTION(key, kind, field) \
 	.name = (key), .type = (kind), .offset = offsetof(struct roce_options, field)
@@ -157,10 +159,35 @@ static void free_buffers(struct roce *roce)
 	rte_free(roce->funnel.ring);
 }
 
+static bool any_unresolved(const struct roce *roce)
+{
+	for (unsigned int i = 0; i < RVT_MAX_ENGINES; i++)
+		if (roce_has_unresolved(&roce->lane[i].unresolved))
+			return true;
+	return false;
+}
+
+/* Their sends have completed, so the program takes it that they have left. */
+static void finish_unresolved(struct rvt_device *device, struct roce *roce)
+{
+	uint64_t limit = rvt_clock() + CLOSE_WAIT_NS;
+
+	for (; any_unresolved(roce) && rvt_eal_running() && rvt_clock() < limit; usleep(100)) {
+		for (unsigned int i = 0; i < device->engine_count; i++) {
+			device->engine[i].now = rvt_clock();
+			rvt_roce_poll(&device->engine[i]);
+			rvt_roce_flush(&device->engine[i]);
+		}
+	}
+	for (unsigned int i = 0; i < RVT_MAX_ENGINES; i++)
+		rvt_roce_unresolved_discard(&roce->lane[i].unresolved);
+}
+
 static void roce_close(struct rvt_device *device)
 {
 	struct roce *roce = device->priv;
 
+	finish_unresolved(device, roce);
 	if (rvt_eal_running())
 		free_buffers(roce);
 	rvt_ethdev_close(roce->ethdev);

@@ -8,6 +8,7 @@
 #include "drivers/common/roce/frame.h"
 #include "drivers/net/roce/kernel.h"
 #include "drivers/net/roce/port.h"
+#include "drivers/net/roce/unresolved.h"
 #include "rvt_driver.h"
 
 struct roce_options {
@@ -48,9 +49,11 @@ struct roce_lane {
 
 	uint32_t outgoing_count, outgoing_bytes, spare_count;
 	uint32_t incoming_count, incoming_next;
+	struct roce_unresolved unresolved;
 	struct rte_mbuf *outgoing[RVT_ETHDEV_BURST];
 	struct rte_mbuf *spare[RVT_ETHDEV_BURST];
 	struct rte_mbuf *incoming[RVT_ETHDEV_BURST];
+	struct roce_unresolved_queue datagrams; /* of the engine's own QPs */
 };
 
 struct roce {
@@ -74,6 +77,10 @@ enum rvt_send_result rvt_roce_send(struct rvt_engine *engine, const struct rvt_t
 unsigned int rvt_roce_send_run(struct rvt_engine *engine, const struct rvt_tx_run *run);
 bool rvt_roce_flush(struct rvt_engine *engine);
 unsigned int rvt_roce_poll(struct rvt_engine *engine);
+
+/** As rvt_roce_send(), for a packet of no QP. It waits in @p queue if its next hop is unknown. */
+enum rvt_send_result rvt_roce_forward(struct rvt_engine *engine, const struct rvt_tx_packet *packet,
+				      struct roce_unresolved_queue *queue);
 
 /** Follows the link, and gives the IP host its ticks. */
 void rvt_roce_housekeep(struct rvt_engine *engine);

@@ -54,9 +54,9 @@ static bool run_funnel(struct rvt_engine *engine, struct roce_lane *lane)
 	return !rte_ring_empty(funnel->ring);
 }
 
-bool rvt_roce_flush(struct rvt_engine *engine)
+/* Returns true if frames are still waiting for the port. */
+static __rte_always_inline bool flush_burst(struct rvt_engine *engine, struct roce_lane *lane)
 {
-	struct roce_lane *lane = engine->priv;
 	unsigned int count = lane->outgoing_count, gone = 0;
 	bool waiting = false;
 
@@ -81,7 +81,7 @@ static __rte_noinline bool make_room(struct rvt_engine *engine, struct roce_lane
 	rvt_eal_adopt_thread();
 	if (lane->outgoing_count == RVT_ETHDEV_BURST || lane->outgoing_bytes >= BURST_BYTES) {
 		engine->unflushed = true;
-		rvt_roce_flush(engine);
+		flush_burst(engine, lane);
 		if (lane->outgoing_count)
 			return false;
 	}
@@ -128,6 +128,17 @@ static __rte_always_inline void add_to_burst(struct roce_lane *lane, uint32_t co
 	}
 }
 
+static bool copy_to_burst(struct rvt_engine *engine, const void *frame, uint32_t length)
+{
+	struct roce_lane *lane = engine->priv;
+
+	if (!has_room(engine, lane))
+		return false;
+	memcpy(next_frame(lane, 0), frame, length);
+	add_to_burst(lane, 1, length);
+	return true;
+}
+
 static void transmit_for_host(void *arg, const void *frame, uint32_t length)
 {
 	struct rvt_engine *engine = arg;
@@ -136,13 +147,10 @@ static void transmit_for_host(void *arg, const void *frame, uint32_t length)
 
 	if (!rvt_ethdev_is_up(ethdev) || length > ethdev->buffer_size)
 		return;
-	if (!has_room(engine, lane)) {
+	if (copy_to_burst(engine, frame, length))
+		engine->unflushed = flush_burst(engine, lane) || roce_has_unresolved(&lane->unresolved);
+	else
 		rvt_count(engine, RVT_DROP_OVERFLOW, 1);
-		return;
-	}
-	memcpy(next_frame(lane, 0), frame, length);
-	add_to_burst(lane, 1, length);
-	engine->unflushed = rvt_roce_flush(engine);
 }
 
 struct rvt_ip_call rvt_roce_ip_call(struct rvt_engine *engine)
@@ -150,10 +158,32 @@ struct rvt_ip_call rvt_roce_ip_call(struct rvt_engine *engine)
 	return (struct rvt_ip_call){engine->now, transmit_for_host, engine};
 }
 
-/* Holds a packet back while its neighbour may yet answer, and after that drops it. */
-static __rte_noinline enum rvt_send_result resolve_and_send(struct rvt_engine *engine,
-							    const struct rvt_tx_packet *packet)
+static __rte_noinline bool release_unresolved(struct rvt_engine *engine, struct roce_lane *lane)
 {
+	struct rvt_ip_call call = rvt_roce_ip_call(engine);
+
+	return rvt_roce_unresolved_release(engine, &lane->unresolved, &lane->roce->host, &call,
+					   copy_to_burst);
+}
+
+bool rvt_roce_flush(struct rvt_engine *engine)
+{
+	struct roce_lane *lane = engine->priv;
+
+	if (unlikely(roce_has_unresolved(&lane->unresolved)))
+		release_unresolved(engine, lane);
+	return flush_burst(engine, lane) || roce_has_unresolved(&lane->unresolved);
+}
+
+/*
+ * While its neighbour may yet answer, a packet waits in @p queue, or without one in its QP. After
+ * that it is dropped.
+ */
+static __rte_noinline enum rvt_send_result resolve_and_send(struct rvt_engine *engine,
+							    const struct rvt_tx_packet *packet,
+							    struct roce_unresolved_queue *queue)
+{
+	struct roce_lane *lane = engine->priv;
 	struct roce *roce = engine->device->priv;
 	struct roce_link *link = (struct roce_link *)packet->path->link;
 	const struct ibv_global_route *route = &packet->path->attr.grh;
@@ -168,12 +198,18 @@ static __rte_noinline enum rvt_send_result resolve_and_send(struct rvt_engine *e
 		resolution = rvt_ip_resolve(&roce->host, &call,
 					    &engine->device->port.gid[route->sgid_index],
 					    &route->dgid, &mac);
-	if (resolution == RVT_RESOLVING)
-		return RVT_SEND_BUSY;
+	if (resolution == RVT_RESOLVING) {
+		engine->unflushed = true;
+		return queue ? rvt_roce_unresolved_add(engine, &lane->unresolved, queue,
+						       &link->template, packet)
+			     : RVT_SEND_BUSY;
+	}
 	if (resolution == RVT_UNREACHABLE) {
 		rvt_count(engine, RVT_DROP_UNREACHABLE, 1);
 		return RVT_SEND_DONE;
 	}
+	if (queue && roce_has_unresolved(&lane->unresolved) && !release_unresolved(engine, lane))
+		return RVT_SEND_BUSY;
 	memcpy(link->template.bytes, &mac, sizeof(mac));
 	link->generation = generation;
 	return rvt_roce_send(engine, packet);
@@ -184,12 +220,25 @@ enum rvt_send_result rvt_roce_send(struct rvt_engine *engine, const struct rvt_t
 	const struct roce_link *link = (const struct roce_link *)packet->path->link;
 	struct roce_lane *lane = engine->priv;
 
+	/* A connected QP has nothing for other hosts, so it can wait itself. */
 	if (unlikely(link->generation != rvt_load(&lane->roce->host.generation)))
-		return resolve_and_send(engine, packet);
+		return resolve_and_send(engine, packet,
+					packet->qp && rvt_qp_is_datagram(packet->qp) ? &lane->datagrams : NULL);
 	if (!has_room(engine, lane))
 		return RVT_SEND_BUSY;
 	add_to_burst(lane, 1, rvt_frame_build(next_frame(lane, 0), &link->template, packet));
 	return RVT_SEND_DONE;
+}
+
+enum rvt_send_result rvt_roce_forward(struct rvt_engine *engine, const struct rvt_tx_packet *packet,
+				      struct roce_unresolved_queue *queue)
+{
+	const struct roce_link *link = (const struct roce_link *)packet->path->link;
+	const struct roce_lane *lane = engine->priv;
+
+	if (unlikely(link->generation != rvt_load(&lane->roce->host.generation)))
+		return resolve_and_send(engine, packet, queue);
+	return rvt_roce_send(engine, packet);
 }
 
 static __rte_noinline unsigned int add_run(struct roce_lane *lane, const struct roce_link *link,

@@ -215,6 +215,27 @@ TEST(a_group_is_reported_each_minute_until_it_is_left)
 	EXPECT_EQ(hub.sent, 4);
 }
 
+TEST(thousands_of_groups_are_all_reported_each_minute_in_small_bursts)
+{
+	struct rvt_ip_host *a = host_with("10.0.0.1");
+	union ibv_gid group;
+
+	rvt_ip_link_up(a, &hub.call);
+	for (uint32_t i = 0; i < 8192; i++) {
+		rvt_gid_set_ipv4(&group, &(uint32_t){htobe32(0xef010000 + i)});
+		REQUIRE(!rvt_ip_join(a, &hub.call, &group));
+	}
+	hub.sent = 0;
+	for (int second = 1; second < 120; second++) {
+		unsigned int before = hub.sent;
+
+		hub.call.now += SECOND;
+		rvt_ip_tick(a, &hub.call);
+		REQUIRE(hub.sent - before <= 256);
+	}
+	EXPECT_EQ(hub.sent, 8192);
+}
+
 TEST(a_crowd_of_strangers_does_not_displace_a_neighbour_in_use)
 {
 	struct rvt_ip_host *a = host_with("10.0.0.1/8");

@@ -102,6 +102,36 @@ TEST(an_absent_neighbour_ends_in_retry_exceeded_and_holds_nobody_up)
 	EXPECT(counted(p.a.context, "drop_unreachable"));
 }
 
+TEST(datagrams_for_an_absent_neighbour_hold_up_none_for_another)
+{
+	struct pair p = pair_started(pair_on_wire("", "", (struct setup){IBV_QPT_UD}));
+	struct ibv_ah_attr absent = p.a.attr.ah_attr;
+	struct ibv_ah *present = p.a.ah;
+
+	absent.grh.dgid.raw[15] = 77;
+	p.a.ah = MADE(rvt_create_ah(p.a.pd, &absent));
+	post_send(&p.a, &p.b, 8);
+	p.a.ah = present;
+	post_receives(&p.b, 8);
+	for (uint32_t length = 1; length <= 8; length++)
+		post_send(&p.a, &p.b, length);
+	for (uint32_t length = 1; length <= 8; length++)
+		EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).byte_len, GRH_SIZE + length);
+	/* They did not wait for the first to be given up. */
+	EXPECT_EQ(counted(p.a.context, "drop_unreachable"), 0);
+	WAIT_UNTIL(counted(p.a.context, "drop_unreachable") == 1);
+}
+
+TEST(a_first_datagram_leaves_even_if_its_device_is_closed_at_once)
+{
+	struct pair p = pair_started(pair_on_wire("", "progress=auto", (struct setup){IBV_QPT_UD}));
+
+	post_receive(&p.b);
+	post_send(&p.a, &p.b, 8);
+	bench_close(p.a.context);
+	expect_receive(&p.b, IBV_WC_SUCCESS);
+}
+
 TEST(a_wire_has_two_ends_and_one_server)
 {
 	const char *wire = new_wire();
