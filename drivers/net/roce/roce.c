@@ -195,6 +195,11 @@ static void roce_close(struct rvt_device *device)
 	rvt_kernel_release(&roce->guard);
 }
 
+static bool roce_has_port(struct rvt_device *device)
+{
+	return rte_eth_dev_is_valid_port(((struct roce *)device->priv)->ethdev->id);
+}
+
 static int roce_open(struct rvt_device *device)
 {
 	struct roce *roce = device->priv;
@@ -269,6 +274,7 @@ const struct rvt_driver rvt_roce_driver = {
 	.open = roce_open,
 	.open_engine = roce_open_engine,
 	.close = roce_close,
+	.has_port = roce_has_port,
 	.poll = rvt_roce_poll,
 	.prepare_sleep = roce_prepare_sleep,
 	.objects = {.check_address = rvt_ip_check_address,

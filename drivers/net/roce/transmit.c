@@ -148,7 +148,8 @@ static void transmit_for_host(void *arg, const void *frame, uint32_t length)
 	if (!rvt_ethdev_is_up(ethdev) || length > ethdev->buffer_size)
 		return;
 	if (copy_to_burst(engine, frame, length))
-		engine->unflushed = flush_burst(engine, lane) || roce_has_unresolved(&lane->unresolved);
+		engine->unflushed =
+			flush_burst(engine, lane) || roce_has_unresolved(&lane->unresolved);
 	else
 		rvt_count(engine, RVT_DROP_OVERFLOW, 1);
 }
@@ -222,8 +223,9 @@ enum rvt_send_result rvt_roce_send(struct rvt_engine *engine, const struct rvt_t
 
 	/* A connected QP has nothing for other hosts, so it can wait itself. */
 	if (unlikely(link->generation != rvt_load(&lane->roce->host.generation)))
-		return resolve_and_send(engine, packet,
-					packet->qp && rvt_qp_is_datagram(packet->qp) ? &lane->datagrams : NULL);
+		return resolve_and_send(
+			engine, packet,
+			packet->qp && rvt_qp_is_datagram(packet->qp) ? &lane->datagrams : NULL);
 	if (!has_room(engine, lane))
 		return RVT_SEND_BUSY;
 	add_to_burst(lane, 1, rvt_frame_build(next_frame(lane, 0), &link->template, packet));

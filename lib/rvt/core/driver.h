@@ -147,6 +147,9 @@ struct rvt_driver {
 	/** Required. The engines have stopped. Also follows a failed open_engine(). */
 	void (*close)(struct rvt_device *device);
 
+	/** False once the program has taken the port away, with rte_eal_cleanup(). */
+	bool (*has_port)(struct rvt_device *device);
+
 	/** The process is exiting normally with the device open, and the engine has sent what it
 	 * owed. Under the token. Other threads may still run the engine afterwards. */
 	void (*exiting)(struct rvt_engine *engine);
