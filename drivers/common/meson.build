@@ -11,5 +11,7 @@ rvt_sources += files(
 )
 if host_machine.cpu_family() == 'x86_64'
 	rvt_sources += files('roce/icrc_pclmulqdq.c', 'roce/icrc_vpclmulqdq.c')
+elif host_machine.cpu_family() == 'aarch64'
+	rvt_sources += files('roce/icrc_crc32.c', 'roce/icrc_pmull.c')
 endif
 rvt_deps += dependency('libpcap')

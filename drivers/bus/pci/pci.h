@@ -132,6 +132,8 @@ static inline void rvt_dma_read_barrier(void)
 {
 #ifdef __x86_64__
 	atomic_signal_fence(memory_order_acquire);
+#elif defined(__aarch64__) /* a card is outside the inner shareable domain, which C's fences order */
+	__asm__ volatile("dmb oshld" : : : "memory");
 #else
 	__sync_synchronize();
 #endif
@@ -142,6 +144,8 @@ static inline void rvt_dma_write_barrier(void)
 {
 #ifdef __x86_64__
 	atomic_signal_fence(memory_order_release);
+#elif defined(__aarch64__)
+	__asm__ volatile("dmb osh" : : : "memory");
 #else
 	__sync_synchronize();
 #endif

@@ -71,6 +71,8 @@ const struct rvt_icrc_variant *const rvt_icrc_variants[] = {
 #ifdef __x86_64__
 	&rvt_icrc_avx512,    &rvt_icrc_vpclmulqdq,
 	&rvt_icrc_pclmulqdq,
+#elif defined(__aarch64__)
+	&rvt_icrc_pmull, &rvt_icrc_crc32,
 #endif
 	&portable,	     NULL,
 };

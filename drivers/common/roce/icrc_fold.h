@@ -7,8 +7,8 @@
  * one reduction. A long one is first folded into four vectors.
  *
  * The including file defines TARGET, the type `vector`, and three functions: multiply(), which adds
- * the products of both halves of each 16 bytes; broadcast(), of 16 bytes; and narrow(), which adds
- * up a vector's 16-byte parts.
+ * the products of both halves of each 16 bytes; broadcast(), of 16 bytes; and reduce(), which adds
+ * up a vector's 16-byte parts and turns the 96 bits of that sum into a state.
  */
 #include "drivers/common/roce/icrc_tables.h"
 
@@ -52,16 +52,6 @@ INLINE vector last_share(vector value, size_t fresh)
 	static alignas(64) const uint8_t keep[64] = {[32 ... 63] = 0xff};
 
 	return share(value & load(keep + 32 - WIDTH + fresh), 0);
-}
-
-/* Barrett's reduction of the 96 bits that shares add up to. */
-INLINE uint32_t reduce(vector shares)
-{
-	const __m128i constants = {(long long)RVT_ICRC_RECIPROCAL, RVT_ICRC_POLYNOMIAL};
-	__m128i sum = narrow(shares);
-	__m128i quotient = _mm_clmulepi64_si128(sum, constants, 0x00);
-
-	return _mm_extract_epi32(sum ^ _mm_clmulepi64_si128(quotient, constants, 0x10), 2);
 }
 
 static TARGET uint32_t begin(const uint8_t *ip, size_t length, const uint8_t *ones)

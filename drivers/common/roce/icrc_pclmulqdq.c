@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The ICRC, 16 bytes at a time. */
-#include <immintrin.h>
+#include "drivers/common/roce/icrc_barrett.h"
 
 #define TARGET __attribute__((target("pclmul,sse4.1")))
 
@@ -16,9 +16,9 @@ static inline TARGET vector broadcast(const void *from)
 	return _mm_load_si128(from);
 }
 
-static inline TARGET __m128i narrow(vector value)
+static inline TARGET uint32_t reduce(vector value)
 {
-	return value;
+	return barrett(value);
 }
 
 #include "drivers/common/roce/icrc_fold.h"

@@ -19,5 +19,6 @@ extern struct rvt_icrc_multipliers rvt_icrc_multipliers[RVT_ICRC_DISTANCES]
 	__attribute__((visibility("hidden")));
 
 extern const struct rvt_icrc_variant rvt_icrc_avx512, rvt_icrc_vpclmulqdq, rvt_icrc_pclmulqdq;
+extern const struct rvt_icrc_variant rvt_icrc_pmull, rvt_icrc_crc32;
 
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The ICRC, 32 bytes at a time; and 64 at a time for long packets, where the processor can. */
-#include <immintrin.h>
+#include "drivers/common/roce/icrc_barrett.h"
 
 #define TARGET __attribute__((target("pclmul,vpclmulqdq,avx2")))
 
@@ -16,9 +16,9 @@ static inline TARGET vector broadcast(const void *from)
 	return _mm256_broadcastsi128_si256(_mm_load_si128(from));
 }
 
-static inline TARGET __m128i narrow(vector value)
+static inline TARGET uint32_t reduce(vector value)
 {
-	return _mm256_castsi256_si128(value) ^ _mm256_extracti128_si256(value, 1);
+	return barrett(_mm256_castsi256_si128(value) ^ _mm256_extracti128_si256(value, 1));
 }
 
 #include "drivers/common/roce/icrc_fold.h"

@@ -154,6 +154,7 @@ TEST(portable_agrees_at_every_length)
 	check_variant("portable");
 }
 
+#ifdef __x86_64__
 TEST(pclmulqdq_agrees_at_every_length)
 {
 	check_variant("pclmulqdq");
@@ -168,3 +169,14 @@ TEST(avx512_agrees_at_every_length)
 {
 	check_variant("avx512");
 }
+#elif defined(__aarch64__)
+TEST(pmull_agrees_at_every_length)
+{
+	check_variant("pmull");
+}
+
+TEST(crc32_agrees_at_every_length)
+{
+	check_variant("crc32");
+}
+#endif
