@@ -103,6 +103,19 @@ TEST(a_datagram_never_overruns_a_short_receive)
 	EXPECT(untouched(&p.b, GRH_SIZE + 99, 100));
 }
 
+TEST(a_datagram_that_is_too_long_leaves_the_receive_to_the_next)
+{
+	struct pair p = pair_connect(IBV_QPT_UD);
+
+	need_software_transport(&p.b, "the card decides what becomes of the receive");
+	expect_working(&p.a, &p.b);
+	post_receive_at(&p.b, 0, GRH_SIZE + 99);
+	post_send(&p.a, &p.b, 100);
+	post_send(&p.a, &p.b, 99);
+	EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).byte_len, GRH_SIZE + 99);
+	EXPECT_EQ(counted(p.b.context, "drop_too_long"), 1);
+}
+
 TEST(a_datagram_past_the_mtu_is_not_sent)
 {
 	struct pair p = pair_connect(IBV_QPT_UD);

@@ -10,7 +10,7 @@
 #include "util/base.h"
 
 #define RVT_STATS_NAME "rvt-stats"
-#define RVT_STATS_MAGIC 0x3130737461747372 /* changes with the layout */
+#define RVT_STATS_MAGIC 0x3230737461747372 /* changes with the layout */
 
 #define RVT_COUNTERS(X) \
 	X(TX_PACKETS, "tx_packets") \
@@ -42,6 +42,7 @@
 	X(DROP_QKEY, "drop_qkey") \
 	X(DROP_SEQUENCE, "drop_sequence") \
 	X(DROP_NO_RECEIVE, "drop_no_receive") \
+	X(DROP_TOO_LONG, "drop_too_long") \
 	X(DROP_ACCESS, "drop_access") \
 	X(DROP_UNREACHABLE, "drop_unreachable") \
 	X(DROP_OVERFLOW, "drop_overflow") \

@@ -115,7 +115,8 @@ void rvt_receive_datagram(struct rvt_qp *qp, const struct rvt_header *header)
 	else if (!rvt_has_receive(qp))
 		rvt_count(qp->engine, RVT_DROP_NO_RECEIVE, 1);
 	else if (sizeof(struct ibv_grh) + header->length > rvt_oldest_receive(qp)->length)
-		rvt_fail_receive(qp, IBV_WC_LOC_LEN_ERR); /* any stranger could do this: stay up */
+		rvt_count(qp->engine, RVT_DROP_TOO_LONG,
+			  1); /* a stranger must not cost a receive */
 	else if (!place_datagram(qp, rvt_oldest_receive(qp), header))
 		rvt_fail_responder(qp, RVT_RECEIVE_BAD_LKEY);
 	else
