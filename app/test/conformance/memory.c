@@ -7,7 +7,7 @@
 
 CONFORMANCE("memory");
 
-#define PAGE 4096
+#define PAGE ((size_t)getpagesize())
 
 static void write_to(struct pair *p, uint64_t address, uint32_t rkey, uint32_t length,
 		     enum ibv_wc_status status)
@@ -201,9 +201,21 @@ TEST(reregistration_moves_a_region_and_changes_its_rights_and_domain)
 		rkey = mr->rkey;
 	EXPECT(mr->rkey == rkey && mr->addr == p.b.buffer && mr->length == 100 && mr->pd == p.b.pd);
 	DONE(rvt_dealloc_pd(old_pd));
-	EXPECT_EQ(rvt_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, NULL, 100, 0), EFAULT);
+	EXPECT_EQ(rvt_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, (void *)8, 100, 0),
+		  EFAULT);
 	write_to(&p, (uintptr_t)p.b.buffer, rkey, 100, IBV_WC_SUCCESS);
 	EXPECT(arrived(&p.a, &p.b, 100));
 	DONE(rvt_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, IBV_ACCESS_LOCAL_WRITE));
 	write_to(&p, (uintptr_t)p.b.buffer, mr->rkey, 100, IBV_WC_REM_ACCESS_ERR);
+}
+
+TEST(reregistration_needs_an_address_and_a_length)
+{
+	struct pair p = pair_connect(IBV_QPT_RC);
+	const int move = IBV_REREG_MR_CHANGE_TRANSLATION;
+
+	EXPECT_REFUSED(rvt_rereg_mr(p.b.mr, move, NULL, p.b.buffer, 0, 0), EINVAL, "length of 0");
+	EXPECT_REFUSED(rvt_rereg_mr(p.b.mr, move, NULL, NULL, 0, 0), EINVAL, "NULL");
+	EXPECT_REFUSED(rvt_rereg_mr(p.b.mr, move, NULL, NULL, 100, 0), EINVAL, "NULL");
+	expect_transfer(&p.a, &p.b, IBV_WR_RDMA_WRITE, 100);
 }

@@ -144,6 +144,8 @@ int rvt_rereg_mr(struct ibv_mr *region, int flags, struct ibv_pd *pd, void *addr
 				mr->page ? " a fast region" : "");
 	if (flags & IBV_REREG_MR_CHANGE_PD && (!pd || pd->context != region->context))
 		return rvt_fail(EINVAL, "the new pd is NULL or of another context");
+	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION && (!addr || !length))
+		return rvt_fail(EINVAL, "cannot re-register at a NULL addr or with a length of 0");
 	if (flags & IBV_REREG_MR_CHANGE_PD)
 		changed.ibv.pd = pd;
 	if (!(flags & IBV_REREG_MR_CHANGE_ACCESS))
