@@ -69,6 +69,12 @@ static const char *cause_of_silence(const struct rvt_qp *qp)
 {
 	if (qp->device->port.state != IBV_PORT_ACTIVE)
 		return "this port is down";
+	if (!rvt_load(&qp->stats->rx_packets) && qp->path.attr.is_global &&
+	    rvt_gid_is_loopback(&qp->path.attr.grh.dgid))
+		return "it has never been heard from, and a loopback address reaches only this "
+		       "host. "
+		       "If the peer is on another, start rvtd on both hosts first, or use a roce "
+		       "device";
 	if (!rvt_load(&qp->stats->rx_packets))
 		return "it has never been heard from. Check the address, the QP number, the MTU, "
 		       "and that it has reached RTR";
