@@ -129,6 +129,22 @@ TEST(freeing_a_window_closes_it)
 	DONE(rvt_dereg_mr(p.b.mr));
 }
 
+TEST(a_reset_unbinds_the_windows_that_its_qp_still_has)
+{
+	struct pair p = pair_connect(IBV_QPT_RC);
+	struct ibv_mw *mw[5];
+
+	for (size_t i = 0; i < RTE_DIM(mw); i++) {
+		mw[i] = window_of(&p.b, IBV_MW_TYPE_2);
+		bind_type_2(&p.b, mw[i], mw[i]->rkey);
+	}
+	for (size_t i = 0; i < RTE_DIM(mw); i += 2)
+		DONE(rvt_dealloc_mw(mw[i]));
+	EXPECT_REFUSED(rvt_dereg_mr(p.b.mr), EBUSY, "2 windows");
+	pair_restart(&p);
+	DONE(rvt_dereg_mr(p.b.mr));
+}
+
 TEST(a_window_is_no_local_key)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);

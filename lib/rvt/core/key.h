@@ -37,6 +37,7 @@ struct rvt_key {
 	uint32_t key;
 	struct rvt_grant grant;
 	uint32_t link; /* the QP of a bound type 2 window; the next index on the free list */
+	uint32_t newer, older; /* indices of that QP's other windows, or 0. Under its token. */
 	struct rvt_lock lock;
 	uint8_t kind;
 	bool valid;

@@ -2,6 +2,27 @@
 /* The requests that change a key: binding a window, fast registration and invalidation. */
 #include "core/access.h"
 
+static void list_window(struct rvt_qp *qp, struct rvt_key *entry)
+{
+	entry->newer = 0;
+	entry->older = qp->bound_windows;
+	qp->bound_windows = entry->key >> 8;
+	if (entry->older)
+		qp->device->keys.entry[entry->older].newer = qp->bound_windows;
+}
+
+static void unlist_window(struct rvt_qp *qp, const struct rvt_key *entry)
+{
+	struct rvt_key *table = qp->device->keys.entry;
+
+	if (entry->older)
+		table[entry->older].newer = entry->newer;
+	if (entry->newer)
+		table[entry->newer].older = entry->older;
+	else
+		qp->bound_windows = entry->older;
+}
+
 void rvt_unbind_window(struct rvt_device *device, struct rvt_key *entry)
 {
 	if (!entry->valid)
@@ -9,7 +30,7 @@ void rvt_unbind_window(struct rvt_device *device, struct rvt_key *entry)
 	entry->valid = false;
 	entry->grant.mr->windows--;
 	if (entry->kind == RVT_KEY_WINDOW_2)
-		rvt_find_qp(device, entry->link)->bound_windows--;
+		unlist_window(rvt_find_qp(device, entry->link), entry);
 }
 
 /* What the window would grant, if its region allows that. Only plain regions allow binds. */
@@ -58,7 +79,8 @@ bool rvt_bind_window(struct rvt_qp *qp, const struct rvt_send_wqe *wqe)
 		entry->link = qp->qpn;
 		entry->valid = true;
 		grant.mr->windows++;
-		qp->bound_windows += !type_1;
+		if (!type_1)
+			list_window(qp, entry);
 	}
 	rvt_unlock(&entry->lock);
 	return allowed;

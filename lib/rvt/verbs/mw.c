@@ -57,17 +57,11 @@ int rvt_dealloc_mw(struct ibv_mw *window)
 
 void rvt_unbind_windows(struct rvt_qp *qp)
 {
-	struct rvt_object *object;
-
-	if (!qp->bound_windows)
-		return;
-	LIST_FOREACH(object, &rvt_context_of(qp->ibv.context)->objects[RVT_OBJECT_MW], link) {
-		const struct rvt_mw *mw = object->handle;
-		struct rvt_key *entry = rvt_key_entry(&qp->device->keys, mw->key);
+	while (qp->bound_windows) {
+		struct rvt_key *entry = &qp->device->keys.entry[qp->bound_windows];
 
 		rvt_lock(&entry->lock);
-		if (entry->kind == RVT_KEY_WINDOW_2 && entry->link == qp->qpn)
-			rvt_unbind_window(qp->device, entry);
+		rvt_unbind_window(qp->device, entry);
 		rvt_unlock(&entry->lock);
 	}
 }
