@@ -3,6 +3,12 @@
 
 #include "util/random.h"
 
+/* Look-ups of hosts that never answer must not push out a neighbour that is in use. */
+static uint64_t worth(const struct rvt_neighbour *entry)
+{
+	return entry->used + (entry->known && entry->used ? RVT_NEIGHBOUR_FRESH_NS : 0);
+}
+
 static struct rvt_neighbour *find(struct rvt_neighbour_table *table, const union ibv_gid *gid,
 				  bool create)
 {
@@ -13,7 +19,7 @@ static struct rvt_neighbour *find(struct rvt_neighbour_table *table, const union
 	for (struct rvt_neighbour *entry = set; entry < set + RVT_NEIGHBOUR_WAYS; entry++) {
 		if (entry->valid && rvt_gid_equal(&entry->gid, gid))
 			return entry;
-		if (!entry->valid || (victim->valid && entry->used < victim->used))
+		if (!entry->valid || (victim->valid && worth(entry) < worth(victim)))
 			victim = entry;
 	}
 	if (!create)

@@ -40,7 +40,12 @@ enum rvt_send_result rvt_roce_unresolved_add(struct rvt_engine *engine,
 	}
 	frame->source = engine->device->port.gid[route->sgid_index];
 	frame->target = route->dgid;
+	frame->expires = engine->now + RVT_NEIGHBOUR_PATIENCE_NS;
 	frame->length = rvt_frame_build(frame->bytes, template, packet);
+	if (!frame->length) { /* the payload faults */
+		rvt_slab_give(&queue->slab, frame);
+		return RVT_SEND_BUSY;
+	}
 	TAILQ_INSERT_TAIL(&queue->frames, frame, link);
 	return RVT_SEND_DONE;
 }
@@ -61,10 +66,10 @@ static bool release_queue(struct rvt_engine *engine, struct roce_unresolved_queu
 		if (rvt_acquire(&host->answers) != answers)
 			return false;
 		next = TAILQ_NEXT(frame, link);
-		if (resolution == RVT_RESOLVING)
+		if (resolution == RVT_RESOLVING && call->now < frame->expires)
 			continue;
 		memcpy(frame->bytes, &mac, sizeof(mac));
-		if (resolution == RVT_UNREACHABLE)
+		if (resolution != RVT_RESOLVED)
 			rvt_count(engine, RVT_DROP_UNREACHABLE, 1);
 		else if (!sink(engine, frame->bytes, frame->length))
 			return false;

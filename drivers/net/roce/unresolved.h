@@ -16,6 +16,7 @@
 struct roce_unresolved_frame {
 	TAILQ_ENTRY(roce_unresolved_frame) link;
 	union ibv_gid source, target;
+	uint64_t expires; /* in a crowd, its neighbour's entry may not last until a verdict */
 	uint32_t length;
 	alignas(16) uint8_t bytes[4096 + RVT_FRAME_OVERHEAD];
 };

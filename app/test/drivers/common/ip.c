@@ -251,6 +251,24 @@ TEST(a_crowd_of_strangers_does_not_displace_a_neighbour_in_use)
 	EXPECT_EQ(resolve(a, "10.0.0.2"), 2);
 }
 
+TEST(asking_after_a_crowd_of_absent_hosts_does_not_displace_a_neighbour_in_use)
+{
+	struct rvt_ip_host *a = host_with("10.0.0.1/8");
+
+	host_with("10.0.0.2/8");
+	hub.call.now += SECOND;
+	REQUIRE_EQ(ask(a, "10.0.0.2"), 2);
+	hub.call.now += SECOND;
+	for (uint32_t i = 0; i < 50000; i++) {
+		union ibv_gid absent;
+
+		rvt_gid_set_ipv4(&absent, &(uint32_t){htobe32(0x0a010000 + i)});
+		rvt_neighbour_lookup(&a->neighbours, &absent, hub.call.now,
+				     &(struct rte_ether_addr){0}, &(bool){false});
+	}
+	EXPECT_EQ(resolve(a, "10.0.0.2"), 2);
+}
+
 TEST(cut_and_garbled_frames_do_no_harm)
 {
 	struct rvt_ip_host *a = host_with("10.0.0.1+fd00::1"), *b = host_with("10.0.0.2+fd00::2");
