@@ -52,10 +52,23 @@ int rvt_ip_init(struct rvt_ip_host *host, const struct rvt_ip_options *options)
 		       ?: check_gateways(host, options->gateway);
 }
 
+static bool has_gateway(const struct rvt_ip_host *host, const union ibv_gid *source)
+{
+	for (unsigned int i = 0; i < host->gateway_count; i++)
+		if (family_of(&host->gateway[i].gid) == family_of(source))
+			return true;
+	return false;
+}
+
 void rvt_ip_describe(const struct rvt_ip_host *host, struct rvt_device *device)
 {
-	for (unsigned int i = 0; i < host->address_count; i++)
-		device->port.gid[i] = host->address[i].gid;
+	for (unsigned int i = 0; i < host->address_count; i++) {
+		const struct rvt_ip_address *address = &host->address[i];
+
+		device->port.gid[i] = address->gid;
+		device->port.route_prefix[i] =
+			has_gateway(host, &address->gid) ? 0 : address->prefix;
+	}
 	device->port.attr.gid_tbl_len = (int)host->address_count;
 	device->caps.attr.node_guid = rvt_ip_interface_id(&host->mac);
 	device->caps.attr.sys_image_guid = device->caps.attr.node_guid;
