@@ -42,6 +42,19 @@ TEST(another_hosts_address_is_explained_and_never_answers)
 	EXPECT(untouched(&p.b, 0, 8));
 }
 
+/* A peer on another host that also runs no rvtd sends 127.0.0.1 as its address. */
+TEST(silence_at_the_loopback_gid_says_how_to_reach_other_hosts)
+{
+	struct pair p = pair_create(.keys = ALONE);
+
+	p.a.attr.timeout = 6;
+	end_move(&p.a, IBV_QPS_RTS);
+	post_write(&p.a, &p.b, 8);
+	expect_completion(&p.a, IBV_WC_RETRY_EXC_ERR);
+	EXPECT_TEXT(test_log(), "no reply from 127.0.0.1");
+	EXPECT_TEXT(test_log(), "If the peer is on another, start rvtd on both hosts");
+}
+
 static struct ibv_qp *small_qp(const struct end *end)
 {
 	struct ibv_qp_init_attr attr = end_init_attr(end);
