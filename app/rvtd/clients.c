@@ -1,19 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What clients ask for, and what they are told: QP numbers, groups, and the state of the port. */
+/* What clients ask for (QP numbers, ports and groups), and what they are told of the port. */
 #include "app/rvtd/rvtd.h"
 
-#include <unistd.h>
+#include "app/rvtd/groups.h"
+#include "app/rvtd/services.h"
+#include "drivers/net/shm/segment.h"
 
-/** Peers go on sending to a dead QP for a while, and that must not reach another user. */
-#define QUARANTINE (60 * SHM_SECOND)
+#include <stdio.h>
 
 /** What fits in a client's ring, so that one QP alone does not overflow it. */
 #define RING_PACKETS (SHM_DATA_LINES / shm_lines(RVT_MAX_HEADER + 4096) - 8)
 
 static bool tell_port(struct rvtd *rvtd, struct shm_channel *client)
 {
-	return !rvt_shm_tell(client->fd,
-			     &(struct shm_message){.type = SHM_PORT, .port = rvtd->port}, -1);
+	struct shm_message message = {.type = SHM_PORT};
+
+	message.port = rvtd->port;
+	return !rvt_shm_tell(client->fd, &message, -1);
 }
 
 void rvtd_announce_port(struct rvtd *rvtd)
@@ -26,9 +29,12 @@ void rvtd_announce_port(struct rvtd *rvtd)
 		.megabits = rvt_load(&device->port.megabits),
 	};
 
-	for (unsigned int i = 0; i < RVT_MAX_GIDS && port.gid_count < SHM_UPLINK_GIDS; i++)
-		if (!rvt_gid_equal(&device->port.gid[i], &(union ibv_gid){0}))
-			port.gid[port.gid_count++] = device->port.gid[i];
+	for (unsigned int i = 0; i < RVT_MAX_GIDS && port.gid_count < SHM_UPLINK_GIDS; i++) {
+		if (rvt_gid_is_empty(&device->port.gid[i]))
+			continue;
+		port.route_prefix[port.gid_count] = device->port.route_prefix[i];
+		port.gid[port.gid_count++] = device->port.gid[i];
+	}
 	if (!memcmp((const char *)&port, (const char *)&rvtd->port, sizeof(port)))
 		return;
 	rvtd->port = port;
@@ -37,143 +43,96 @@ void rvtd_announce_port(struct rvtd *rvtd)
 			rvt_shm_hang_up(rvtd->hub.polled[i]);
 }
 
-static bool same_process(const struct ucred *a, const struct ucred *b)
+/* A refusal carries rvt_last_error() to the client's program. */
+static bool answer(struct shm_channel *channel, struct shm_refusal refusal)
 {
-	return a->uid == b->uid && a->pid == b->pid;
+	struct shm_message message = {.type = refusal.error ? SHM_REFUSED : SHM_GRANTED};
+
+	if (refusal.error)
+		snprintf(refusal.why, sizeof(refusal.why), "%s", rvt_last_error());
+	message.refusal = refusal;
+	return !rvt_shm_tell(channel->fd, &message, -1);
 }
 
-bool rvtd_is_client(const struct rvtd *rvtd, const struct ucred *process)
+static bool admit(struct shm_channel *channel)
 {
-	for (unsigned int i = 0; i < rvtd->hub.polled_count; i++)
-		if (same_process(&rvtd->hub.polled[i]->peer, process))
-			return true;
-	return false;
+	int error = rvtd_add_client(channel);
+
+	if (error)
+		answer(channel, (struct shm_refusal){.error = error});
+	return !error;
 }
 
-/* The kernel knows who holds a block's name, and still knows after rvtd has restarted. */
-static int find_holder(uint16_t block, struct ucred *holder)
+static bool claim_block(struct rvtd *rvtd, struct rvtd_client *client,
+			const struct shm_message *message, int attached)
 {
-	struct shm_name name = rvt_shm_lease_name(SHM_LEASE_BLOCK, block);
-	int fd = shm_block_is_usable(block) ? rvt_shm_call(&name, holder) : -ECONNREFUSED;
+	struct shm_refusal refusal = {.kind = SHM_CLAIM_BLOCK};
+	uint16_t number = message->claim.id;
 
-	if (fd < 0)
-		return -fd;
-	close(fd);
-	return 0;
-}
-
-static bool holds(const struct shm_channel *client, uint16_t block)
-{
-	struct ucred holder;
-
-	return !find_holder(block, &holder) && same_process(&holder, &client->peer);
-}
-
-bool rvtd_is_vacant(uint16_t block)
-{
-	return find_holder(block, &(struct ucred){0}) == ECONNREFUSED;
-}
-
-static bool lease(struct rvtd *rvtd, struct shm_channel *client, uint16_t number)
-{
-	struct shm_message answer = {.type = SHM_REFUSED, .block = number};
-	struct rvtd_block *block;
-	bool resting;
-
-	if (!holds(client, number)) {
+	if (!shm_block_is_usable(number) || !rvtd_client_holds(client, SHM_LEASE_BLOCK, number)) {
 		rvt_log(RVT_LOG_WARNING,
 			"dropped process %d of user %u: it asked for QP numbers that it does not "
 			"hold in this network namespace",
-			client->peer.pid, client->peer.uid);
+			client->channel->peer.pid, client->user->uid);
 		return false;
 	}
-	block = &rvtd->block[number];
-	resting = block->client ||
-		  (block->released_at && rvt_clock() - block->released_at < QUARANTINE);
-	if (!resting || block->user == client->peer.uid) {
-		*block = (struct rvtd_block){.client = client, .user = client->peer.uid};
-		client->tag = number;
-		answer.type = SHM_GRANTED;
+	refusal.error = rvtd_claim_block(rvtd->block, client, number, &refusal.other_block);
+	if (!refusal.error) {
+		rvtd->block[number].responders = rvt_shm_segment_map(attached, SHM_RESPONDERS_SIZE);
+		rvtd->block[number].patience = message->patience * SHM_MILLISECOND;
+		client->channel->tag = number;
 	}
-	return !rvt_shm_tell(client->fd, &answer, -1);
+	return answer(client->channel, refusal);
 }
 
-static bool has_members(const struct rvtd *rvtd, const union ibv_gid *group)
+/* Blocks are released only by hanging up. */
+static bool change_claim(struct rvtd *rvtd, struct rvtd_client *client,
+			 const struct shm_claim *claim, bool release)
 {
-	for (unsigned int i = 0; i < rvtd->member_count; i++)
-		if (rvt_gid_equal(&rvtd->member[i].group, group))
-			return true;
-	return false;
-}
+	struct shm_refusal refusal = {.kind = claim->kind};
 
-/* A group that cannot be had is no reason to drop the client: it still works within the host. */
-static void join(struct rvtd *rvtd, struct shm_channel *client, const union ibv_gid *group)
-{
-	unsigned int own = 0;
-
-	for (unsigned int i = 0; i < rvtd->member_count; i++) {
-		if (rvtd->member[i].client != client)
-			continue;
-		if (rvt_gid_equal(&rvtd->member[i].group, group))
-			return;
-		own++;
-	}
-	if (own == SHM_UPLINK_GROUPS || rvtd->member_count == RVTD_MEMBERSHIPS)
-		rvt_log(RVT_LOG_WARNING, "process %d joins one multicast group too many",
-			client->peer.pid);
-	else if (has_members(rvtd, group) ||
-		 !rvtd->wire->objects.join_mcast(rvtd->device, group, 0))
-		rvtd->member[rvtd->member_count++] = (struct rvtd_membership){*group, client};
-}
-
-/* All of the client's groups, if @p group is NULL. */
-static void leave(struct rvtd *rvtd, const struct shm_channel *client, const union ibv_gid *group)
-{
-	for (unsigned int i = rvtd->member_count; i--;) {
-		struct rvtd_membership old = rvtd->member[i];
-
-		if (old.client != client || (group && !rvt_gid_equal(&old.group, group)))
-			continue;
-		rvtd->member[i] = rvtd->member[--rvtd->member_count];
-		if (!has_members(rvtd, &old.group))
-			rvtd->wire->objects.leave_mcast(rvtd->device, &old.group, 0);
-	}
-}
-
-static bool take_message(struct shm_channel *client, const struct shm_message *message)
-{
-	struct rvtd *rvtd = rvtd_of(client->hub);
-
-	if (client->state != SHM_OPEN)
+	if (claim->kind == SHM_CLAIM_SERVICE && release)
+		rvtd_release_service(client, claim->id);
+	else if (claim->kind == SHM_CLAIM_SERVICE)
+		refusal.error = rvtd_claim_service(client, claim->id);
+	else if (claim->kind == SHM_CLAIM_GROUP && release)
+		rvtd_leave(rvtd->device, client, &claim->group);
+	else if (claim->kind == SHM_CLAIM_GROUP)
+		refusal.error = rvtd_join(rvtd->device, client, &claim->group);
+	else
 		return false;
-	switch (message->type) {
-	case SHM_HELLO:
-		return tell_port(rvtd, client);
-	case SHM_LEASE:
-		return lease(rvtd, client, message->block);
-	case SHM_JOIN:
-		if (rvt_gid_is_multicast(&message->group))
-			join(rvtd, client, &message->group);
-		return true;
-	case SHM_LEAVE:
-		leave(rvtd, client, &message->group);
-		return true;
-	default:
-		return false;
-	}
+	return answer(client->channel, refusal);
 }
 
-static void hung_up(struct shm_channel *client)
+static bool take_message(struct shm_channel *channel, const struct shm_message *message,
+			 int attached)
 {
-	struct rvtd *rvtd = rvtd_of(client->hub);
+	struct rvtd_client *client = rvtd_client_of(channel);
+	struct rvtd *rvtd = rvtd_of(channel->hub);
 
-	leave(rvtd, client, NULL);
-	for (struct rvtd_block *block = rvtd->block; block < rvtd->block + SHM_BLOCKS; block++) {
-		if (block->client != client)
-			continue;
-		block->client = NULL;
-		block->released_at = rvt_clock();
-	}
+	if (channel->state != SHM_OPEN)
+		return false;
+	if (message->type == SHM_HELLO)
+		return tell_port(rvtd, channel);
+	if (message->type == SHM_CLAIM && message->claim.kind == SHM_CLAIM_BLOCK)
+		return claim_block(rvtd, client, message, attached);
+	return (message->type == SHM_CLAIM || message->type == SHM_RELEASE) &&
+	       change_claim(rvtd, client, &message->claim, message->type == SHM_RELEASE);
+}
+
+static void hung_up(struct shm_channel *channel)
+{
+	struct rvtd_client *client = rvtd_client_of(channel);
+
+	rvtd_leave_all(rvtd_of(channel->hub)->device, client);
+	rvtd_release_services(client);
+	rvtd_release_blocks(client);
+}
+
+static void freed(struct shm_channel *channel)
+{
+	if (rvtd_client_of(channel))
+		rvtd_remove_client(rvtd_client_of(channel));
 }
 
 static void tick(struct shm_hub *hub)
@@ -182,7 +141,9 @@ static void tick(struct shm_hub *hub)
 }
 
 const struct shm_hub_ops rvtd_hub_ops = {
+	.admit = admit,
 	.message = take_message,
 	.hung_up = hung_up,
+	.freed = freed,
 	.tick = tick,
 };

@@ -108,7 +108,9 @@ static void raise_file_limit(void)
 	if (getrlimit(RLIMIT_NOFILE, &limit))
 		return;
 	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
+	if (setrlimit(RLIMIT_NOFILE, &limit))
+		getrlimit(RLIMIT_NOFILE, &limit);
+	rvtd_fit_quotas(limit.rlim_cur);
 }
 
 /* The one message of systemd's Type=notify, which is not worth linking its library for. */

@@ -1,3 +1,4 @@
-rvtd = executable('rvtd', 'clients.c', 'config.c', 'main.c', 'port.c', 'refusal.c', 'socket.c', 'switch.c',
+rvtd = executable('rvtd', 'blocks.c', 'clients.c', 'config.c', 'groups.c', 'main.c', 'owners.c',
+	'port.c', 'refusal.c', 'rnr.c', 'services.c', 'socket.c', 'switch.c', 'users.c',
 	dependencies: [rvt_static_dep, dependency('inih')],
 	install: true)

@@ -3,6 +3,7 @@
 #include "app/rvtd/rvtd.h"
 
 #include "util/nap.h"
+#include "util/random.h"
 
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -41,6 +42,7 @@ static void close_device(struct rvt_device *device)
 	if (rvtd.listening)
 		unlink(rvtd.config->socket);
 	rvt_shm_hub_close(&rvtd.hub);
+	device->forward = NULL;
 	rvtd.wire->close(device);
 }
 
@@ -48,6 +50,9 @@ static unsigned int poll_engine(struct rvt_engine *engine)
 {
 	unsigned int work = rvt_shm_hub_poll(&rvtd.hub);
 
+	/* Whoever is polled first takes all the room that a full port makes. */
+	if (unlikely(rvtd.busy_since) && work)
+		rvt_shm_hub_begin_with(&rvtd.hub, rvt_random(&rvtd.turns));
 	rvt_engine_flush(engine);
 	work += rvtd.wire->poll(engine);
 	rvt_shm_hub_flush(&rvtd.hub);

@@ -75,12 +75,5 @@ bool rvtd_make_refusal(struct shm_mad_packet *packet)
 	}
 	answer->header.attribute = htobe16(attribute);
 	answer->header.modifier = 0;
-	packet->address = (struct shm_address){
-		.sgid = packet->address.dgid,
-		.dgid = packet->address.sgid,
-		.traffic_class = packet->address.traffic_class,
-		.hop_limit = UINT8_MAX,
-		.sl = packet->address.sl,
-	};
 	return true;
 }

@@ -6,37 +6,17 @@
 #ifndef RVTD_H
 #define RVTD_H
 
+#include "app/rvtd/blocks.h"
 #include "app/rvtd/config.h"
 #include "drivers/net/shm/put.h"
 #include "drivers/net/shm/steer.h"
 #include "rvt_driver.h"
 
 #define RVTD_PATHS 1024
-#define RVTD_WAITS 1024
-#define RVTD_MEMBERSHIPS 4096
-
-struct rvtd_block {
-	struct shm_channel *client; /* or NULL */
-	uid_t user;		    /* who has it, or had it last */
-	uint64_t released_at;	    /* or 0 */
-};
-
-struct rvtd_membership {
-	union ibv_gid group;
-	struct shm_channel *client;
-};
-
-/** For how long the port has taken nothing for a host, whichever of its QPs it was for. */
-struct rvtd_wait {
-	union ibv_gid host;
-	uint64_t since; /* or 0 */
-	uint64_t latest;
-};
 
 /** A way out through the port, kept for the next packet that takes it. */
 struct rvtd_path {
 	struct shm_address address;
-	struct rvtd_wait *wait;
 	struct rvt_path path;
 };
 
@@ -53,10 +33,10 @@ struct rvtd {
 	struct shm_port port; /* as the clients were last told */
 	struct shm_steering steering;
 	struct rvtd_block block[SHM_BLOCKS];
-	struct rvtd_membership member[RVTD_MEMBERSHIPS];
-	unsigned int member_count;
 	struct rvtd_path path[RVTD_PATHS];
-	struct rvtd_wait wait[RVTD_WAITS];
+	struct roce_unresolved_queue unresolved; /* of rvtd's own answers */
+	uint64_t busy_since;			 /* the port has taken nothing since then; or 0 */
+	uint64_t turns;				 /* for rvt_random() */
 };
 
 static inline struct rvtd *rvtd_of(struct shm_hub *hub)
@@ -81,10 +61,6 @@ extern const struct shm_hub_ops rvtd_hub_ops;
 
 /** Tells the clients, if the port has changed. */
 void rvtd_announce_port(struct rvtd *rvtd);
-bool rvtd_is_client(const struct rvtd *rvtd, const struct ucred *process);
-
-/** Whether it is certain that no process has this block of QP numbers, attached or not. */
-bool rvtd_is_vacant(uint16_t block);
 
 /* switch.c */
 

@@ -39,6 +39,16 @@ static int make_directory(const char *path)
 	return mkdir(dirname(copy), 0755) && errno != EEXIST ? errno : 0;
 }
 
+/* Programs that opened shm before there was an rvtd look for one when they are called. */
+static void call_devices(const char *path)
+{
+	char usual[RVTD_TEXT_MAX];
+
+	rvt_shm_default_uplink(usual, sizeof(usual));
+	for (uint16_t block = 1; !strcmp(path, usual) && shm_block_is_usable(block); block++)
+		rvtd_is_vacant(block);
+}
+
 int rvtd_listen(struct rvtd *rvtd)
 {
 	const struct rvtd_config *config = rvtd->config;
@@ -62,5 +72,8 @@ int rvtd_listen(struct rvtd *rvtd)
 		return rvt_fail(errno,
 				"cannot give %s to group %u: %m. rvtd must be a member of it",
 				config->socket, config->group);
-	return 0;
+	error = rvtd_open_blocks(rvtd->block, config->socket);
+	if (!error)
+		call_devices(config->socket);
+	return error;
 }

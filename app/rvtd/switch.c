@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Where each packet goes: out through the port, or to the client that its QP number names. */
 #include "app/rvtd/rvtd.h"
-#include "drivers/common/ip/host.h"
+
+#include "app/rvtd/groups.h"
+#include "app/rvtd/rnr.h"
+#include "app/rvtd/services.h"
+#include "drivers/net/roce/roce.h"
 #include "wire/gid.h"
 #include "wire/header.h"
 
-#include <unistd.h>
-
-/** A client's ring waits this long for a host, such as one that has yet to answer ARP. */
-#define HOST_PATIENCE (100 * SHM_MILLISECOND)
+/** Clients' rings wait this long for a port that takes nothing. */
+#define PORT_PATIENCE (100 * SHM_MILLISECOND)
 
 /** A packet in transit. All that steers it is a private copy, which its sender cannot change. */
 struct parcel {
@@ -89,45 +91,35 @@ static struct rvtd_path *find_path(struct rvtd *rvtd, const struct shm_address *
 		.is_global = 1,
 		.port_num = RVT_PORT,
 	};
-	mixed = address->dgid.global.interface_id;
 	*entry = (struct rvtd_path){
 		.address = *address,
-		.wait = &rvtd->wait[rvt_random(&mixed) % RVTD_WAITS],
 		.path = {.attr = attr, .src_qpn = src_qpn, .dest_qpn = dest_qpn, .span = 1},
 	};
 	rvtd->wire->packet.init_path(rvtd->hub.engine, &entry->path);
 	return entry;
 }
 
-/* A wait that nobody has kept up is void, as the neighbour table's verdict is. */
-static bool out_of_patience(struct rvtd_wait *wait, const union ibv_gid *host, uint64_t now)
-{
-	if (!wait->since || !rvt_gid_equal(&wait->host, host) ||
-	    now - wait->latest >= RVT_NEIGHBOUR_PATIENCE_NS)
-		*wait = (struct rvtd_wait){.host = *host, .since = now};
-	wait->latest = now;
-	return now - wait->since >= HOST_PATIENCE;
-}
-
-/* Returns false if the packet should be offered again. */
-static bool to_wire(struct rvtd *rvtd, struct parcel *parcel, uint32_t src_qpn)
+/* Returns false if the packet should be offered again. A @p user of NULL is rvtd itself. */
+static bool to_wire(struct rvtd *rvtd, struct parcel *parcel, struct rvtd_user *user,
+		    uint32_t src_qpn)
 {
 	struct rvtd_path *entry = find_path(rvtd, &parcel->address, src_qpn, dest_qpn(parcel));
-	const union ibv_gid *host = &parcel->address.dgid;
+	struct roce_unresolved_queue *queue = user ? &user->unresolved : &rvtd->unresolved;
 	struct rvt_engine *engine = rvtd->hub.engine;
 
 	if (!entry)
 		return drop(rvtd, RVT_DROP_ADDRESS);
 	parcel->packet.path = &entry->path;
 	engine->unflushed = true;
-	if (likely(rvtd->wire->packet.send(engine, &parcel->packet) != RVT_SEND_BUSY)) {
-		if (unlikely(entry->wait->since) && rvt_gid_equal(&entry->wait->host, host))
-			entry->wait->since = 0;
+	if (likely(rvt_roce_forward(engine, &parcel->packet, queue) != RVT_SEND_BUSY)) {
+		rvtd->busy_since = 0;
 		rvt_count(engine, RVT_TX_PACKETS, 1);
 		rvt_count(engine, RVT_TX_BYTES, parcel->packet.payload_length);
 		return true;
 	}
-	return out_of_patience(entry->wait, host, engine->now) && drop(rvtd, RVT_DROP_OVERFLOW);
+	if (!rvtd->busy_since)
+		rvtd->busy_since = engine->now;
+	return engine->now - rvtd->busy_since >= PORT_PATIENCE && drop(rvtd, RVT_DROP_OVERFLOW);
 }
 
 static void count_received(struct rvtd *rvtd, const struct parcel *parcel)
@@ -137,11 +129,11 @@ static void count_received(struct rvtd *rvtd, const struct parcel *parcel)
 }
 
 /* The port cannot wait for one client, so what does not fit in its ring is lost. */
-static void to_client(struct rvtd *rvtd, const struct parcel *parcel, struct shm_channel *client)
+static void to_client(struct rvtd *rvtd, const struct parcel *parcel, struct rvtd_client *client)
 {
 	if (!client)
 		drop(rvtd, RVT_DROP_NO_QP);
-	else if (!rvt_shm_put(client, &parcel->address, &parcel->packet))
+	else if (!rvt_shm_put(client->channel, &parcel->address, &parcel->packet))
 		drop(rvtd, RVT_DROP_OVERFLOW);
 	else
 		count_received(rvtd, parcel);
@@ -149,61 +141,80 @@ static void to_client(struct rvtd *rvtd, const struct parcel *parcel, struct shm
 
 /* A @p sender has reached the processes of its own user directly. */
 static void to_group(struct rvtd *rvtd, const struct parcel *parcel,
-		     const struct shm_channel *sender)
+		     const struct rvtd_client *sender)
 {
-	for (unsigned int i = 0; i < rvtd->member_count; i++)
-		if (rvt_gid_equal(&rvtd->member[i].group, &parcel->address.dgid) &&
-		    (!sender || sender->peer.uid != rvtd->member[i].client->peer.uid))
-			to_client(rvtd, parcel, rvtd->member[i].client);
+	const struct rvtd_membership *member = rvtd_first_member(&parcel->address.dgid);
+
+	for (; member; member = LIST_NEXT(member, in_group))
+		if (!sender || sender->user != member->client->user)
+			to_client(rvtd, parcel, member->client);
 }
 
-/* Anyone can hold a service's name, but only a client is given what comes from the wire. */
-static bool to_service(struct rvtd *rvtd, const struct parcel *parcel, uint64_t service_id)
+/* Sends an answer of rvtd's own, which has taken the place of what @p sender or the wire sent. */
+static void to_sender(struct rvtd *rvtd, struct parcel *parcel, struct rvtd_client *sender)
 {
-	struct shm_message request = {.type = SHM_REQUEST, .request = parcel->mad};
-	struct shm_name name = rvt_shm_lease_name(SHM_LEASE_SERVICE, service_id);
-	struct ucred holder;
-	int fd = rvt_shm_call(&name, &holder);
-	bool claimed = fd >= 0 && rvtd_is_client(rvtd, &holder);
-
-	if (claimed && !rvt_shm_tell(fd, &request, -1))
-		count_received(rvtd, parcel);
-	if (fd >= 0)
-		close(fd);
-	return claimed || fd == -EAGAIN;
+	parcel->address = (struct shm_address){
+		.sgid = parcel->address.dgid,
+		.dgid = parcel->address.sgid,
+		.traffic_class = parcel->address.traffic_class,
+		.hop_limit = UINT8_MAX,
+		.sl = parcel->address.sl,
+	};
+	if (sender)
+		to_client(rvtd, parcel, sender->channel->state == SHM_OPEN ? sender : NULL);
+	else
+		to_wire(rvtd, parcel, NULL, SHM_QP1);
 }
 
-static void steer_mad(struct rvtd *rvtd, struct parcel *parcel, struct shm_channel *sender)
+static void steer_mad(struct rvtd *rvtd, struct parcel *parcel, struct rvtd_client *sender)
 {
 	struct shm_target target = rvt_shm_steer(&rvtd->steering, &parcel->mad.mad);
+	struct rvtd_client *client = NULL;
 
-	if (target.kind == SHM_TO_SERVICE && to_service(rvtd, parcel, target.id))
-		return;
-	if (target.kind == SHM_TO_OWNER && rvtd->block[target.id].client) {
-		to_client(rvtd, parcel, rvtd->block[target.id].client);
-		return;
-	}
-	drop(rvtd, RVT_DROP_NO_QP);
+	if (target.kind == SHM_TO_SERVICE)
+		client = rvtd_find_service(target.id);
+	else if (target.kind == SHM_TO_OWNER)
+		client = rvtd->block[target.id].client;
+	to_client(rvtd, parcel, client);
 	/* After a restart a client takes a moment to come back, and must keep its connections. */
-	if (target.kind == SHM_TO_OWNER && !rvtd_is_vacant(target.id))
+	if (client || (target.kind == SHM_TO_OWNER && !rvtd_is_vacant(target.id)))
 		return;
-	if (!rvtd_make_refusal(&parcel->mad))
-		return;
-	parcel->address = parcel->mad.address;
-	if (sender)
-		to_client(rvtd, parcel, sender->state == SHM_OPEN ? sender : NULL);
-	else
-		to_wire(rvtd, parcel, SHM_QP1);
+	if (rvtd_make_refusal(&parcel->mad))
+		to_sender(rvtd, parcel, sender);
 }
 
-static void to_this_host(struct rvtd *rvtd, struct parcel *parcel, struct shm_channel *sender)
+static bool is_rc_request(const struct rvt_header *header)
+{
+	return (rvt_header_opcode(header) & RVT_SERVICE_MASK) == RVT_SERVICE_RC &&
+	       !(header->traits & RVT_IS_RESPONSE);
+}
+
+static void to_qp(struct rvtd *rvtd, struct parcel *parcel, struct rvtd_client *sender)
+{
+	const struct rvtd_block *block = &rvtd->block[dest_qpn(parcel) / SHM_BLOCK_SIZE];
+	uint32_t requester;
+
+	to_client(rvtd, parcel, block->client);
+	if (!block->responders || !is_rc_request(&parcel->header) ||
+	    rvtd->hub.engine->now - block->client->channel->heard_at < RVTD_RUNNING)
+		return;
+	requester =
+		rvtd_make_rnr_nak(block, &parcel->header, &parcel->address.sgid, &parcel->packet);
+	if (!requester)
+		return;
+	parcel->header.bth[1] = requester;
+	rvt_count(rvtd->hub.engine, RVT_TX_RNR_NAKS, 1);
+	to_sender(rvtd, parcel, sender);
+}
+
+static void to_this_host(struct rvtd *rvtd, struct parcel *parcel, struct rvtd_client *sender)
 {
 	if (unlikely(parcel->is_mad))
 		steer_mad(rvtd, parcel, sender);
 	else if (unlikely(dest_qpn(parcel) == RVT_MULTICAST_QPN))
 		to_group(rvtd, parcel, sender);
 	else
-		to_client(rvtd, parcel, rvtd->block[dest_qpn(parcel) / SHM_BLOCK_SIZE].client);
+		to_qp(rvtd, parcel, sender);
 }
 
 void rvtd_from_wire(struct rvtd *rvtd, const struct rvt_rx_packet *packet)
@@ -221,15 +232,13 @@ void rvtd_from_wire(struct rvtd *rvtd, const struct rvt_rx_packet *packet)
 }
 
 /* The last packets of a client that has gone still count as its user's. */
-static bool owns(const struct rvtd *rvtd, const struct shm_channel *client, uint32_t number)
+static bool owns(const struct rvtd *rvtd, const struct rvtd_client *client, uint32_t number)
 {
-	const struct rvtd_block *block = &rvtd->block[number];
-
-	return (block->client || block->released_at) && block->user == client->peer.uid;
+	return rvtd->block[number].user == client->user;
 }
 
 /* Where a packet says who sent it, that must be true. */
-static bool speaks_for_itself(const struct rvtd *rvtd, const struct shm_channel *client,
+static bool speaks_for_itself(const struct rvtd *rvtd, const struct rvtd_client *client,
 			      const struct parcel *parcel)
 {
 	uint32_t sender = parcel->is_mad ? rvt_shm_mad_sender(&parcel->mad.mad) : 0;
@@ -247,8 +256,9 @@ static bool speaks_for_itself(const struct rvtd *rvtd, const struct shm_channel 
 
 bool rvtd_from_client(struct rvt_engine *engine __rte_unused, const struct rvt_rx_packet *packet)
 {
-	struct shm_channel *client = container_of(packet, struct shm_channel, packet);
-	struct rvtd *rvtd = rvtd_of(client->hub);
+	struct shm_channel *channel = container_of(packet, struct shm_channel, packet);
+	struct rvtd_client *client = rvtd_client_of(channel);
+	struct rvtd *rvtd = rvtd_of(channel->hub);
 	struct parcel parcel;
 
 	if (!wrap(&parcel, packet) || parcel.header.length > rvt_mtu_bytes(rvtd->port.mtu) ||
@@ -265,7 +275,7 @@ bool rvtd_from_client(struct rvt_engine *engine __rte_unused, const struct rvt_r
 		return true;
 	}
 	/* Connected packets name no source QP. The port only makes a UDP port out of it. */
-	if (!to_wire(rvtd, &parcel, client->tag * SHM_BLOCK_SIZE))
+	if (!to_wire(rvtd, &parcel, client->user, channel->tag * SHM_BLOCK_SIZE))
 		return false;
 	if (unlikely(dest_qpn(&parcel) == RVT_MULTICAST_QPN))
 		to_group(rvtd, &parcel, client);

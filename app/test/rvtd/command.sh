@@ -28,6 +28,20 @@ file_reads_the_same_however_it_was_saved() {
 	{ printf '# %0500d\n' 0 && plain; } | expect_settings
 }
 
+# Between them, these files have every key of version 1. They must never change.
+file_of_version_1_opens_whole() {
+	local files=$top/app/test/rvtd/version1
+	expect_equal "$(rvtd --config "$files/port.ini" --dry-run)" "$(printf '%s\n' \
+		'device: roce,port=0000:3b:00.0,ip=10.0.0.1/24+fd00::1/64,gateway=10.0.0.254+fd00::fe,vlan=100,dscp=26,ecn=1,mtu=2048,mac=02:00:00:00:00:01,ring=512,buffers=4096,pcap=rvtd.pcap,name=fabric-b,progress=lcore,lcores=1,engines=1,threads=many,congestion=1,opfn=auto,loss=0,seed=7' \
+		'socket: /run/rvt/fabric-b.sock' 'group: 0' 'eal: --log-level=pmd.*:info -m 64')"
+	expect_text "$(rvtd --config "$files/iface.ini" --dry-run)" 'roce,iface=eth1,xdp=1,progress=auto'
+
+	cd "$tmp"
+	start rvtd --config "$files/memif.ini" >out
+	wait_until grep -q 'serving 10.0.0.1 on clients.sock' out
+	[[ -S wire.sock && -S clients.sock && -e rvtd.pcap ]] || fail "a key had no effect: $(ls)"
+}
+
 # refused LINE CAUSE, for the file on standard input
 refused() {
 	cat >"$tmp/bad.ini"
@@ -89,6 +103,8 @@ starts_once_and_stops_cleanly() {
 	local command=(rvtd --dev "roce,memif=@rvtd-test-$BASHPID,ip=10.9.0.1/24,progress=auto")
 	echo precious >"$tmp/file"
 	expect_error 'is no socket' "${command[@]}" --socket "$tmp/file"
+	ln -s file "$tmp/s.owners"
+	expect_error 'choose another --socket' "${command[@]}" --socket "$tmp/s"
 	expect_equal "$(<"$tmp/file")" precious
 
 	start "${command[@]}" --socket "$tmp/new/s" >"$tmp/out"
@@ -114,7 +130,8 @@ print(manager.recv(99).decode())' "$tmp/notify" >"$tmp/heard"
 	[[ -S $tmp/s ]] || fail "rvtd was ready before its socket was"
 }
 
-run_cases file_reads_the_same_however_it_was_saved bad_file_is_refused_with_line_and_cause \
+run_cases file_reads_the_same_however_it_was_saved file_of_version_1_opens_whole \
+	bad_file_is_refused_with_line_and_cause \
 	file_that_cannot_work_is_refused_before_the_port_is_opened \
 	sample_is_valid_and_options_override_it bad_command_line_is_explained \
 	starts_once_and_stops_cleanly tells_systemd_when_it_serves

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "daemon.h"
 
+#include "app/rvtd/owners.h"
 #include "drivers/common/ip/address.h"
 
 #include <arpa/inet.h>
@@ -12,6 +13,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -39,8 +41,8 @@ void daemon_restart(struct daemon *daemon)
 	struct pollfd output = {.events = POLLIN};
 	int ends[2];
 
-	snprintf(spec, sizeof(spec), "roce,memif=%s,ip=" DAEMON_IP "/24,progress=%s", daemon->wire,
-		 daemon->progress);
+	snprintf(spec, sizeof(spec), "roce,memif=%s,ip=" DAEMON_IP "/24,progress=%s%s",
+		 daemon->wire, daemon->progress, daemon->keys);
 	snprintf(group, sizeof(group), "%u", daemon->group);
 	REQUIRE(!pipe2(ends, O_CLOEXEC));
 	daemon->process.pid = fork();
@@ -64,12 +66,15 @@ void daemon_restart(struct daemon *daemon)
 static void end_daemon(void *arg)
 {
 	struct daemon *daemon = arg;
+	char owners[sizeof(daemon->socket) + sizeof(RVTD_OWNERS_SUFFIX)];
 
 	process_kill(&daemon->process);
+	snprintf(owners, sizeof(owners), "%s" RVTD_OWNERS_SUFFIX, daemon->socket);
+	unlink(owners);
 	unlink(daemon->socket);
 }
 
-struct daemon *daemon_start(const char *progress, gid_t group)
+struct daemon *daemon_create(const char *progress, gid_t group)
 {
 	struct daemon *daemon = test_alloc(sizeof(*daemon));
 	uintmax_t unique = unique_service();
@@ -78,10 +83,48 @@ struct daemon *daemon_start(const char *progress, gid_t group)
 	snprintf(daemon->socket, sizeof(daemon->socket), P_tmpdir "/rvt-test-%jx.sock", unique);
 	snprintf(daemon->wire, sizeof(daemon->wire), "@rvt-test-%jx", unique);
 	daemon->progress = progress;
+	daemon->keys = "";
 	daemon->group = group;
 	test_defer(end_daemon, daemon);
+	return daemon;
+}
+
+struct daemon *daemon_start(const char *progress, gid_t group)
+{
+	struct daemon *daemon = daemon_create(progress, group);
+
 	daemon_restart(daemon);
 	return daemon;
+}
+
+static bool write_text(const char *path, const char *text)
+{
+	FILE *file = fopen(path, "we");
+
+	return file && (fputs(text, file) >= 0) + !fclose(file) == 2;
+}
+
+static bool enter_user_namespace(void)
+{
+	const char *users = text_of("%1$u %1$u 1", geteuid());
+	const char *groups = text_of("%1$u %1$u 1", getegid());
+
+	return !unshare(CLONE_NEWUSER) && write_text("/proc/self/uid_map", users) &&
+	       write_text("/proc/self/setgroups", "deny") &&
+	       write_text("/proc/self/gid_map", groups);
+}
+
+void need_own_host(void)
+{
+	static bool entered;
+
+	if (entered)
+		return;
+	if ((geteuid() && !enter_user_namespace()) || unshare(CLONE_NEWNET | CLONE_NEWNS) ||
+	    mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
+	    mount("none", "/run", "tmpfs", 0, "mode=755"))
+		test_skip("cannot make a network namespace and a /run of its own: %m");
+	entered = true;
 }
 
 uint64_t daemon_counted(const struct daemon *daemon, enum rvt_counter counter)
@@ -147,6 +190,15 @@ void aim_at(struct end *end, const char *address)
 {
 	end->attr.ah_attr.grh.dgid = gid_of(address);
 	end->ah = MADE(rvt_create_ah(end->pd, &end->attr.ah_attr));
+}
+
+union ibv_gid group_number(unsigned int number)
+{
+	union ibv_gid group = gid_of("239.9.0.0");
+
+	group.raw[14] = number >> 8;
+	group.raw[15] = number;
+	return group;
 }
 
 enum ibv_port_state port_state(const struct end *end)

@@ -15,13 +15,20 @@ struct daemon {
 	struct process process;
 	char socket[64], wire[64];
 	const char *progress;
+	const char *keys; /* more for its port, each after a comma */
 	gid_t group;
 };
 
 /** Returns once it serves. It is killed when the test ends. */
 struct daemon *daemon_start(const char *progress, gid_t group);
+
+/** One that does not run until daemon_restart(). */
+struct daemon *daemon_create(const char *progress, gid_t group);
 void daemon_restart(struct daemon *daemon);
 uint64_t daemon_counted(const struct daemon *daemon, enum rvt_counter counter);
+
+/** Moves the suite's process to an empty network namespace and /run, or skips the test. */
+void need_own_host(void);
 
 /** A shm device behind the daemon, with one QP. */
 struct end client_open(const struct daemon *daemon, enum ibv_qp_type type);
@@ -36,6 +43,7 @@ void ends_join(struct end *a, struct end *b);
 void aim_at(struct end *end, const char *address);
 
 union ibv_gid gid_of(const char *address);
+union ibv_gid group_number(unsigned int number);
 enum ibv_port_state port_state(const struct end *end);
 
 #endif

@@ -105,13 +105,12 @@ TEST(a_pulled_link_takes_the_clients_port_down)
 	expect_working(&client, &remote);
 }
 
-TEST(many_qps_of_an_absent_host_hold_a_client_up_only_once)
+TEST(packets_for_an_absent_host_hold_up_none_for_another)
 {
 	struct daemon *daemon = daemon_start("auto", getegid());
 	struct end remote = remote_open(daemon, IBV_QPT_UD),
 		   client = client_open(daemon, IBV_QPT_UD);
 
-	/* Were each waited for, most would outlast ARP, and count as unreachable. */
 	aim_at(&client, "10.9.0.99");
 	for (uint32_t qpn = 100; qpn < 100 + END_DEPTH; qpn++)
 		send_datagram(&client, qpn, 8);
@@ -119,7 +118,38 @@ TEST(many_qps_of_an_absent_host_hold_a_client_up_only_once)
 	aim_at(&client, REMOTE_IP);
 	send_datagram(&client, remote.qp->qp_num, 8);
 	expect_receive(&remote, IBV_WC_SUCCESS);
-	EXPECT(daemon_counted(daemon, RVT_DROP_OVERFLOW) > END_DEPTH / 2);
+	/* It overtook them: none had been given up. */
+	EXPECT_EQ(daemon_counted(daemon, RVT_DROP_OVERFLOW), 0);
+	EXPECT_EQ(daemon_counted(daemon, RVT_DROP_UNREACHABLE), 0);
+
+	/* More than a user may queue push the oldest out. */
+	aim_at(&client, "10.9.0.98");
+	for (int i = 0; i < 4096; i++)
+		send_datagram(&client, 100, 8);
+	WAIT_UNTIL(daemon_counted(daemon, RVT_DROP_OVERFLOW) +
+			   daemon_counted(daemon, RVT_DROP_UNREACHABLE) >=
+		   END_DEPTH);
+	post_receive(&remote);
+	aim_at(&client, REMOTE_IP);
+	send_datagram(&client, remote.qp->qp_num, 8);
+	expect_receive(&remote, IBV_WC_SUCCESS);
+}
+
+TEST(packets_for_more_absent_hosts_than_the_port_remembers_are_given_up)
+{
+	struct daemon *daemon = daemon_start("auto", getegid());
+	struct end remote = remote_open(daemon, IBV_QPT_UD),
+		   client = client_open(daemon, IBV_QPT_UD);
+
+	for (int i = 0; i < 4096; i++) {
+		aim_at(&client, text_of("10.10.%d.%d", i / 256, i % 256));
+		send_datagram(&client, 100, 8);
+	}
+	WAIT_UNTIL(daemon_counted(daemon, RVT_DROP_UNREACHABLE) == 4096);
+	post_receive(&remote);
+	aim_at(&client, REMOTE_IP);
+	send_datagram(&client, remote.qp->qp_num, 8);
+	expect_receive(&remote, IBV_WC_SUCCESS);
 }
 
 TEST(a_client_that_scribbles_harms_no_other)

@@ -36,14 +36,19 @@ for n in 1 2; do
 	on $n sh -c "hostname host$n && ip address add $subnet.$n/24 dev wire &&
 		ip link set wire up && ip link set lo up"
 done
-for n in 1 2; do
-	start "$kit/on" "$subnet.$n" rvtd --dev roce,iface=wire,progress=auto \
-		--group "$("${as_user[@]}" id -g)" >"$kit/rvtd-$n"
-	daemon[n]=$pid
-done
-for n in 1 2; do
-	wait_until grep -q "serving $subnet.$n" "$kit/rvtd-$n"
-done
+
+# They run until the case ends.
+start_daemons() {
+	local n
+	for n in 1 2; do
+		start "$kit/on" "$subnet.$n" rvtd --dev roce,iface=wire,progress=auto \
+			--group "$("${as_user[@]}" id -g)" >"$tmp/rvtd-$n"
+		daemon[n]=$pid
+	done
+	for n in 1 2; do
+		wait_until grep -q "serving $subnet.$n" "$tmp/rvtd-$n"
+	done
+}
 
 host=$subnet.2
 in_server_network=("$kit/on" "$host")
@@ -54,18 +59,30 @@ carried() {
 	rvt-info --json --pid "${daemon[$1]}" | jq '.counters | .tx_bytes + .rx_bytes'
 }
 
-# through_both BYTES COMMAND...: each rvtd carries at least that much meanwhile.
+# through_both BYTES COMMAND...: each host has an rvtd, which carries at least that much.
 through_both() {
-	local before=('' "$(carried 1)" "$(carried 2)") n
+	local n
+	start_daemons
 	"${@:2}"
 	for n in 1 2; do
-		(($(carried $n) - before[n] >= $1)) || fail "rvtd $n carried too little"
+		(($(carried $n) >= $1)) || fail "rvtd $n carried too little"
 	done
 }
 
 rping_negotiates_selective_retransmission() {
 	rping_both -S 9000
 	jq -es 'length == 2 and all(.selective_qps == 1)' "$tmp"/{server,client}.json
+}
+
+server_is_reached_though_rvtd_starts_after_it() {
+	need_command rping
+	serve rping -s -a "$host" -C 10 -V
+	wait_until server_listens
+	start_daemons
+	wait_until grep -q 'attached to rvtd' "$tmp/server.log"
+	run rping -c -a "$host" -C 10 -V
+	wait "$server_pid"
+	expect_traffic server client
 }
 
 mpi_on_four_ranks() {
@@ -80,5 +97,5 @@ mpi_on_four_ranks() {
 }
 
 run_cases 'through_both 1000 rping_negotiates_selective_retransmission' \
-	'through_both 100000 pingpong rc' \
+	'through_both 100000 pingpong rc' server_is_reached_though_rvtd_starts_after_it \
 	'through_both 1000000 perftest write_bw -R' 'through_both 1000000 mpi_on_four_ranks'

@@ -1,4 +1,5 @@
-test_sources += files('daemon.c', 'failures.c', 'lossy.c', 'traffic.c', 'users.c')
+test_sources += files('daemon.c', 'failures.c', 'late.c', 'lossy.c', 'quotas.c', 'stopped.c',
+	'traffic.c', 'users.c')
 test_runs += {'args': ['rvtd']}
 test('rvtd command', find_program('command.sh'), kwargs: script_test)
 test('rvtd on two hosts', find_program('hosts.sh'), is_parallel: false, kwargs: script_test)

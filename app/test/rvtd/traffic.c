@@ -155,15 +155,6 @@ TEST(an_infiniband_group_is_reached_from_an_ipv4_address)
 	EXPECT_EQ(expect_receive(&remote, IBV_WC_SUCCESS).src_qp, client.qp->qp_num);
 }
 
-static union ibv_gid group_number(unsigned int number)
-{
-	union ibv_gid group = gid_of("239.9.0.0");
-
-	group.raw[14] = number >> 8;
-	group.raw[15] = number;
-	return group;
-}
-
 static void expect_member(struct end *member, struct end *sender, unsigned int number)
 {
 	struct ibv_wc wc;
@@ -174,6 +165,27 @@ static void expect_member(struct end *member, struct end *sender, unsigned int n
 	/* Just after a restart, a datagram may be lost. */
 	WAIT_UNTIL((send_datagram(sender, RVT_MULTICAST_QPN, 8),
 		    rvt_poll_cq(member->recv_cq, 1, &wc) == 1));
+}
+
+TEST(each_of_320_groups_hears_another_host)
+{
+	struct daemon *daemon = daemon_start("auto", getegid());
+	struct end remote = remote_open(daemon, IBV_QPT_UD), client[5];
+
+	for (unsigned int i = 0; i < RTE_DIM(client); i++)
+		client[i] = client_open(daemon, IBV_QPT_UD);
+	for (unsigned int i = 0; i < 320; i++) {
+		union ibv_gid group = group_number(i);
+
+		DONE(rvt_attach_mcast(client[i / 64].qp, &group, 0));
+	}
+	for (unsigned int i = 0; i < 320; i++) {
+		test_context("group %u", i);
+		post_receive(&client[i / 64]);
+		aim_at(&remote, text_of("239.9.%u.%u", i / 256, i % 256));
+		send_datagram(&remote, RVT_MULTICAST_QPN, i);
+		EXPECT_EQ(expect_receive(&client[i / 64], IBV_WC_SUCCESS).byte_len, GRH_SIZE + i);
+	}
 }
 
 TEST(a_client_in_all_the_groups_it_may_join_hears_them_and_leaves_some_to_others)

@@ -52,6 +52,12 @@ static void speak_as(struct end *end, uint32_t claimed_qpn, uint32_t to_qpn, uin
 	qp->qpn = end->qp->qp_num;
 }
 
+static int ask_for_block(struct shm_device *shm, uint16_t block)
+{
+	return rvt_shm_uplink_claim(
+		shm, &(struct shm_held){{.kind = SHM_CLAIM_BLOCK, .id = block}, .attached = -1});
+}
+
 static void covet(struct process *host, void *arg)
 {
 	uint32_t others_qpn, hosts_qpn;
@@ -63,7 +69,7 @@ static void covet(struct process *host, void *arg)
 
 	/* While its holder lives, neither the kernel nor rvtd gives the block away. */
 	EXPECT_EQ(rvt_shm_listen(&name), -EADDRINUSE);
-	rvt_shm_uplink_grants(shm, block);
+	ask_for_block(shm, block);
 	EXPECT(!shm->uplink.channel);
 	WAIT_UNTIL(port_state(&end) == IBV_PORT_ACTIVE);
 	process_tell(host, 0);
@@ -80,7 +86,7 @@ static void covet(struct process *host, void *arg)
 	/* Once the holder has gone, the kernel gives the name away, but rvtd still does not. */
 	process_hear(host);
 	WAIT_UNTIL((fd = rvt_shm_listen(&name)) >= 0);
-	EXPECT(!rvt_shm_uplink_grants(shm, block));
+	EXPECT_EQ(ask_for_block(shm, block), EADDRINUSE);
 	process_tell(host, 0);
 	EXPECT_EQ(expect_receive(&end, IBV_WC_SUCCESS).byte_len, GRH_SIZE + 200);
 	EXPECT_EQ(counted(end.context, "drop_no_qp"), 0);
@@ -117,6 +123,42 @@ TEST(two_users_share_the_port_and_neither_gets_the_others_traffic_or_numbers)
 	send_datagram(&host, honest_qpn, 100);
 	send_datagram(&host, covetous_qpn, 200);
 	process_finish(covetous);
+}
+
+static void come_and_go(struct process *host, void *arg)
+{
+	const struct user *user = arg;
+
+	become(user->uid, GROUP);
+	process_tell(host, client_open(user->daemon, IBV_QPT_UD).qp->qp_num);
+	process_hear(host);
+}
+
+TEST(a_users_numbers_go_on_resting_after_a_restart_of_rvtd)
+{
+	struct daemon *daemon = start_for_group();
+	struct user user = {daemon, OTHER_USER};
+	struct process *early = process_start(come_and_go, &user),
+		       *late = process_start(come_and_go, &user);
+	uint16_t block[] = {process_hear(early) / SHM_BLOCK_SIZE,
+			    process_hear(late) / SHM_BLOCK_SIZE};
+	struct shm_device *shm;
+
+	/* One goes before rvtd does, and the other while it is away. */
+	process_kill(early);
+	client_open(daemon, IBV_QPT_UD);
+	process_kill(&daemon->process);
+	process_kill(late);
+	daemon_restart(daemon);
+	shm = shm_of(client_open(daemon, IBV_QPT_UD).context);
+	for (size_t i = 0; i < RTE_DIM(block); i++) {
+		struct shm_name name = rvt_shm_lease_name(SHM_LEASE_BLOCK, block[i]);
+		int fd;
+
+		WAIT_UNTIL((fd = rvt_shm_listen(&name)) >= 0);
+		EXPECT_EQ(ask_for_block(shm, block[i]), EADDRINUSE);
+		close(fd);
+	}
 }
 
 static void lurk(struct process *host, void *arg)

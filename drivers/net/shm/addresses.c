@@ -13,12 +13,17 @@ struct gid_list {
 	unsigned int count;
 };
 
-static void add_gid(struct gid_list *list, const union ibv_gid *gid)
+static bool is_listed(const struct gid_list *list, const union ibv_gid *gid)
 {
 	for (unsigned int i = 0; i < list->count; i++)
 		if (rvt_gid_equal(&list->gid[i], gid))
-			return;
-	if (list->count < RVT_MAX_GIDS)
+			return true;
+	return false;
+}
+
+static void add_gid(struct gid_list *list, const union ibv_gid *gid)
+{
+	if (list->count < RVT_MAX_GIDS && !is_listed(list, gid))
 		list->gid[list->count++] = *gid;
 }
 
@@ -43,6 +48,32 @@ static void add_family(struct gid_list *list, const struct ifaddrs *entry, int f
 	}
 }
 
+/* QPs and address handles hold an index, and peers have been told the address that it had. */
+static void update_table(struct shm_device *shm, const struct gid_list *list)
+{
+	const struct shm_port *uplink = &shm->uplink.port;
+	struct rvt_port *port = &shm->device->port;
+	unsigned int place = 0;
+
+	for (unsigned int i = 0; i < RVT_MAX_GIDS; i++)
+		if (!shm->has_had_qps || !is_listed(list, &port->gid[i]))
+			port->gid[i] = (union ibv_gid){0};
+	for (unsigned int i = 0; i < list->count; i++) {
+		if (rvt_find_gid(shm->device, &list->gid[i]) >= 0)
+			continue;
+		while (place < RVT_MAX_GIDS - 1 && !rvt_gid_is_empty(&port->gid[place]))
+			place++;
+		port->gid[place] = list->gid[i];
+	}
+	memset(port->route_prefix, RVT_ROUTE_HOST_ONLY, sizeof(port->route_prefix));
+	for (unsigned int i = 0; i < uplink->gid_count; i++) {
+		int index = rvt_find_gid(shm->device, &uplink->gid[i]);
+
+		if (index >= 0)
+			port->route_prefix[index] = uplink->route_prefix[i];
+	}
+}
+
 void rvt_shm_list_gids(struct shm_device *shm)
 {
 	struct gid_list list = {0};
@@ -57,7 +88,7 @@ void rvt_shm_list_gids(struct shm_device *shm)
 		add_family(&list, host, AF_INET6);
 		freeifaddrs(host);
 	}
-	memcpy(shm->device->port.gid, list.gid, sizeof(list.gid));
+	update_table(shm, &list);
 }
 
 int rvt_shm_check_address(struct rvt_device *device, const struct ibv_ah_attr *attr)
@@ -70,13 +101,14 @@ int rvt_shm_check_address(struct rvt_device *device, const struct ibv_ah_attr *a
 		return 0;
 	if (shm->uplink.wanted)
 		return rvt_fail(ENETUNREACH,
-				"cannot reach %s from GID %u, which is not rvtd's. Use GID 0",
-				rvt_gid_format(&route->dgid).text, route->sgid_index);
+				"cannot reach %s from GID %u, which is not rvtd's. Use GID %d",
+				rvt_gid_format(&route->dgid).text, route->sgid_index,
+				rvt_find_gid(device, &shm->uplink.port.gid[0]));
 	/* As on a card, the address is accepted and nothing answers. */
 	if (!shm->warned_unreachable)
 		rvt_log(RVT_LOG_WARNING,
 			"%s is not an address of this host, and shm reaches no other by itself. "
-			"Start rvtd first, or use a roce device",
+			"Start rvtd, or use a roce device",
 			rvt_gid_format(&route->dgid).text);
 	shm->warned_unreachable = true;
 	return 0;
@@ -89,6 +121,10 @@ void rvt_shm_set_mtu(struct shm_device *shm)
 
 	if (device->settings.mtu)
 		mtu = RTE_MIN(mtu, rvt_mtu_within(device->settings.mtu));
+	/* Local traffic that was set up for the larger one goes on. */
+	if (shm->has_had_qps && mtu < device->port.attr.active_mtu)
+		device->port.former_mtu =
+			RTE_MAX(device->port.former_mtu, device->port.attr.active_mtu);
 	device->port.attr.max_mtu = IBV_MTU_4096;
 	device->port.attr.active_mtu = mtu;
 }

@@ -1,24 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The rings of a channel: mapping them, and the consumer's side. */
 #include "drivers/net/shm/hub.h"
+#include "drivers/net/shm/segment.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-#include <unistd.h>
 
-static int map_rings(struct shm_channel *channel, int fd, bool caller)
+static int use_rings(struct shm_channel *channel, struct shm_rings *rings, bool caller)
 {
-	struct shm_rings *rings =
-		mmap(NULL, sizeof(*rings), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	const union shm_cursors first = {.slot = RVT_FIRST_CURSOR};
 
-	if (rings == MAP_FAILED)
+	if (!rings)
 		return errno;
-	madvise(rings, sizeof(*rings), MADV_DONTFORK);
 	channel->rings = rings;
 	channel->tx = caller ? &rings->from_caller : &rings->to_caller;
 	channel->rx = caller ? &rings->to_caller : &rings->from_caller;
@@ -35,33 +27,15 @@ static int map_rings(struct shm_channel *channel, int fd, bool caller)
 
 int rvt_shm_create_rings(struct shm_channel *channel)
 {
-	int fd = memfd_create("rvt-shm", MFD_CLOEXEC | MFD_ALLOW_SEALING), error;
+	int fd = -1;
+	int error = use_rings(channel, rvt_shm_segment_create(sizeof(struct shm_rings), &fd), true);
 
-	if (fd < 0)
-		return -errno;
-	if (ftruncate(fd, sizeof(struct shm_rings)) ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
-		error = errno;
-	else
-		error = map_rings(channel, fd, true);
-	if (!error)
-		return fd;
-	close(fd);
-	return -error;
+	return error ? -error : fd;
 }
 
-/* Memory that can shrink, or that needs a hugepage to fill a hole, could raise SIGBUS here. */
 int rvt_shm_adopt_rings(struct shm_channel *channel, int fd)
 {
-	int seals = fcntl(fd, F_GET_SEALS);
-	struct statfs system;
-	struct stat file;
-
-	if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(fd, &system) ||
-	    system.f_type != TMPFS_MAGIC || fstat(fd, &file) ||
-	    file.st_size != sizeof(struct shm_rings))
-		return EPROTO;
-	return map_rings(channel, fd, false);
+	return use_rings(channel, rvt_shm_segment_map(fd, sizeof(struct shm_rings)), false);
 }
 
 static void read_address(struct rvt_origin *origin, const struct shm_slot *slot)

@@ -54,6 +54,7 @@ struct shm_channel {
 	struct shm_rings *rings;
 	unsigned int place; /* in hub->polled */
 	uint64_t hung_up_at;
+	struct shm_channel *next_free;
 	struct ucred peer;
 	uint64_t tag; /* for the hub's user */
 	void *owner;  /* likewise */

@@ -7,9 +7,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/** Nothing is lost between processes, so the window only has to keep a ring full. */
-#define WINDOW 1024
-
 static const struct rvt_option options[] = {
 	{
 		.name = "uplink",
@@ -29,15 +26,17 @@ static const struct rvt_option options[] = {
 	{0},
 };
 
-static bool admit(struct shm_hub *hub, const struct ucred *caller)
+/* An rvtd that starts calls every device, and may be of any user. */
+static bool admit(struct shm_channel *channel)
 {
-	struct shm_device *shm = shm_of_hub(hub);
+	struct shm_device *shm = shm_of_hub(channel->hub);
 
-	return caller->uid == shm->user ||
-	       (shm->uplink.channel && caller->uid == shm->uplink.channel->peer.uid);
+	shm->uplink.suspected = shm->uplink.allowed;
+	return channel->peer.uid == shm->user;
 }
 
-static bool take_message(struct shm_channel *channel, const struct shm_message *message)
+static bool take_message(struct shm_channel *channel, const struct shm_message *message,
+			 int attached __rte_unused)
 {
 	struct shm_device *shm = shm_of_hub(channel->hub);
 
@@ -45,8 +44,6 @@ static bool take_message(struct shm_channel *channel, const struct shm_message *
 		return rvt_shm_uplink_message(shm, message);
 	if (message->type == SHM_REQUEST)
 		rvt_shm_loop_mad(shm, &message->request);
-	if (channel->peer.uid != shm->user)
-		return false;
 	if (message->type == SHM_MULTICAST)
 		rvt_shm_add_to_audience(shm, message->block);
 	if (message->type != SHM_HELLO || !shm_block_is_usable(message->block))
@@ -75,8 +72,12 @@ static void fail_if_bereaved(struct rvt_qp *qp, const struct shm_channel *channe
 	if (qp->type != IBV_QPT_RC || !rvt_qp_may(qp, RVT_PROCESS_RECV_OK) ||
 	    link->channel != channel || link->generation != channel->generation - 1)
 		return;
-	rvt_log_qp_failure(qp, "process %d, which had QP %#x, has died", channel->peer.pid,
-			   qp->path.dest_qpn);
+	if (rvt_load(&channel->rx->closed) == SHM_EXITED)
+		rvt_log(RVT_LOG_DEBUG, "QP %#x is flushed: process %d has exited", qp->qpn,
+			channel->peer.pid);
+	else
+		rvt_log_qp_failure(qp, "process %d, which had QP %#x, has died or called _exit()",
+				   channel->peer.pid, qp->path.dest_qpn);
 	rvt_error_qp(qp);
 }
 
@@ -132,6 +133,7 @@ static int open_device(struct rvt_device *device)
 	shm->user = geteuid();
 	device->caps.max_run_length = SHM_INLINE;
 	device->caps.max_span = SHM_MAX_SPAN;
+	device->caps.window = SHM_WINDOW;
 	return *device->settings.pcap ? rvt_capture_open(device->settings.pcap, &shm->capture) : 0;
 }
 
@@ -160,8 +162,6 @@ static int open_engine(struct rvt_engine *engine)
 	device->caps.attr.node_guid = device->port.gid[0].global.interface_id;
 	device->caps.attr.sys_image_guid = device->caps.attr.node_guid;
 	device->caps.cm_owner = shm->lease[0];
-	device->caps.window =
-		shm->uplink.wanted ? RTE_MIN(shm->uplink.port.window, WINDOW) : WINDOW;
 	return 0;
 }
 
@@ -169,11 +169,16 @@ static void close_device(struct rvt_device *device)
 {
 	struct shm_device *shm = device->priv;
 
-	/* Those who have called must hear that this is no crash. */
 	if (shm->lease_count)
-		rvt_shm_hub_answer(&shm->hub);
+		rvt_shm_hub_depart(&shm->hub, SHM_CLOSED);
 	rvt_shm_hub_close(&shm->hub);
+	rvt_shm_free_leases(shm);
 	rvt_capture_close(shm->capture);
+}
+
+static void exiting(struct rvt_engine *engine)
+{
+	rvt_shm_hub_depart(&((struct shm_device *)engine->priv)->hub, SHM_EXITED);
 }
 
 static unsigned int poll_engine(struct rvt_engine *engine)
@@ -192,7 +197,7 @@ static uint64_t prepare_sleep(struct rvt_engine *engine, bool attended)
 	struct shm_device *shm = engine->priv;
 	uint64_t longest = rvt_shm_hub_prepare_sleep(&shm->hub, attended);
 
-	if (shm->uplink.wanted && !shm->uplink.channel)
+	if (shm_uplink_is_sought(&shm->uplink))
 		return RTE_MIN(longest, SHM_UPLINK_RETRY);
 	return longest;
 }
@@ -205,9 +210,12 @@ const struct rvt_driver rvt_shm_driver = {
 	.open = open_device,
 	.open_engine = open_engine,
 	.close = close_device,
+	.exiting = exiting,
 	.poll = poll_engine,
 	.prepare_sleep = prepare_sleep,
 	.objects.create_qp = rvt_shm_create_qp,
+	.objects.modify_qp = rvt_shm_modify_qp,
+	.objects.destroy_qp = rvt_shm_destroy_qp,
 	.objects.check_address = rvt_shm_check_address,
 	.objects.join_mcast = rvt_shm_join,
 	.objects.leave_mcast = rvt_shm_leave,

@@ -115,7 +115,7 @@ void rvt_shm_hub_close(struct shm_hub *hub)
 		if (channel->state == SHM_FREE)
 			continue;
 		if (channel->rings) {
-			rvt_release(&channel->tx->closed, true);
+			rvt_release(&channel->tx->closed, SHM_CLOSED);
 			munmap(channel->rings, sizeof(*channel->rings));
 		}
 		close_once(&channel->fd);
@@ -147,15 +147,17 @@ static int subscribe(struct shm_channel *channel, int operation)
 static int add_socket(struct shm_hub *hub, int fd, enum shm_channel_state state,
 		      struct shm_channel **added)
 {
-	struct shm_channel *channel = hub->channel;
+	struct shm_channel *channel = hub->free ?: &hub->channel[hub->channels_used];
 	int error;
 
-	while (channel < hub->channel + hub->channels_used && channel->state != SHM_FREE)
-		channel++;
 	if (hub->inherited || channel == hub->channel + SHM_MAX_CHANNELS) {
 		close(fd);
 		return hub->inherited ? ENODEV : EMFILE;
 	}
+	if (hub->free)
+		hub->free = channel->next_free;
+	else
+		hub->channels_used++;
 	*channel = (struct shm_channel){
 		.hub = hub,
 		.fd = fd,
@@ -163,8 +165,6 @@ static int add_socket(struct shm_hub *hub, int fd, enum shm_channel_state state,
 		.generation = channel->generation + 1,
 		.epoch = channel->epoch + 1,
 	};
-	if (channel == hub->channel + hub->channels_used)
-		hub->channels_used++;
 	error = subscribe(channel, EPOLL_CTL_ADD);
 	if (error)
 		rvt_shm_hang_up(channel);
@@ -193,6 +193,9 @@ int rvt_shm_hub_dial(struct shm_hub *hub, int fd, const struct ucred *peer, uint
 	rings = rvt_shm_create_rings(channel);
 	error = rings < 0 ? -rings : rvt_shm_tell(fd, &hello, rings);
 	close_once(&rings);
+	/* A peer that hung up at once may have said why. */
+	if (error == EPIPE && rvt_shm_has_message(fd))
+		error = 0;
 	if (error) {
 		if (channel->rings)
 			munmap(channel->rings, sizeof(*channel->rings));
@@ -203,6 +206,17 @@ int rvt_shm_hub_dial(struct shm_hub *hub, int fd, const struct ucred *peer, uint
 	rvt_shm_start_polling(channel);
 	*dialled = channel;
 	return 0;
+}
+
+static void free_channel(struct shm_channel *channel)
+{
+	struct shm_hub *hub = channel->hub;
+
+	if (hub->ops->freed)
+		hub->ops->freed(channel);
+	channel->state = SHM_FREE;
+	channel->next_free = hub->free;
+	hub->free = channel;
 }
 
 void rvt_shm_hang_up(struct shm_channel *channel)
@@ -217,7 +231,7 @@ void rvt_shm_hang_up(struct shm_channel *channel)
 	channel->generation++;
 	channel->epoch++;
 	if (channel->state != SHM_OPEN) {
-		channel->state = SHM_FREE;
+		free_channel(channel);
 		return;
 	}
 	channel->state = SHM_DRAINING;
@@ -230,21 +244,21 @@ void rvt_shm_hub_reap(struct shm_hub *hub)
 {
 	for (unsigned int i = 0; hub->draining && i < hub->channels_used; i++) {
 		struct shm_channel *channel = &hub->channel[i];
-		bool died;
+		bool mourned;
 
 		if (channel->state != SHM_DRAINING || channel->unflushed || channel->watched)
 			continue;
-		died = !rvt_acquire(&channel->rx->closed);
-		if ((died || shm_has_packet(channel)) &&
+		mourned = hub->ops->mourn && rvt_acquire(&channel->rx->closed) != SHM_CLOSED;
+		if ((mourned || shm_has_packet(channel)) &&
 		    rvt_clock() - channel->hung_up_at < MOURNING)
 			continue;
 		/* An engine that was away for all that time still reads what was sent. */
 		rvt_shm_receive(channel, SHM_SLOTS);
-		if (died && hub->ops->mourn)
+		if (mourned)
 			hub->ops->mourn(channel);
 		rvt_shm_stop_polling(channel);
 		munmap(channel->rings, sizeof(*channel->rings));
-		channel->state = SHM_FREE;
+		free_channel(channel);
 		hub->draining--;
 	}
 }
@@ -270,7 +284,7 @@ static bool obey(struct shm_channel *channel, const struct shm_message *message,
 	if (message->type == SHM_WAKE)
 		return true;
 	channel->hub->brisk_until = channel->hub->engine->now + 10 * SHM_MILLISECOND;
-	return channel->hub->ops->message(channel, message);
+	return channel->hub->ops->message(channel, message, attached);
 }
 
 static void read_messages(struct shm_channel *channel)
@@ -311,7 +325,8 @@ void rvt_shm_hub_answer_again(struct shm_hub *hub)
 			subscribe(&hub->channel[i], EPOLL_CTL_MOD);
 }
 
-static void answer_calls(struct shm_channel *listener)
+/* Returns whether more may be waiting. */
+static bool answer_calls(struct shm_channel *listener)
 {
 	struct shm_hub *hub = listener->hub;
 
@@ -321,21 +336,40 @@ static void answer_calls(struct shm_channel *listener)
 		int fd = rvt_shm_answer(listener->fd, &caller), error;
 
 		if (fd == -EAGAIN)
-			return;
-		if (fd >= 0 && hub->ops->admit && !hub->ops->admit(hub, &caller)) {
-			close(fd);
-			continue;
-		}
+			return false;
 		error = fd < 0 ? -fd : add_socket(hub, fd, SHM_ANSWERED, &channel);
 		if (fd < 0 || error) {
 			put_off_calls(hub, error);
-			return;
+			return false;
 		}
 		hub->short_of_room = false;
 		channel->peer = caller;
-		read_messages(channel);
+		if (hub->ops->admit(channel))
+			read_messages(channel);
+		else
+			rvt_shm_hang_up(channel);
 	}
 	subscribe(listener, EPOLL_CTL_MOD);
+	return true;
+}
+
+/* After shutdown(), a call or a hello either is here already or fails for its sender. */
+void rvt_shm_hub_depart(struct shm_hub *hub, enum shm_departure how)
+{
+	hub->departure = how;
+	for (unsigned int i = 0; i < hub->channels_used; i++)
+		if (hub->channel[i].state == SHM_LISTENING &&
+		    !shutdown(hub->channel[i].fd, SHUT_RD))
+			while (answer_calls(&hub->channel[i]))
+				;
+	for (unsigned int i = 0; i < hub->channels_used; i++) {
+		struct shm_channel *channel = &hub->channel[i];
+
+		if (channel->state == SHM_ANSWERED && !shutdown(channel->fd, SHUT_RD))
+			read_messages(channel);
+		if (channel->state == SHM_OPEN || channel->state == SHM_DRAINING)
+			rvt_release(&channel->tx->closed, how);
+	}
 }
 
 static bool answer(struct shm_hub *hub)

@@ -16,17 +16,24 @@
 #define SHM_MAX_CHANNELS 16384
 
 struct shm_hub_ops {
-	/** Whether to hear a caller at all. NULL hears everyone. */
-	bool (*admit)(struct shm_hub *hub, const struct ucred *caller);
+	/** Whether to hear the caller of a channel that has just been answered. */
+	bool (*admit)(struct shm_channel *channel);
 
-	/** Any message but SHM_WAKE. After SHM_HELLO the channel is open. False hangs up. */
-	bool (*message)(struct shm_channel *channel, const struct shm_message *message);
+	/**
+	 * Any message but SHM_WAKE, and the descriptor that came with it or -1, which the hub
+	 * closes. After SHM_HELLO the channel is open. False hangs up.
+	 */
+	bool (*message)(struct shm_channel *channel, const struct shm_message *message,
+			int attached);
 
 	/** An open channel can send no more. */
 	void (*hung_up)(struct shm_channel *channel);
 
 	/** Optional. The peer went without closing its device, a second ago. */
 	void (*mourn)(struct shm_channel *channel);
+
+	/** Optional. The channel, in whatever state, holds nothing any more. */
+	void (*freed)(struct shm_channel *channel);
 
 	/** About once a millisecond while the engine runs. */
 	void (*tick)(struct shm_hub *hub);
@@ -56,6 +63,8 @@ struct shm_hub {
 	int kick_fd;		     /* makes epoll_fd readable */
 	struct shm_channel *channel; /* SHM_MAX_CHANNELS of them, which never move */
 	unsigned int channels_used;
+	struct shm_channel *free;
+	enum shm_departure departure;
 	bool inherited; /* this is a forked child's copy, and reaches nobody */
 	LIST_ENTRY(shm_hub) link;
 };
@@ -65,6 +74,9 @@ struct shm_hub {
 int rvt_shm_hub_open(struct shm_hub *hub, struct rvt_engine *engine, const struct shm_hub_ops *ops,
 		     shm_receiver receiver);
 void rvt_shm_hub_close(struct shm_hub *hub);
+
+/** Takes no more calls, and tells all who have called that what follows is no crash. */
+void rvt_shm_hub_depart(struct shm_hub *hub, enum shm_departure how);
 
 /** Takes a name, and answers those who call it. */
 int rvt_shm_hub_listen(struct shm_hub *hub, const struct shm_name *name,
@@ -101,6 +113,9 @@ void rvt_shm_hub_flush(struct shm_hub *hub);
 
 /** As a driver's prepare_sleep(), for a sleep on hub->epoll_fd. */
 uint64_t rvt_shm_hub_prepare_sleep(struct shm_hub *hub, bool attended);
+
+/** Has the next poll begin with the hot channel whose @p turn it is. */
+void rvt_shm_hub_begin_with(struct shm_hub *hub, unsigned int turn);
 
 void rvt_shm_start_polling(struct shm_channel *channel);
 void rvt_shm_stop_polling(struct shm_channel *channel);

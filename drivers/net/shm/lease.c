@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a device holds against all others on the host: blocks of QP numbers, and service IDs. */
+#include "drivers/net/shm/segment.h"
 #include "drivers/net/shm/shm.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /*
  * With nobody to remember which numbers were in use, a clock says where to start, as it does for
@@ -14,41 +17,95 @@
 /** Nor does one process come back to a block soon, however fast it opens and closes. */
 static _Atomic uint64_t first_untried_block;
 
-static int try_block(struct shm_device *shm, uint16_t block)
+/* The kernel gives the name, and then rvtd must agree. Sets @p why if it fails. */
+static int take(struct shm_device *shm, const struct shm_claim *claim, int attached,
+		const char **why)
 {
-	struct shm_name name = rvt_shm_lease_name(SHM_LEASE_BLOCK, block);
+	struct shm_name name = rvt_shm_lease_name(
+		claim->kind == SHM_CLAIM_BLOCK ? SHM_LEASE_BLOCK : SHM_LEASE_SERVICE, claim->id);
 	struct shm_channel *listener;
-	int error;
+	struct shm_held *held;
+	int error = rvt_shm_hub_listen(&shm->hub, &name, &listener);
 
-	if (!shm_block_is_usable(block))
-		return EADDRINUSE;
-	error = rvt_shm_hub_listen(&shm->hub, &name, &listener);
+	*why = error == EADDRINUSE ? "another process has it" : strerror(error ?: ENOMEM);
 	if (error)
 		return error;
-	if (!rvt_shm_uplink_grants(shm, block)) {
+	held = rvt_shm_claims_add(&shm->claims, claim);
+	if (!held) {
 		rvt_shm_hang_up(listener);
-		return EADDRINUSE;
+		return ENOMEM;
 	}
-	shm->lease[shm->lease_count++] = block;
-	return 0;
+	held->listener = listener;
+	held->attached = attached;
+	error = rvt_shm_uplink_claim(shm, held);
+	if (error) {
+		*why = shm->uplink.refusal.why;
+		rvt_shm_claims_remove(&shm->claims, held);
+		rvt_shm_hang_up(listener);
+	}
+	return error;
+}
+
+/* Tries from @p block on, which runs free, and leaves it at the one that was taken. */
+static int take_any_block(struct shm_device *shm, uint64_t *block, int attached)
+{
+	struct shm_refusal *refusal = &shm->uplink.refusal;
+
+	for (int tries = 0; tries < SHM_BLOCKS; tries++) {
+		struct shm_claim claim = {.kind = SHM_CLAIM_BLOCK, .id = *block % SHM_BLOCKS};
+		const char *why = NULL;
+		int error;
+
+		refusal->other_block = 0;
+		error = shm_block_is_usable(claim.id) ? take(shm, &claim, attached, &why)
+						      : EADDRINUSE;
+		if (!error)
+			return 0;
+		if (error != EADDRINUSE)
+			return rvt_fail(error, "cannot lease QP numbers on shm: %s", why);
+		*block += refusal->other_block ? (refusal->other_block - *block) % SHM_BLOCKS : 1;
+	}
+	return rvt_fail(ENOSPC, "cannot lease QP numbers on shm: every block is taken. "
+				"See who has them with: ss -xlp | grep rvt-shm");
+}
+
+static void free_responders(struct shm_responder *responders, int fd)
+{
+	if (!responders)
+		return;
+	munmap(responders, SHM_RESPONDERS_SIZE);
+	close(fd);
 }
 
 int rvt_shm_lease_block(struct shm_device *shm)
 {
 	uint64_t number = rvt_clock() / NUMBER_PERIOD;
 	uint64_t block = RTE_MAX(number / SHM_BLOCK_SIZE, rvt_load(&first_untried_block));
-	int error = EADDRINUSE;
+	struct shm_responder *responders = NULL;
+	int error, fd = -1;
 
-	for (int tries = 0; error == EADDRINUSE && tries < SHM_BLOCKS; tries++)
-		error = try_block(shm, block++ % SHM_BLOCKS);
-	if (error == EADDRINUSE)
-		return rvt_fail(ENOSPC, "cannot lease QP numbers on shm: every block is taken. "
-					"See who has them with: ss -xlp | grep rvt-shm");
-	if (error)
-		return rvt_fail(error, "cannot lease QP numbers on shm: %s", strerror(error));
-	rvt_store(&first_untried_block, block);
-	shm->next_number = (shm->lease_count - 1) * SHM_BLOCK_SIZE + number % SHM_BLOCK_SIZE;
+	if (shm->uplink.allowed && !(responders = rvt_shm_segment_create(SHM_RESPONDERS_SIZE, &fd)))
+		return rvt_fail(errno, "cannot lease QP numbers on shm: %m");
+	error = take_any_block(shm, &block, fd);
+	if (error) {
+		free_responders(responders, fd);
+		return error;
+	}
+	rvt_store(&first_untried_block, block + 1);
+	shm->responders[block % SHM_BLOCKS] = responders;
+	shm->next_number = shm->lease_count * SHM_BLOCK_SIZE + number % SHM_BLOCK_SIZE;
+	shm->lease[shm->lease_count++] = block % SHM_BLOCKS;
 	return 0;
+}
+
+void rvt_shm_free_leases(struct shm_device *shm)
+{
+	struct shm_held *held;
+
+	LIST_FOREACH(held, &shm->claims.list, link)
+		if (held->claim.kind == SHM_CLAIM_BLOCK)
+			free_responders(shm->responders[held->claim.id], held->attached);
+	rvt_shm_claims_clear(&shm->claims);
 }
 
 /* Numbers are given in turn, so one that is freed rests while a quarter block or more is used. */
@@ -58,6 +115,7 @@ int rvt_shm_create_qp(struct rvt_qp *qp)
 	struct shm_device *shm = device->priv;
 	uint32_t qpn;
 
+	shm->has_had_qps = true;
 	if (qp->type == RVT_QPT_GSI)
 		return 0;
 	if (device->objects[RVT_OBJECT_QP] > shm->lease_count * (SHM_BLOCK_SIZE / 4 * 3)) {
@@ -76,52 +134,56 @@ int rvt_shm_create_qp(struct rvt_qp *qp)
 	return 0;
 }
 
-/* A service's listener is tagged with its ID, and owned by the device. */
-static struct shm_channel *find_service(struct shm_device *shm, uint64_t service_id)
+int rvt_shm_modify_qp(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int mask)
 {
-	for (unsigned int i = 0; i < shm->hub.channels_used; i++) {
-		struct shm_channel *channel = &shm->hub.channel[i];
+	struct shm_responder *responder = shm_responder_of(qp);
+	enum ibv_mtu mtu = qp->device->port.attr.active_mtu;
 
-		if (channel->state == SHM_LISTENING && channel->owner && channel->tag == service_id)
-			return channel;
-	}
-	return NULL;
+	/* The MTU from before rvtd started is still good within the host, but only there. */
+	if (mask & IBV_QP_PATH_MTU && mask & IBV_QP_AV && attr->path_mtu > mtu &&
+	    rvt_find_gid(qp->device, &attr->ah_attr.grh.dgid) < 0)
+		return rvt_fail(EINVAL,
+				"path_mtu is %u bytes, and rvtd's port carries %u: query the port "
+				"again",
+				rvt_mtu_bytes(attr->path_mtu), rvt_mtu_bytes(mtu));
+	if (responder)
+		rvt_shm_responder_modify(responder, attr, mask);
+	return 0;
+}
+
+void rvt_shm_destroy_qp(struct rvt_qp *qp)
+{
+	rvt_shm_modify_qp(qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_RESET}, IBV_QP_STATE);
 }
 
 int rvt_shm_claim_service(struct rvt_device *device, uint64_t service_id)
 {
-	struct shm_name name = rvt_shm_lease_name(SHM_LEASE_SERVICE, service_id);
+	struct shm_claim claim = {.kind = SHM_CLAIM_SERVICE, .id = service_id};
 	struct shm_device *shm = device->priv;
-	struct shm_channel *listener;
-	int error = 0;
+	const char *why;
+	int error;
 
 	rvt_engine_hold(device->engine);
-	listener = find_service(shm, service_id);
-	if (!listener)
-		error = rvt_shm_hub_listen(&shm->hub, &name, &listener);
-	if (!error) {
-		listener->owner = shm;
-		listener->tag = service_id;
-	}
-	rvt_engine_release(device->engine);
-	if (error == EADDRINUSE)
-		return rvt_refuse(error,
-				  "cannot claim service %#" PRIx64 ": another process has it",
-				  service_id);
+	error = rvt_shm_claims_find(&shm->claims, &claim) ? 0 : take(shm, &claim, -1, &why);
 	if (error)
-		return rvt_fail(error, "cannot claim service %#" PRIx64 ": %s", service_id,
-				strerror(error));
-	return 0;
+		rvt_set_error(error == EADDRINUSE ? RVT_LOG_DEBUG : RVT_LOG_ERROR, error,
+			      "cannot claim service %#" PRIx64 ": %s", service_id, why);
+	rvt_engine_release(device->engine);
+	return error;
 }
 
 void rvt_shm_release_service(struct rvt_device *device, uint64_t service_id)
 {
+	struct shm_claim claim = {.kind = SHM_CLAIM_SERVICE, .id = service_id};
 	struct shm_device *shm = device->priv;
-	struct shm_channel *listener;
+	struct shm_held *held;
 
 	rvt_engine_hold(device->engine);
-	listener = find_service(shm, service_id);
-	if (listener)
-		rvt_shm_hang_up(listener);
+	held = rvt_shm_claims_find(&shm->claims, &claim);
+	if (held) {
+		rvt_shm_uplink_release(shm, held);
+		rvt_shm_hang_up(held->listener);
+		rvt_shm_claims_remove(&shm->claims, held);
+	}
 	rvt_engine_release(device->engine);
 }

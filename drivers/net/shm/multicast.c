@@ -53,17 +53,30 @@ static int take_part(struct shm_device *shm)
 
 int rvt_shm_join(struct rvt_device *device, const union ibv_gid *gid, uint16_t lid __rte_unused)
 {
-	int error = take_part(device->priv);
+	struct shm_claim claim = {.kind = SHM_CLAIM_GROUP, .group = *gid};
+	struct shm_device *shm = device->priv;
+	int error = take_part(shm);
+	struct shm_held *held = error ? NULL : rvt_shm_claims_add(&shm->claims, &claim);
 
-	if (error)
-		return rvt_fail(error, "cannot join a multicast group on shm: %s", strerror(error));
-	rvt_shm_uplink_join(device->priv, gid);
-	return 0;
+	if (!held)
+		return rvt_fail(error ?: ENOMEM, "cannot join a multicast group on shm: %s",
+				strerror(error ?: ENOMEM));
+	error = rvt_shm_uplink_claim(shm, held);
+	if (!error)
+		return 0;
+	rvt_shm_claims_remove(&shm->claims, held);
+	return rvt_fail(error, "cannot join %s: %s", rvt_gid_format(gid).text,
+			shm->uplink.refusal.why);
 }
 
 void rvt_shm_leave(struct rvt_device *device, const union ibv_gid *gid, uint16_t lid __rte_unused)
 {
-	rvt_shm_uplink_leave(device->priv, gid);
+	struct shm_claim claim = {.kind = SHM_CLAIM_GROUP, .group = *gid};
+	struct shm_device *shm = device->priv;
+	struct shm_held *held = rvt_shm_claims_find(&shm->claims, &claim);
+
+	rvt_shm_uplink_release(shm, held);
+	rvt_shm_claims_remove(&shm->claims, held);
 }
 
 static bool must_wait(struct shm_channel *channel, const struct rvt_tx_packet *packet)

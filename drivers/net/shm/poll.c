@@ -42,6 +42,12 @@ static void cool(struct shm_channel *channel)
 		swap_places(channel->hub, channel->place, --channel->hub->hot_count);
 }
 
+void rvt_shm_hub_begin_with(struct shm_hub *hub, unsigned int turn)
+{
+	if (hub->hot_count)
+		swap_places(hub, 0, turn % hub->hot_count);
+}
+
 void rvt_shm_start_polling(struct shm_channel *channel)
 {
 	struct shm_hub *hub = channel->hub;
@@ -51,6 +57,7 @@ void rvt_shm_start_polling(struct shm_channel *channel)
 	hub->polled[channel->place] = channel;
 	heat(channel);
 	atomic_store(&channel->rx->wake, hub->wake);
+	rvt_release(&channel->tx->closed, hub->departure);
 }
 
 void rvt_shm_stop_polling(struct shm_channel *channel)

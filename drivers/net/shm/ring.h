@@ -71,10 +71,17 @@ enum shm_wake {
 	SHM_WAKE_AT_ONCE,
 };
 
+/** How the producer left. One that was killed could not say. */
+enum shm_departure {
+	SHM_STAYING,
+	SHM_CLOSED, /* it closed its device */
+	SHM_EXITED, /* it exited normally, with the device open */
+};
+
 struct shm_ring {
 	SHM_APART _Atomic uint64_t consumed; /* union shm_cursors */
 	SHM_APART _Atomic uint32_t wake;     /* enum shm_wake */
-	_Atomic uint32_t closed;	     /* the producer left in good order */
+	_Atomic uint32_t closed;	     /* enum shm_departure */
 	SHM_APART struct shm_slot slot[SHM_SLOTS];
 	alignas(4096) uint8_t data[SHM_DATA_LINES][SHM_LINE];
 };

@@ -83,6 +83,9 @@ static int resolve(struct shm_device *shm, struct rvt_path *path)
 	link->generation = channel->generation;
 	link->epoch = channel->epoch - 1;
 	link->position = channel->freed.slot;
+	link->responder = channel == shm->uplink.channel
+				  ? shm_responder_of(container_of(path, struct rvt_qp, path))
+				  : NULL;
 	return 0;
 }
 
@@ -138,6 +141,8 @@ static inline enum rvt_send_result put(struct shm_device *shm, struct shm_channe
 	bool taken = rvt_shm_put(channel, &link->address, packet);
 
 	link->position = channel->produced.slot;
+	if (unlikely(link->responder))
+		rvt_shm_responder_sent(link->responder, packet);
 	if (likely(taken)) {
 		link->epoch = channel->epoch - !!shm->capture; /* the short way records nothing */
 		return RVT_SEND_DONE;
@@ -235,6 +240,13 @@ static __rte_noinline enum rvt_send_result send_any(struct shm_device *shm,
 	return result;
 }
 
+/* Apart, so that the fast path makes only tail calls. */
+static __rte_noinline enum rvt_send_result follow_response(const struct rvt_tx_packet *packet)
+{
+	rvt_shm_responder_sent(shm_link_of(packet->path)->responder, packet);
+	return RVT_SEND_DONE;
+}
+
 enum rvt_send_result rvt_shm_send(struct rvt_engine *engine, const struct rvt_tx_packet *packet)
 {
 	struct shm_link *link = shm_link_of(packet->path);
@@ -243,7 +255,7 @@ enum rvt_send_result rvt_shm_send(struct rvt_engine *engine, const struct rvt_tx
 	if (unlikely(!channel || channel->epoch != link->epoch) || !shm_put_small(channel, packet))
 		return send_any(engine->priv, packet);
 	link->position = channel->produced.slot;
-	return RVT_SEND_DONE;
+	return unlikely(link->responder) ? follow_response(packet) : RVT_SEND_DONE;
 }
 
 unsigned int rvt_shm_send_run(struct rvt_engine *engine __rte_unused, const struct rvt_tx_run *run)

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define VERSION 0x72760003 /* changes with messages, rings, or what a peer is counted on for */
+#define VERSION 0x72760004 /* changes with messages, rings, or what a peer is counted on for */
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 union attachment {
@@ -113,6 +113,11 @@ int rvt_shm_tell(int fd, struct shm_message *message, int attached)
 		memcpy(CMSG_DATA(&attachment.header), &attached, sizeof(attached));
 	}
 	return sendmsg(fd, &envelope, MSG_NOSIGNAL) < 0 ? errno : 0;
+}
+
+bool rvt_shm_has_message(int fd)
+{
+	return recv(fd, &(char){0}, 1, MSG_PEEK) > 0;
 }
 
 int rvt_shm_hear(int fd, struct shm_message *message, int *attached)

@@ -22,9 +22,6 @@
 #define SHM_UPLINK_GIDS 8
 #define SHM_MAD_HEADER 20 /* the BTH and the DETH */
 
-/** A share of the port's groups, and so few that a socket has room for a message about each. */
-#define SHM_UPLINK_GROUPS 64
-
 enum shm_lease {
 	SHM_LEASE_BLOCK,     /* by number */
 	SHM_LEASE_SERVICE,   /* by service ID */
@@ -41,11 +38,10 @@ enum shm_message_type {
 	SHM_HELLO,     /* brings the rings, and the caller's first block */
 	SHM_REQUEST,   /* brings a MAD for the service that was called */
 	SHM_MULTICAST, /* the device with this first block takes part in multicast */
-	SHM_LEASE,     /* to rvtd: send this block's packets here */
-	SHM_JOIN,      /* to rvtd */
-	SHM_LEAVE,     /* to rvtd */
-	SHM_GRANTED,   /* from rvtd: the answer to SHM_LEASE */
-	SHM_REFUSED,   /* likewise */
+	SHM_CLAIM,     /* to rvtd: send these packets here. A block brings its responders */
+	SHM_RELEASE,   /* to rvtd: no longer */
+	SHM_GRANTED,   /* from rvtd: the answer to either */
+	SHM_REFUSED,   /* likewise, or to the call itself */
 	SHM_PORT,      /* from rvtd: the answer to SHM_HELLO, and again on any change */
 };
 
@@ -55,8 +51,29 @@ struct shm_mad_packet {
 	struct rvt_mad mad;
 };
 
+enum shm_claim_kind {
+	SHM_CLAIM_BLOCK,
+	SHM_CLAIM_SERVICE,
+	SHM_CLAIM_GROUP,
+};
+
+/** It has no padding, so that two can be compared as bytes. */
+struct shm_claim {
+	uint64_t kind;
+	uint64_t id; /* of a block or a service */
+	union ibv_gid group;
+};
+
+struct shm_refusal {
+	int32_t error;
+	uint16_t kind;	      /* of the claim */
+	uint16_t other_block; /* one to try instead, or 0 */
+	char why[200];
+};
+
 struct shm_port {
 	union ibv_gid gid[SHM_UPLINK_GIDS];
+	uint8_t route_prefix[SHM_UPLINK_GIDS];
 	uint32_t gid_count;
 	uint32_t mtu; /* enum ibv_mtu */
 	uint32_t window;
@@ -71,7 +88,11 @@ struct shm_message {
 	union {
 		struct shm_mad_packet request;
 		struct shm_port port;
-		union ibv_gid group;
+		struct shm_refusal refusal;
+		struct {
+			struct shm_claim claim;
+			uint32_t patience; /* the device's, in milliseconds */
+		};
 	};
 };
 
@@ -104,6 +125,9 @@ int rvt_shm_answer(int listener, struct ucred *caller);
 
 /** Sends @p message, with the descriptor @p attached unless that is -1. Gives 0 or an errno. */
 int rvt_shm_tell(int fd, struct shm_message *message, int attached);
+
+/** Whether a message waits to be heard. */
+bool rvt_shm_has_message(int fd);
 
 /** Gives 0, EAGAIN, or another errno if the connection is of no more use. */
 int rvt_shm_hear(int fd, struct shm_message *message, int *attached);

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The device's side of the channel to rvtd, which carries everything for other hosts. */
+/*
+ * The device's side of the channel to rvtd, which carries everything for other hosts.
+ *
+ * rvtd answers each message, in order. After the hello it is told all that the device holds, a few
+ * claims at a time. When the last is answered the uplink is ready, and rvtd's port is the device's.
+ */
 #include "drivers/net/shm/shm.h"
 
 #include <errno.h>
@@ -7,31 +12,40 @@
 #include <unistd.h>
 
 #define ANSWER_TIMEOUT (5 * SHM_SECOND)
+#define RETRY_AFTER_REFUSAL SHM_SECOND
 
-static void tell(struct shm_device *shm, struct shm_message message)
+/** So few that a socket has room for them, and for their answers. */
+#define MOST_UNANSWERED 32
+
+static void ask(struct shm_device *shm, enum shm_message_type type, const struct shm_held *held)
 {
-	struct shm_channel *channel = shm->uplink.channel;
+	struct shm_message message = {.type = type};
+	struct shm_uplink *uplink = &shm->uplink;
 
+	if (!uplink->channel)
+		return;
+	message.claim = held->claim;
+	message.patience = shm->options.patience;
+	uplink->unanswered++;
 	/* Nothing may go unsaid: after calling again, all of it is repeated. */
-	if (channel && rvt_shm_tell(channel->fd, &message, -1))
-		rvt_shm_hang_up(channel);
+	if (rvt_shm_tell(uplink->channel->fd, &message, type == SHM_CLAIM ? held->attached : -1))
+		rvt_shm_hang_up(uplink->channel);
 }
 
-/* Only control calls wait. False if rvtd has gone or does not answer. */
-static bool await_answer(struct shm_device *shm, uint16_t block)
+/* Only control calls wait, and only once for an rvtd that is stopped. */
+static bool await_answers(struct shm_device *shm)
 {
 	struct shm_uplink *uplink = &shm->uplink;
 	uint64_t deadline = rvt_clock() + ANSWER_TIMEOUT;
 
-	while (uplink->channel && rvt_clock() < deadline) {
+	while (uplink->channel && uplink->unanswered && !uplink->silent) {
 		struct pollfd socket = {.fd = uplink->channel->fd, .events = POLLIN};
 
 		poll(&socket, 1, 100);
+		uplink->silent = rvt_clock() >= deadline;
 		rvt_shm_hub_catch_up(&shm->hub);
-		if (block ? uplink->answered_block == block : uplink->port.gid_count > 0)
-			return true;
 	}
-	return false;
+	return uplink->channel && !uplink->unanswered;
 }
 
 static int call(struct shm_device *shm)
@@ -40,24 +54,37 @@ static int call(struct shm_device *shm)
 	struct ucred daemon;
 	int fd = rvt_shm_call(&uplink->name, &daemon);
 
+	uplink->unanswered = 1;
+	uplink->silent = uplink->greeted = false;
+	shm->claims.untold = LIST_FIRST(&shm->claims.list);
 	return fd < 0 ? -fd : rvt_shm_hub_dial(&shm->hub, fd, &daemon, 0, &uplink->channel);
 }
 
 static int attach(struct shm_device *shm, const char *path)
 {
-	int error = rvt_shm_path_name(path, &shm->uplink.name) ? call(shm) : ENAMETOOLONG;
+	struct shm_uplink *uplink = &shm->uplink;
+	uint64_t deadline = rvt_clock() + ANSWER_TIMEOUT;
+	bool answered;
+	int error;
 
+	if (!rvt_shm_path_name(path, &uplink->name))
+		return ENAMETOOLONG;
+	/* Others may be calling faster than rvtd answers. */
+	while ((error = call(shm)) == EAGAIN && rvt_clock() < deadline)
+		usleep(1000);
 	if (error)
 		return error;
-	if (!await_answer(shm, 0))
-		return shm->uplink.channel ? ETIMEDOUT : ECONNRESET;
-	shm->uplink.wanted = true;
-	shm->device->caps.attr.max_mcast_grp = RTE_DIM(shm->uplink.groups);
-	return 0;
+	uplink->awaited = true;
+	answered = await_answers(shm);
+	uplink->awaited = false;
+	if (answered)
+		return 0;
+	return uplink->channel ? ETIMEDOUT : ECONNRESET;
 }
 
 int rvt_shm_uplink_open(struct shm_device *shm)
 {
+	struct shm_uplink *uplink = &shm->uplink;
 	char *path = shm->options.uplink;
 	bool optional = !strcmp(path, "auto");
 	int error;
@@ -66,8 +93,14 @@ int rvt_shm_uplink_open(struct shm_device *shm)
 		return 0;
 	if (optional)
 		rvt_shm_default_uplink(path, sizeof(shm->options.uplink));
+	uplink->allowed = true;
 	error = attach(shm, path);
-	if (!error || (optional && (error == ENOENT || error == ECONNREFUSED)))
+	if (uplink->refusal.error)
+		return rvt_fail(uplink->refusal.error, "cannot attach to rvtd: %s",
+				uplink->refusal.why);
+	/* One that starts just now may look for this device before it has a name. */
+	uplink->suspected = optional && (error == ENOENT || error == ECONNREFUSED);
+	if (!error || uplink->suspected)
 		return 0;
 	if (optional && error == EACCES) {
 		rvt_log(RVT_LOG_WARNING,
@@ -85,86 +118,137 @@ void rvt_shm_uplink_retry(struct shm_device *shm)
 {
 	struct shm_uplink *uplink = &shm->uplink;
 	uint64_t now = shm->hub.engine->now;
+	int error;
 
-	if (!uplink->wanted || uplink->channel || now < uplink->retry_at || shm->hub.inherited)
+	if (!shm_uplink_is_sought(uplink) || now < uplink->retry_at || shm->hub.inherited)
 		return;
 	uplink->retry_at = now + SHM_UPLINK_RETRY;
-	if (call(shm))
-		return;
-	for (unsigned int i = 0; i < shm->lease_count; i++)
-		tell(shm, (struct shm_message){.type = SHM_LEASE, .block = shm->lease[i]});
-	for (unsigned int i = 0; i < uplink->group_count; i++)
-		tell(shm, (struct shm_message){.type = SHM_JOIN, .group = uplink->groups[i]});
+	error = call(shm);
+	uplink->suspected = error != ENOENT && error != ECONNREFUSED && error != EACCES;
 }
 
 void rvt_shm_uplink_lost(struct shm_device *shm)
 {
-	shm->uplink.channel = NULL;
-	if (!shm->uplink.wanted)
+	struct shm_uplink *uplink = &shm->uplink;
+	bool was_ready = uplink->ready;
+
+	uplink->channel = NULL;
+	uplink->ready = false;
+	if (!was_ready)
 		return;
 	rvt_log(RVT_LOG_WARNING, "rvtd has gone: the port is down until it is back");
 	rvt_port_set_state(shm->device, IBV_PORT_DOWN);
 }
 
-static bool update_port(struct shm_device *shm, const struct shm_port *port)
+static void adopt_port(struct shm_device *shm)
 {
-	struct shm_port *known = &shm->uplink.port;
-	bool moved = port->gid_count != known->gid_count ||
-		     memcmp(port->gid, known->gid, sizeof(port->gid)) != 0;
+	struct shm_uplink *uplink = &shm->uplink;
+	const struct shm_port *port = &uplink->offered;
+	bool moved = memcmp(port->gid, uplink->port.gid, sizeof(port->gid)) != 0 ||
+		     memcmp(port->route_prefix, uplink->port.route_prefix, SHM_UPLINK_GIDS) != 0;
 
-	if (!port->gid_count || port->gid_count > SHM_UPLINK_GIDS || port->mtu < IBV_MTU_256 ||
-	    port->mtu > IBV_MTU_4096 || !port->window)
-		return false;
-	*known = *port;
+	if (!uplink->ready)
+		rvt_log(RVT_LOG_DEBUG, "attached to rvtd at %s", shm->options.uplink);
+	uplink->port = *port;
+	uplink->wanted = uplink->ready = true;
+	uplink->complained = false;
+	shm->device->caps.window = RTE_MIN(port->window, SHM_WINDOW);
 	rvt_shm_set_mtu(shm);
 	rvt_port_set_speed(shm->device, port->megabits);
-	if (moved && shm->uplink.wanted) {
+	if (moved) {
 		rvt_shm_list_gids(shm);
 		rvt_port_event(shm->device, IBV_EVENT_GID_CHANGE);
 	}
 	rvt_port_set_state(shm->device, port->active ? IBV_PORT_ACTIVE : IBV_PORT_DOWN);
+}
+
+static bool take_port(struct shm_device *shm, const struct shm_port *port)
+{
+	struct shm_uplink *uplink = &shm->uplink;
+
+	if (!port->gid_count || port->gid_count > SHM_UPLINK_GIDS || port->mtu < IBV_MTU_256 ||
+	    port->mtu > IBV_MTU_4096 || !port->window)
+		return false;
+	uplink->offered = *port;
+	uplink->unanswered -= !uplink->greeted;
+	uplink->greeted = true;
+	if (uplink->ready)
+		adopt_port(shm);
 	return true;
+}
+
+/* Returns whether the uplink is still of use: without its QP numbers, a device must try later. */
+static bool take_refusal(struct shm_device *shm, const struct shm_refusal *refusal)
+{
+	struct shm_uplink *uplink = &shm->uplink;
+	bool fatal = !uplink->greeted || (!uplink->awaited && refusal->kind == SHM_CLAIM_BLOCK);
+
+	uplink->refusal = *refusal;
+	uplink->refusal.why[sizeof(refusal->why) - 1] = 0;
+	if (!uplink->awaited && !(fatal && uplink->complained))
+		rvt_log(RVT_LOG_WARNING, "%s reaches no other host: %s",
+			fatal ? "for now shm" : "a CM port or multicast group of shm",
+			uplink->refusal.why);
+	if (fatal) {
+		uplink->complained = true;
+		uplink->retry_at = rvt_clock() + RETRY_AFTER_REFUSAL;
+	}
+	return !fatal;
+}
+
+static void tell_claims(struct shm_device *shm)
+{
+	struct shm_uplink *uplink = &shm->uplink;
+	struct shm_held *held;
+
+	while (uplink->channel && uplink->unanswered < MOST_UNANSWERED &&
+	       (held = shm->claims.untold)) {
+		shm->claims.untold = LIST_NEXT(held, link);
+		ask(shm, SHM_CLAIM, held);
+	}
+	if (uplink->channel && !uplink->unanswered)
+		adopt_port(shm);
+}
+
+static bool take_message(struct shm_device *shm, const struct shm_message *message)
+{
+	if (message->type == SHM_PORT)
+		return take_port(shm, &message->port);
+	if (!shm->uplink.unanswered)
+		return false;
+	shm->uplink.unanswered--;
+	if (message->type == SHM_REFUSED)
+		return take_refusal(shm, &message->refusal);
+	return message->type == SHM_GRANTED && shm->uplink.greeted;
 }
 
 bool rvt_shm_uplink_message(struct shm_device *shm, const struct shm_message *message)
 {
-	if (message->type == SHM_PORT)
-		return update_port(shm, &message->port);
-	shm->uplink.answered_block = message->block;
-	shm->uplink.granted = message->type == SHM_GRANTED;
-	return message->type == SHM_GRANTED || message->type == SHM_REFUSED;
+	shm->uplink.silent = false;
+	if (!take_message(shm, message))
+		return false;
+	if (!shm->uplink.ready)
+		tell_claims(shm);
+	return true;
 }
 
-bool rvt_shm_uplink_grants(struct shm_device *shm, uint16_t block)
-{
-	shm->uplink.answered_block = 0;
-	tell(shm, (struct shm_message){.type = SHM_LEASE, .block = block});
-	return !await_answer(shm, block) || shm->uplink.granted;
-}
-
-/* rvtd answers in order, so once it has granted a block again it has done all that came before. */
-static void synchronise(struct shm_device *shm)
-{
-	rvt_shm_uplink_grants(shm, shm->lease[0]);
-}
-
-void rvt_shm_uplink_join(struct shm_device *shm, const union ibv_gid *group)
+int rvt_shm_uplink_claim(struct shm_device *shm, const struct shm_held *held)
 {
 	struct shm_uplink *uplink = &shm->uplink;
 
-	if (!uplink->wanted)
-		return;
-	uplink->groups[uplink->group_count++] = *group;
-	tell(shm, (struct shm_message){.type = SHM_JOIN, .group = *group});
-	synchronise(shm);
+	uplink->awaited = await_answers(shm);
+	uplink->refusal.error = 0;
+	ask(shm, SHM_CLAIM, held);
+	if (uplink->awaited)
+		await_answers(shm);
+	uplink->awaited = false;
+	return uplink->refusal.error;
 }
 
-void rvt_shm_uplink_leave(struct shm_device *shm, const union ibv_gid *group)
+/* The wait lets another user have it as soon as this returns. */
+void rvt_shm_uplink_release(struct shm_device *shm, const struct shm_held *held)
 {
-	struct shm_uplink *uplink = &shm->uplink;
-
-	for (unsigned int i = uplink->group_count; i--;)
-		if (rvt_gid_equal(&uplink->groups[i], group))
-			uplink->groups[i] = uplink->groups[--uplink->group_count];
-	tell(shm, (struct shm_message){.type = SHM_LEAVE, .group = *group});
+	await_answers(shm);
+	ask(shm, SHM_RELEASE, held);
+	await_answers(shm);
 }

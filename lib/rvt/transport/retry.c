@@ -2,6 +2,7 @@
 /* An RC requester's retry timer and RNR timer, which never run together. */
 #include "transport/internal.h"
 #include "transport/selective.h"
+#include "wire/rnr.h"
 
 #define RNR_RETRY_FOREVER 7
 #define LOSS_SHRINK_PERCENT 50
@@ -47,7 +48,8 @@ void rvt_add_rnr_timer(struct rvt_qp *qp, uint32_t aeth)
 	struct rvt_requester *requester = &qp->requester;
 	uint64_t wait = rnr_waits[aeth >> 24 & RVT_AETH_DETAIL] * 10000ull;
 	/* A private request waits for the peer's card, which its program has no say in. */
-	bool counts = !(rvt_request_at(qp, requester->acked)->operation & RVT_OP_PRIVATE);
+	bool counts = !(rvt_request_at(qp, requester->acked)->operation & RVT_OP_PRIVATE) &&
+		      aeth != RVT_AETH_STOPPED;
 
 	if (counts && !requester->rnr_retries) {
 		rvt_fail_request(qp, IBV_WC_RNR_RETRY_EXC_ERR);

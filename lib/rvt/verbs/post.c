@@ -62,11 +62,12 @@ static int copy_destination(const struct rvt_qp *qp, struct rvt_send_wqe *wqe,
 			    const struct ibv_send_wr *wr)
 {
 	const struct rvt_ah *ah = (const struct rvt_ah *)wr->wr.ud.ah;
-	uint32_t mtu = rvt_mtu_bytes(qp->device->port.attr.active_mtu);
+	const struct rvt_port *port = &qp->device->port;
+	uint32_t mtu = rvt_mtu_bytes(port->attr.active_mtu);
 
 	if (unlikely(!ah || ah->ibv.pd != qp->pd))
 		return rvt_fail(EINVAL, "wr.ud.ah is NULL or of another pd");
-	if (unlikely(wqe->length > mtu))
+	if (unlikely(wqe->length > mtu) && wqe->length > rvt_mtu_bytes(port->former_mtu))
 		return rvt_fail(EINVAL, "a datagram's length of %u is above the MTU, %u",
 				wqe->length, mtu);
 	*rvt_wqe_address(wqe) = ah->address;

@@ -162,6 +162,7 @@ static int check_device_ranges(const struct rvt_device *device, const struct ibv
 {
 	const struct ibv_port_attr *port = &device->port.attr;
 	const struct ibv_device_attr *caps = &device->caps.attr;
+	const enum ibv_mtu largest_mtu = RTE_MAX(port->active_mtu, device->port.former_mtu);
 	const struct {
 		int flag;
 		const char *name;
@@ -172,7 +173,7 @@ static int check_device_ranges(const struct rvt_device *device, const struct ibv
 		RANGE(IBV_QP_ALT_PATH, alt_port_num, RVT_PORT, RVT_PORT),
 		RANGE(IBV_QP_PKEY_INDEX, pkey_index, 0, port->pkey_tbl_len - 1),
 		RANGE(IBV_QP_ALT_PATH, alt_pkey_index, 0, port->pkey_tbl_len - 1),
-		RANGE(IBV_QP_PATH_MTU, path_mtu, IBV_MTU_256, port->active_mtu),
+		RANGE(IBV_QP_PATH_MTU, path_mtu, IBV_MTU_256, largest_mtu),
 		RANGE(IBV_QP_MAX_QP_RD_ATOMIC, max_rd_atomic, 0, caps->max_qp_init_rd_atom),
 		RANGE(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0, caps->max_qp_rd_atom),
 	};

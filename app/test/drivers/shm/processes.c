@@ -85,6 +85,20 @@ TEST(a_peer_that_closes_in_good_order_fails_nothing)
 	EXPECT_EQ(state_of(&p.a), IBV_QPS_RTS);
 }
 
+/* One round of answering takes 64 calls. */
+TEST(a_peer_that_closes_with_calls_unanswered_fails_nothing)
+{
+	struct pair p = pair_create(.keys = ALONE);
+	struct shm_name name = rvt_shm_lease_name(SHM_LEASE_BLOCK, rvt_cm_owner(p.b.context));
+
+	for (int i = 0; i < 200; i++)
+		REQUIRE(!close(rvt_shm_call(&name, &(struct ucred){0})));
+	end_move(&p.a, IBV_QPS_RTS);
+	bench_close(p.b.context);
+	WAIT_UNTIL(!shm_of(p.a.context)->hub.polled_count);
+	EXPECT_EQ(state_of(&p.a), IBV_QPS_RTS);
+}
+
 static void open_afresh(struct process *parent, void *arg)
 {
 	struct pair *inherited = arg;

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "app/rvtd/users.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <unistd.h>
+
+#define COMPLAINT_INTERVAL (10 * SHM_SECOND)
+#define OWN_DESCRIPTORS 64
+
+/* Each is under a third of what there is, and fits a job with 1024 ranks on this host. */
+static struct {
+	unsigned int limit;
+	const char *what;
+} quotas[RVTD_QUOTAS] = {
+	[RVTD_QUOTA_CONNECTIONS] = {1024, "connections, one for each open device"},
+	[RVTD_QUOTA_BLOCKS] = {1280, "blocks of QP numbers"},
+	[RVTD_QUOTA_PORTS] = {4096, "CM ports"},
+	[RVTD_QUOTA_GROUPS] = {2048, "multicast groups"},
+	[RVTD_QUOTA_MEMBERSHIPS] = {16384, "memberships of multicast groups"},
+};
+
+static void *users;
+
+void rvtd_fit_quotas(uint64_t descriptors)
+{
+	uint64_t share = (descriptors - RTE_MIN(descriptors, (uint64_t)OWN_DESCRIPTORS)) / 4;
+
+	if (share >= quotas[RVTD_QUOTA_CONNECTIONS].limit)
+		return;
+	quotas[RVTD_QUOTA_CONNECTIONS].limit = share;
+	rvt_log(RVT_LOG_WARNING,
+		"with %" PRIu64 " descriptors, a user may open only %" PRIu64
+		" devices. Raise ulimit -Hn",
+		descriptors, share);
+}
+
+bool rvtd_has_quota(const struct rvtd_user *user, enum rvtd_quota quota)
+{
+	return user->used[quota] < quotas[quota].limit;
+}
+
+int rvtd_charge(struct rvtd_user *user, enum rvtd_quota quota)
+{
+	uint64_t now = rvt_clock();
+	enum rvt_log_level level = now < user->next_complaint ? RVT_LOG_DEBUG : RVT_LOG_WARNING;
+
+	if (rvtd_has_quota(user, quota)) {
+		user->used[quota]++;
+		return 0;
+	}
+	if (level == RVT_LOG_WARNING)
+		user->next_complaint = now + COMPLAINT_INTERVAL;
+	return RVT_REPORT(
+		level, EDQUOT,
+		"user %u has reached rvtd's quota of %u %s. Release some, in this process "
+		"or another",
+		user->uid, quotas[quota].limit, quotas[quota].what);
+}
+
+void rvtd_refund(struct rvtd_user *user, enum rvtd_quota quota)
+{
+	user->used[quota]--;
+}
+
+static int compare(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(uid_t));
+}
+
+struct rvtd_user *rvtd_find_user(uid_t uid)
+{
+	struct rvtd_user **found = tfind(&uid, &users, compare);
+	struct rvtd_user *user = found ? *found : calloc(1, sizeof(*user));
+
+	if (found || !user)
+		return user;
+	user->uid = uid;
+	TAILQ_INIT(&user->resting);
+	return rvt_keep_unless(tsearch(user, &users, compare) ? 0 : ENOMEM, user);
+}
+
+int rvtd_add_client(struct shm_channel *channel)
+{
+	struct rvtd_user *user = rvtd_find_user(channel->peer.uid);
+	struct rvtd_client *client = user ? malloc(sizeof(*client)) : NULL;
+
+	if (!client)
+		return rvt_fail(ENOMEM, "rvtd is out of memory");
+	if (rvtd_charge(user, RVTD_QUOTA_CONNECTIONS)) {
+		free(client);
+		return EDQUOT;
+	}
+	*client = (struct rvtd_client){.channel = channel, .user = user};
+	TAILQ_INIT(&client->blocks);
+	LIST_INSERT_HEAD(&user->clients, client, link);
+	channel->owner = client;
+	return 0;
+}
+
+void rvtd_remove_client(struct rvtd_client *client)
+{
+	rvtd_refund(client->user, RVTD_QUOTA_CONNECTIONS);
+	LIST_REMOVE(client, link);
+	free(client);
+}
+
+bool rvtd_client_holds(const struct rvtd_client *client, enum shm_lease lease, uint64_t id)
+{
+	struct shm_name name = rvt_shm_lease_name(lease, id);
+	struct ucred holder;
+	int fd = rvt_shm_call(&name, &holder);
+
+	if (fd < 0)
+		return false;
+	close(fd);
+	return holder.uid == client->channel->peer.uid && holder.pid == client->channel->peer.pid;
+}
