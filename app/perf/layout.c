@@ -33,7 +33,7 @@ static const struct pairing {
 };
 
 /* Where ",KEY=" is in a spec, or NULL. */
-static char *find_key(const char *spec, const char *key)
+static const char *find_key(const char *spec, const char *key)
 {
 	char text[32];
 
@@ -60,10 +60,10 @@ __attribute__((format(printf, 3, 4))) static void add_key(char *spec, const char
 
 static void remove_key(char *spec, const char *key)
 {
-	char *start = find_key(spec, key), *end = start ? strchrnul(start + 1, ',') : NULL;
+	const char *start = find_key(spec, key), *end = start ? strchrnul(start + 1, ',') : NULL;
 
 	if (start)
-		memmove(start, end, strlen(end) + 1);
+		memmove(spec + (start - spec), end, strlen(end) + 1);
 }
 
 /* Whether @p text begins with @p word as a whole item of a spec. */

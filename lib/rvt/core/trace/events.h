@@ -13,7 +13,7 @@
 #define U32 rte_trace_point_emit_u32
 #define U64 rte_trace_point_emit_u64
 
-#define OF_QP(...) (const char *device, uint32_t qpn, __VA_ARGS__)
+#define OF_QP(...) RTE_TRACE_POINT_ARGS(const char *device, uint32_t qpn, __VA_ARGS__)
 #define QP_EVENT(name, parameters, ...) \
 	RTE_TRACE_POINT(rvt_event_##name, parameters, TEXT(device); U32(qpn); __VA_ARGS__;)
 
@@ -28,7 +28,7 @@ QP_EVENT(post_recv,
 	 U32(slot); U64(wr_id); U32(length))
 
 RTE_TRACE_POINT(rvt_event_post_srq_recv,
-		(const char *device, uint64_t srq, uint64_t wr_id, uint64_t length),
+		RTE_TRACE_POINT_ARGS(const char *device, uint64_t srq, uint64_t wr_id, uint64_t length),
 		TEXT(device); U64(srq); U64(wr_id); U64(length);)
 
 QP_EVENT(send_complete,
