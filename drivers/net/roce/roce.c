@@ -266,6 +266,12 @@ static void roce_leave(struct rvt_device *device, const union ibv_gid *gid,
 	rvt_ip_leave(&((struct roce *)device->priv)->host, &call, gid);
 }
 
+static void roce_record(struct rvt_engine *engine, const struct rvt_tx_packet *packet)
+{
+	rvt_capture_sent(((struct roce *)engine->device->priv)->capture,
+			 &engine->device->port.gid[packet->path->attr.grh.sgid_index], packet);
+}
+
 const struct rvt_driver rvt_roce_driver = {
 	.name = "roce",
 	.options = options,
@@ -283,5 +289,6 @@ const struct rvt_driver rvt_roce_driver = {
 	.packet = {.init_path = rvt_roce_init_path,
 		   .send = rvt_roce_send,
 		   .send_run = rvt_roce_send_run,
+		   .record = roce_record,
 		   .flush = rvt_roce_flush},
 };

@@ -40,6 +40,9 @@ struct rvt_packet_ops {
 	 */
 	unsigned int (*send_run)(struct rvt_engine *engine, const struct rvt_tx_run *run);
 
+	/** With pcap=: a packet between two QPs of the device, which never comes to send(). */
+	void (*record)(struct rvt_engine *engine, const struct rvt_tx_packet *packet);
+
 	/** Ends the burst. Returns true if packets are still waiting, to be called again. */
 	bool (*flush)(struct rvt_engine *engine);
 
