@@ -9,7 +9,9 @@
 
 #include "message.h"
 #include "rvt_cm.h"
+#include "table.h"
 #include "util/log.h"
+#include "util/timer.h"
 #include "wire/sockaddr.h"
 
 #include <errno.h>
@@ -22,9 +24,12 @@
 
 #define RVT_CM_PORT_NUM 1
 #define RVT_CM_HOP_LIMIT 64
-#define RVT_CM_BUCKETS 512
+#define RVT_CM_PORT_SPACES 4
+#define RVT_CM_EPHEMERAL_PORTS 28232
 #define RVT_CM_MS 1000000ull
-#define RVT_CM_NEVER UINT64_MAX
+
+/** For one manager: fewer than there are communication IDs, so that one of those is free. */
+#define RVT_CM_MAX_IDS 1000000
 
 /** A time field of a message, in nanoseconds. */
 #define RVT_CM_TIME(exponent) (4096ull << (exponent))
@@ -47,6 +52,7 @@ enum rvt_cm_state {
 	RVT_CM_IDLE,
 	RVT_CM_BOUND,
 	RVT_CM_LISTENING,
+	RVT_CM_RESOLVING, /* see rvt_cm_ask_for_host() */
 	RVT_CM_ADDRESS_RESOLVED,
 	RVT_CM_ROUTE_RESOLVED,
 	RVT_CM_REQ_SENT, /* or SIDR_REQ */
@@ -63,8 +69,8 @@ enum rvt_cm_state {
 /** The hash tables that find an ID. */
 enum rvt_cm_index {
 	RVT_CM_BY_LOCAL_ID,
-	RVT_CM_BY_REMOTE_ID,
-	RVT_CM_BY_REMOTE_QPN,
+	RVT_CM_BY_REMOTE_ID,  /* a passive one, until it is closed */
+	RVT_CM_BY_REMOTE_QPN, /* while it is established */
 	RVT_CM_BY_SERVICE,
 	RVT_CM_INDEXES,
 };
@@ -73,6 +79,7 @@ enum rvt_cm_index {
 struct rvt_cm_port {
 	struct ibv_context *context;
 	struct ibv_device_attr device;
+	int gid_count;	   /* empty slots included */
 	struct ibv_pd *pd; /* also for programs that bring none */
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *send_cq, *recv_cq;
@@ -101,15 +108,14 @@ struct rvt_cm_early_request {
 
 struct rvt_cm_event {
 	struct rdma_cm_event rdma;
-	TAILQ_ENTRY(rvt_cm_event) link;
+	TAILQ_ENTRY(rvt_cm_event) link, owner_link; /* in its channel, and in its owner */
 	struct rvt_cm_id *owner; /* must outlive the event: for a request, the listener */
 	uint8_t data[RVT_CM_DATA_MAX];
 };
 
-/** A pair of sockets, in which one byte lies for as long as there are events. */
+/** An eventfd, which each event writes to, and which is readable while there are events. */
 struct rvt_cm_channel {
 	struct rdma_event_channel rdma;
-	int signal_fd;
 	struct rvt_cm *cm;
 	unsigned int ids, waiters;
 	atomic_bool destroyed;
@@ -118,19 +124,11 @@ struct rvt_cm_channel {
 
 struct rvt_cm_group {
 	LIST_ENTRY(rvt_cm_group) link;
+	struct rvt_cm_entry entry;
+	const struct rvt_cm_id *member;
 	union ibv_gid gid;
 	bool send_only, attached;
 };
-
-/** A list for each, by deadline. Its delays are alike, so a new timer goes in near the end. */
-enum rvt_cm_timer_kind {
-	RVT_CM_TIMER_RESEND,
-	RVT_CM_TIMER_PROBE,
-	RVT_CM_TIMER_TIME_WAIT,
-	RVT_CM_TIMER_KINDS,
-};
-
-TAILQ_HEAD(rvt_cm_timers, rvt_cm_id);
 
 /** What both QPs need to know, seen from this end. */
 struct rvt_cm_terms {
@@ -146,13 +144,15 @@ struct rvt_cm_id {
 	struct rvt_cm *cm;
 	struct rvt_cm_port *port; /* NULL while the address names no one device */
 	enum rvt_cm_state state;
-	LIST_ENTRY(rvt_cm_id) all, index[RVT_CM_INDEXES];
-	unsigned int indexed; /* bits by enum rvt_cm_index */
+	LIST_ENTRY(rvt_cm_id) all;
+	struct rvt_cm_entry entry[RVT_CM_INDEXES];
+	TAILQ_HEAD(, rvt_cm_event) events; /* those in its channel that it owns */
 	unsigned int unacknowledged;
 	bool synchronous; /* the channel is its own */
 	bool passive;
 	bool abandoned; /* destroyed, and kept only to finish its exchange */
 	bool was_connected;
+	struct rdma_addrinfo *addrinfo; /* resolved, and not yet queried */
 
 	/* Options. */
 	bool reuse_address, ipv6_only, own_ack_timeout;
@@ -171,15 +171,16 @@ struct rvt_cm_id {
 	uint64_t transaction;
 	struct rvt_cm_terms terms;
 	LIST_HEAD(, rvt_cm_group) groups;
-	struct rvt_cm_event *reserve[RVT_CM_CONNECTION_EVENTS];
+	struct rvt_cm_event *reserve[RVT_CM_CONNECTION_EVENTS + 1];
 	unsigned int reserved;
 
 	/* The last message, which is resent when the timer or a duplicate asks for it. */
 	struct rvt_mad sent;
-	struct rvt_cm_timers *timers; /* the list that it is on, if any */
-	TAILQ_ENTRY(rvt_cm_id) timer;
+	struct rvt_timer timer;
 	uint64_t deadline, interval, started, give_up;
 	bool extended; /* by an MRA */
+	TAILQ_ENTRY(rvt_cm_id) unheard_link;
+	bool unheard;
 };
 
 struct rvt_cm {
@@ -198,12 +199,19 @@ struct rvt_cm {
 	struct rvt_cm_channel *last_destroyed;
 	unsigned int id_count;
 	uint32_t next_id;
-	uint16_t next_port;
-	LIST_HEAD(rvt_cm_ids, rvt_cm_id) ids;
-	struct rvt_cm_ids index[RVT_CM_INDEXES][RVT_CM_BUCKETS];
-	struct rvt_cm_timers timers[RVT_CM_TIMER_KINDS];
+	unsigned int next_port;
+	uint64_t ephemeral_ports[RVT_CM_PORT_SPACES]
+				[howmany(RVT_CM_EPHEMERAL_PORTS, 64)]; /* taken */
+	LIST_HEAD(, rvt_cm_id) ids;
+	struct rvt_cm_table index[RVT_CM_INDEXES], groups;
+	struct rvt_timer_heap timers;
 	TAILQ_HEAD(, rvt_cm_early_request) early;
 	unsigned int early_count;
+
+	/* IDs whose DREQ has yet to be sent or, if the peer is rvt, to be answered in any way. */
+	TAILQ_HEAD(, rvt_cm_id) unheard;
+	unsigned int unheard_count;
+	LIST_ENTRY(rvt_cm) exit_link;
 
 	unsigned int port_count;
 	struct rvt_cm_port port[];
@@ -242,6 +250,22 @@ static inline uint64_t rvt_cm_service_id(enum rdma_port_space space, uint16_t po
 	return (uint64_t)space << 16 | port;
 }
 
+static inline void rvt_cm_index(struct rvt_cm_id *id, enum rvt_cm_index index, uint64_t number,
+				const union ibv_gid *gid)
+{
+	rvt_cm_table_add(&id->cm->index[index], &id->entry[index],
+			 (struct rvt_cm_key){number, gid});
+}
+
+static inline void rvt_cm_unindex(struct rvt_cm_id *id, enum rvt_cm_index index)
+{
+	rvt_cm_table_remove(&id->cm->index[index], &id->entry[index]);
+}
+
+/** Visits the IDs that were indexed under a number, or a number and a GID, and rarely others. */
+#define RVT_CM_FOREACH(id, cm, which, ...) \
+	RVT_CM_TABLE_FOREACH(id, &(cm)->index[which], entry[which], __VA_ARGS__)
+
 /* manager.c */
 
 struct rvt_cm_guard {
@@ -256,7 +280,7 @@ void rvt_cm_unlock(struct rvt_cm_guard *guard);
 #define RVT_CM_LOCKED(cm) \
 	__attribute__((cleanup(rvt_cm_unlock), unused)) struct rvt_cm_guard guard = rvt_cm_lock(cm)
 
-void rvt_cm_start_timer(struct rvt_cm_id *id, enum rvt_cm_timer_kind kind, uint64_t delay);
+void rvt_cm_start_timer(struct rvt_cm_id *id, uint64_t delay);
 void rvt_cm_stop_timer(struct rvt_cm_id *id);
 
 /* port.c */
@@ -264,8 +288,8 @@ void rvt_cm_stop_timer(struct rvt_cm_id *id);
 int rvt_cm_port_open(struct rvt_cm_port *port, struct ibv_context *context);
 void rvt_cm_port_close(struct rvt_cm_port *port);
 
-/** A datagram that cannot be sent is as good as lost, and is resent in the same way. */
-void rvt_cm_port_send(struct rvt_cm_port *port, const struct ibv_ah_attr *to,
+/** False if the datagram cannot be sent. It is as good as lost, and is resent in the same way. */
+bool rvt_cm_port_send(struct rvt_cm_port *port, const struct ibv_ah_attr *to,
 		      const struct rvt_mad *mad);
 
 /** Takes the next message. False if there is none. */
@@ -292,12 +316,15 @@ void rvt_cm_forget_channel(struct rvt_cm *cm);
 struct rvt_cm_event *rvt_cm_raise(struct rvt_cm_id *id, enum rdma_cm_event_type type, int status,
 				  const struct rvt_cm_message *cause);
 
+/** Queues the request that made @p id, as an event of its listener's. The event is reserved. */
+void rvt_cm_raise_request(struct rvt_cm_id *listener, struct rvt_cm_id *id,
+			  const struct rvt_cm_message *request);
+
 /** Moves an ID and its queued events to @p channel, or to one of its own if that is NULL. */
 int rvt_cm_set_channel(struct rvt_cm_id *id, struct rvt_cm_channel *channel);
 
 /** Takes an ID off its channel, with its queued events and the requests among them. */
 void rvt_cm_leave_channel(struct rvt_cm_id *id);
-bool rvt_cm_has_event(const struct rvt_cm_id *id);
 
 /** Ends a call that has come to @p error, outside the mutex: a synchronous ID gets its event. */
 int rvt_cm_complete(struct rvt_cm_id *id, int error);
@@ -313,13 +340,6 @@ struct rvt_cm_id *rvt_cm_new_id(struct rvt_cm *cm, struct rvt_cm_channel *channe
 /** The program has done with the ID. It is freed as soon as its peer needs it no longer. */
 void rvt_cm_abandon(struct rvt_cm_id *id);
 void rvt_cm_free_id(struct rvt_cm_id *id);
-void rvt_cm_index(struct rvt_cm_id *id, enum rvt_cm_index index, uint32_t key);
-void rvt_cm_unindex(struct rvt_cm_id *id, enum rvt_cm_index index);
-
-/** Visits the IDs that may have been indexed under @p key, among others. */
-#define RVT_CM_FOREACH(id, cm, which, key) \
-	LIST_FOREACH(id, &(cm)->index[which][(key) % RVT_CM_BUCKETS], index[which])
-
 struct rvt_cm_id *rvt_cm_find_local_id(struct rvt_cm *cm, uint32_t local_id);
 void rvt_cm_choose_local_id(struct rvt_cm_id *id);
 
@@ -334,8 +354,6 @@ void rvt_cm_attach(struct rvt_cm_id *id, struct rvt_cm_port *port, int index);
 /** Fills in the route to id->peer. */
 void rvt_cm_set_route(struct rvt_cm_id *id, enum ibv_mtu mtu);
 enum ibv_mtu rvt_cm_port_mtu(const struct rvt_cm_port *port);
-void rvt_cm_unbind(struct rvt_cm_id *id);
-struct rvt_cm_id *rvt_cm_find_listener(struct rvt_cm *cm, const struct rvt_cm_arrival *request);
 
 /* exchange.c */
 
@@ -346,9 +364,15 @@ void rvt_cm_begin_transaction(struct rvt_cm_id *id, enum rvt_cm_attribute attrib
 void rvt_cm_send(struct rvt_cm_id *id, const struct rvt_cm_message *message);
 void rvt_cm_resend(struct rvt_cm_id *id);
 
+/** Takes the ID off cm->unheard, or puts it at the end. */
+void rvt_cm_set_unheard(struct rvt_cm_id *id, bool unheard);
+
 /** Sends, and resends until the state changes again. */
 void rvt_cm_send_and_await(struct rvt_cm_id *id, const struct rvt_cm_message *message,
 			   enum rvt_cm_state state);
+
+/** Resolves the ID's address if some connection manager answers from there. */
+void rvt_cm_ask_for_host(struct rvt_cm_id *id);
 
 /** Answers a message without an ID. @p answer gets the IDs and the transaction here. */
 void rvt_cm_answer(const struct rvt_cm_arrival *arrival, struct rvt_cm_message *answer);
@@ -358,7 +382,7 @@ void rvt_cm_send_rejection(struct rvt_cm_id *id, enum rvt_cm_reject_reason reaso
 
 /** Sends whatever ends the connection, or the attempt at one, in the ID's state. */
 void rvt_cm_hang_up(struct rvt_cm_id *id);
-void rvt_cm_expire(struct rvt_cm_id *id);
+void rvt_cm_expire(struct rvt_timer *timer);
 
 /* receive.c and request.c */
 

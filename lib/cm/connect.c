@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The program's side of a connection: connect, accept, reject and disconnect. */
 #include "cm.h"
+#include "util/random.h"
 
 #define MAX_RETRY_COUNT 7 /* as an RNR retry count, this means for ever */
 #define PERMISSIVE_LID 0xffff
@@ -126,7 +127,7 @@ static int send_request(struct rvt_cm_id *id, const struct rdma_conn_param *para
 	id->terms.responder_resources = MIN(id->port->device.max_qp_rd_atom, UINT8_MAX);
 	id->terms.initiator_depth = MIN(id->port->device.max_qp_init_rd_atom, UINT8_MAX);
 	id->terms.retry_count = MIN(param->retry_count, MAX_RETRY_COUNT);
-	id->terms.recv_psn = arc4random() >> 8;
+	id->terms.recv_psn = rvt_entropy() >> 8;
 	rvt_cm_choose_local_id(id);
 	rvt_cm_begin_transaction(id, attribute);
 	req = state_terms(id, attribute, param);
@@ -245,7 +246,8 @@ static int disconnect(struct rvt_cm_id *id, bool *event_follows)
 		return rvt_refuse(EINVAL, "cannot disconnect: the ID has never had a peer");
 	rvt_cm_fail_qp(id);
 	rvt_cm_hang_up(id);
-	*event_follows = id->synchronous && (id->state == RVT_CM_DREQ_SENT || rvt_cm_has_event(id));
+	*event_follows =
+		id->synchronous && (id->state == RVT_CM_DREQ_SENT || !TAILQ_EMPTY(&id->events));
 	return 0;
 }
 

@@ -5,23 +5,21 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/eventfd.h>
 #include <sys/select.h>
 #include <unistd.h>
 
 struct rvt_cm_channel *rvt_cm_new_channel(struct rvt_cm *cm)
 {
 	struct rvt_cm_channel *channel = calloc(1, sizeof(*channel));
-	int fds[2];
 
-	if (!channel || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds)) {
+	if (!channel || (channel->rdma.fd = eventfd(0, EFD_CLOEXEC)) < 0) {
 		int error = errno;
 
 		free(channel);
 		rvt_fail(error, "cannot create an event channel: %s", strerror(error));
 		return NULL;
 	}
-	channel->rdma.fd = fds[0];
-	channel->signal_fd = fds[1];
 	channel->cm = cm;
 	TAILQ_INIT(&channel->events);
 	cm->users++;
@@ -55,7 +53,6 @@ void rvt_cm_free_channel(struct rvt_cm_channel *channel)
 	cm->users--;
 	channel->destroyed = true;
 	close_if_unused(channel);
-	close(channel->signal_fd);
 	rvt_cm_forget_channel(cm);
 	cm->last_destroyed = channel;
 }
@@ -82,20 +79,33 @@ int rvt_cm_destroy_event_channel(struct rdma_event_channel *rdma)
 	return 0;
 }
 
+static struct rvt_cm_channel *channel_of(const struct rvt_cm_id *id)
+{
+	return rvt_cm_channel_of(id->rdma.channel);
+}
+
+/* Each event writes, so that a watcher with EPOLLET wakes for each. */
 static void enqueue(struct rvt_cm_channel *channel, struct rvt_cm_event *event)
 {
-	if (TAILQ_EMPTY(&channel->events))
-		send(channel->signal_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 	TAILQ_INSERT_TAIL(&channel->events, event, link);
+	eventfd_write(channel->rdma.fd, 1);
+}
+
+/* If a waiter emptied the descriptor first, this read would block. So a waiter does it alone. */
+static void clear_if_empty(struct rvt_cm_channel *channel)
+{
+	struct pollfd readable = {.fd = channel->rdma.fd, .events = POLLIN};
+	bool has_reader = channel->waiters && channel->cm->threaded;
+	eventfd_t count;
+
+	if (TAILQ_EMPTY(&channel->events) && !has_reader && poll(&readable, 1, 0) > 0)
+		eventfd_read(channel->rdma.fd, &count);
 }
 
 static void dequeue(struct rvt_cm_channel *channel, struct rvt_cm_event *event)
 {
-	char byte;
-
 	TAILQ_REMOVE(&channel->events, event, link);
-	if (TAILQ_EMPTY(&channel->events))
-		recv(channel->rdma.fd, &byte, 1, MSG_DONTWAIT);
+	clear_if_empty(channel);
 }
 
 static void describe(struct rvt_cm_event *event, const struct rvt_cm_message *cause)
@@ -133,6 +143,22 @@ int rvt_cm_reserve_events(struct rvt_cm_id *id, unsigned int count)
 	return 0;
 }
 
+static struct rvt_cm_event *raise_for(struct rvt_cm_id *owner, struct rvt_cm_id *id,
+				      enum rdma_cm_event_type type,
+				      const struct rvt_cm_message *cause)
+{
+	struct rvt_cm_event *event = id->reserve[--id->reserved];
+
+	event->rdma.id = &id->rdma;
+	event->rdma.event = type;
+	event->owner = owner;
+	if (cause)
+		describe(event, cause);
+	TAILQ_INSERT_TAIL(&owner->events, event, owner_link);
+	enqueue(channel_of(owner), event);
+	return event;
+}
+
 struct rvt_cm_event *rvt_cm_raise(struct rvt_cm_id *id, enum rdma_cm_event_type type, int status,
 				  const struct rvt_cm_message *cause)
 {
@@ -140,36 +166,36 @@ struct rvt_cm_event *rvt_cm_raise(struct rvt_cm_id *id, enum rdma_cm_event_type 
 
 	if (id->abandoned || rvt_cm_reserve_events(id, 1))
 		return NULL;
-	event = id->reserve[--id->reserved];
-	event->rdma.id = &id->rdma;
-	event->rdma.event = type;
+	event = raise_for(id, id, type, cause);
 	event->rdma.status = status;
-	event->owner = id;
-	if (cause)
-		describe(event, cause);
-	enqueue(rvt_cm_channel_of(id->rdma.channel), event);
 	return event;
 }
 
-/* The first queued event that is about the ID, or is a request to it. */
-static struct rvt_cm_event *find_event(struct rvt_cm_channel *channel, const struct rvt_cm_id *id)
+void rvt_cm_raise_request(struct rvt_cm_id *listener, struct rvt_cm_id *id,
+			  const struct rvt_cm_message *request)
 {
-	struct rvt_cm_event *event;
-
-	TAILQ_FOREACH(event, &channel->events, link)
-		if (event->owner == id || event->rdma.id == &id->rdma)
-			break;
-	return event;
+	raise_for(listener, id, RDMA_CM_EVENT_CONNECT_REQUEST, request)->rdma.listen_id =
+		&listener->rdma;
 }
 
-bool rvt_cm_has_event(const struct rvt_cm_id *id)
+int rvt_cm_write_event(struct rdma_cm_id *rdma, enum rdma_cm_event_type type, int status,
+		       uint64_t argument)
 {
-	return find_event(rvt_cm_channel_of(id->rdma.channel), id);
+	RVT_REQUIRE(rdma);
+	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
+	RVT_CM_LOCKED(id->cm);
+
+	if (type != RVT_CM_EVENT_USER)
+		return rvt_fail(EINVAL, "cannot write event %d: only RDMA_CM_EVENT_USER", type);
+	if (rvt_cm_reserve_events(id, id->reserved + 1))
+		return ENOMEM;
+	memcpy(&rvt_cm_raise(id, type, status, NULL)->rdma.param, &argument, sizeof(argument));
+	return 0;
 }
 
 static void release_channel(struct rvt_cm_id *id)
 {
-	struct rvt_cm_channel *channel = rvt_cm_channel_of(id->rdma.channel);
+	struct rvt_cm_channel *channel = channel_of(id);
 
 	channel->ids--;
 	if (id->synchronous)
@@ -179,7 +205,7 @@ static void release_channel(struct rvt_cm_id *id)
 
 int rvt_cm_set_channel(struct rvt_cm_id *id, struct rvt_cm_channel *channel)
 {
-	struct rvt_cm_channel *old = rvt_cm_channel_of(id->rdma.channel);
+	struct rvt_cm_channel *old = channel_of(id);
 	bool synchronous = !channel;
 	struct rvt_cm_event *event;
 
@@ -187,7 +213,7 @@ int rvt_cm_set_channel(struct rvt_cm_id *id, struct rvt_cm_channel *channel)
 		return errno;
 	if (channel == old)
 		return 0;
-	while (old && (event = find_event(old, id))) {
+	TAILQ_FOREACH(event, &id->events, owner_link) {
 		dequeue(old, event);
 		enqueue(channel, event);
 		if (event->rdma.id != &id->rdma)
@@ -203,20 +229,16 @@ int rvt_cm_set_channel(struct rvt_cm_id *id, struct rvt_cm_channel *channel)
 
 void rvt_cm_leave_channel(struct rvt_cm_id *id)
 {
-	struct rvt_cm_channel *channel = rvt_cm_channel_of(id->rdma.channel);
-	TAILQ_HEAD(, rvt_cm_event) dropped = TAILQ_HEAD_INITIALIZER(dropped);
 	struct rvt_cm_event *event, *next;
 
-	while ((event = find_event(channel, id))) {
-		dequeue(channel, event);
-		TAILQ_INSERT_TAIL(&dropped, event, link);
-	}
-	for (event = TAILQ_FIRST(&dropped); event; event = next) {
-		next = TAILQ_NEXT(event, link);
+	for (event = TAILQ_FIRST(&id->events); event; event = next) {
+		next = TAILQ_NEXT(event, owner_link);
+		dequeue(channel_of(id), event);
 		if (event->rdma.id != &id->rdma)
 			rvt_cm_abandon(rvt_cm_id_of(event->rdma.id));
 		free(event);
 	}
+	TAILQ_INIT(&id->events);
 	release_channel(id);
 }
 
@@ -263,6 +285,7 @@ static struct rvt_cm_event *take(struct rvt_cm_channel *channel)
 	/* NOLINTBEGIN(clang-analyzer-unix.Malloc): an event leaves the queue before it is freed */
 	while ((event = TAILQ_FIRST(&channel->events))) {
 		dequeue(channel, event);
+		TAILQ_REMOVE(&event->owner->events, event, owner_link);
 		if (prepare(event)) {
 			event->owner->unacknowledged++;
 			break;
@@ -279,21 +302,34 @@ static void stop_waiting(void *arg)
 	RVT_CM_LOCKED(channel->cm);
 
 	channel->waiters--;
-	close_if_unused(channel);
+	if (channel->destroyed)
+		close_if_unused(channel);
+	else if (TAILQ_EMPTY(&channel->events))
+		clear_if_empty(channel);
+	else
+		eventfd_write(channel->rdma.fd, 1); /* its read may have emptied the descriptor */
 }
 
-/* Returns once there may be an event. To peek obeys O_NONBLOCK and SA_RESTART as read() does. */
+static bool has_events(struct rvt_cm_channel *channel)
+{
+	RVT_CM_LOCKED(channel->cm);
+
+	return !TAILQ_EMPTY(&channel->events);
+}
+
+/* Returns once there may be an event. read() obeys O_NONBLOCK and SA_RESTART for us. */
 static int await(struct rvt_cm_channel *channel)
 {
-	struct pollfd readable = {.fd = channel->rdma.fd, .events = POLLIN};
-	char byte;
+	eventfd_t count;
 
 	if (channel->cm->threaded)
-		return recv(channel->rdma.fd, &byte, 1, MSG_PEEK) < 0 ? errno : 0;
+		return eventfd_read(channel->rdma.fd, &count) ? errno : 0;
 	for (;;) {
 		rvt_cm_progress(channel->cm);
-		if (poll(&readable, 1, 0))
-			return readable.revents & POLLIN ? 0 : EINTR;
+		if (poll(NULL, 0, 0)) /* a cancellation point */
+			return EINTR;
+		if (channel->destroyed || has_events(channel))
+			return 0;
 		if (fcntl(channel->rdma.fd, F_GETFL) & O_NONBLOCK)
 			return EAGAIN;
 		sched_yield();

@@ -9,6 +9,9 @@
 #define PROBE_INTERVAL (1000 * RVT_CM_MS)
 #define PROBE_SPACING (10 * RVT_CM_MS)
 
+/* How long an address outside every subnet has to show that it is on the link. */
+#define HOST_TIMEOUT (1000 * RVT_CM_MS)
+
 void rvt_cm_begin_transaction(struct rvt_cm_id *id, enum rvt_cm_attribute attribute)
 {
 	id->transaction = (uint64_t)attribute << 32 | id->local_id;
@@ -29,9 +32,22 @@ struct rvt_cm_message rvt_cm_message_for(const struct rvt_cm_id *id,
 	};
 }
 
+void rvt_cm_set_unheard(struct rvt_cm_id *id, bool unheard)
+{
+	struct rvt_cm *cm = id->cm;
+
+	if (id->unheard)
+		TAILQ_REMOVE(&cm->unheard, id, unheard_link);
+	if (unheard)
+		TAILQ_INSERT_TAIL(&cm->unheard, id, unheard_link);
+	cm->unheard_count += unheard - id->unheard;
+	id->unheard = unheard;
+}
+
 void rvt_cm_resend(struct rvt_cm_id *id)
 {
-	rvt_cm_port_send(id->port, &id->peer, &id->sent);
+	if (rvt_cm_port_send(id->port, &id->peer, &id->sent) && !id->terms.peer_is_rvt)
+		rvt_cm_set_unheard(id, false);
 }
 
 void rvt_cm_send(struct rvt_cm_id *id, const struct rvt_cm_message *message)
@@ -43,13 +59,25 @@ void rvt_cm_send(struct rvt_cm_id *id, const struct rvt_cm_message *message)
 void rvt_cm_send_and_await(struct rvt_cm_id *id, const struct rvt_cm_message *message,
 			   enum rvt_cm_state state)
 {
-	id->state = state;
+	rvt_cm_enter(id, state);
 	id->started = id->cm->clock();
 	id->give_up = id->started + RVT_CM_PATIENCE;
 	id->extended = false;
 	id->interval = FIRST_INTERVAL;
-	rvt_cm_start_timer(id, RVT_CM_TIMER_RESEND, id->interval);
+	rvt_cm_start_timer(id, id->interval);
 	rvt_cm_send(id, message);
+}
+
+/* Every manager answers a DREQ for a connection that it does not have, and so does rvtd. */
+void rvt_cm_ask_for_host(struct rvt_cm_id *id)
+{
+	struct rvt_cm_message dreq;
+
+	rvt_cm_choose_local_id(id);
+	rvt_cm_begin_transaction(id, RVT_CM_DREQ);
+	dreq = rvt_cm_message_for(id, RVT_CM_DREQ);
+	rvt_cm_send_and_await(id, &dreq, RVT_CM_RESOLVING);
+	id->give_up = id->started + HOST_TIMEOUT;
 }
 
 void rvt_cm_answer(const struct rvt_cm_arrival *arrival, struct rvt_cm_message *answer)
@@ -66,8 +94,7 @@ void rvt_cm_answer(const struct rvt_cm_arrival *arrival, struct rvt_cm_message *
 
 static void schedule_probe(struct rvt_cm_id *id)
 {
-	rvt_cm_start_timer(id, RVT_CM_TIMER_PROBE,
-			   MAX(PROBE_INTERVAL, id->cm->id_count * PROBE_SPACING));
+	rvt_cm_start_timer(id, MAX(PROBE_INTERVAL, id->cm->id_count * PROBE_SPACING));
 }
 
 /*
@@ -88,9 +115,16 @@ void rvt_cm_enter(struct rvt_cm_id *id, enum rvt_cm_state state)
 {
 	id->state = state;
 	id->was_connected |= state == RVT_CM_ESTABLISHED;
+	rvt_cm_set_unheard(id, state == RVT_CM_DREQ_SENT);
+	if (state == RVT_CM_ESTABLISHED)
+		rvt_cm_index(id, RVT_CM_BY_REMOTE_QPN, id->terms.remote_qpn, &id->peer.grh.dgid);
+	else
+		rvt_cm_unindex(id, RVT_CM_BY_REMOTE_QPN);
+	if (state == RVT_CM_CLOSED)
+		rvt_cm_unindex(id, RVT_CM_BY_REMOTE_ID);
 	rvt_cm_stop_timer(id);
 	if (state == RVT_CM_TIME_WAIT)
-		rvt_cm_start_timer(id, RVT_CM_TIMER_TIME_WAIT, RVT_CM_TIME_WAIT_NS);
+		rvt_cm_start_timer(id, RVT_CM_TIME_WAIT_NS);
 	else if (state == RVT_CM_ESTABLISHED && id->terms.peer_is_rvt)
 		schedule_probe(id);
 }
@@ -129,6 +163,9 @@ void rvt_cm_hang_up(struct rvt_cm_id *id)
 	struct rvt_cm_message message;
 
 	switch (id->state) {
+	case RVT_CM_RESOLVING:
+		rvt_cm_enter(id, RVT_CM_BOUND);
+		break;
 	case RVT_CM_REQ_SENT:
 		give_up_request(id);
 		break;
@@ -155,7 +192,14 @@ void rvt_cm_hang_up(struct rvt_cm_id *id)
 
 static void time_out(struct rvt_cm_id *id)
 {
-	if (id->state == RVT_CM_DREQ_SENT) {
+	if (id->state == RVT_CM_RESOLVING) {
+		rvt_log(RVT_LOG_WARNING,
+			"cannot reach %s: it is in no subnet of the port's, and did not answer on "
+			"the link. Give the port a gateway=",
+			rvt_gid_format(&id->peer.grh.dgid).text);
+		rvt_cm_enter(id, RVT_CM_BOUND);
+		rvt_cm_raise(id, RDMA_CM_EVENT_ADDR_ERROR, -ENETUNREACH, NULL);
+	} else if (id->state == RVT_CM_DREQ_SENT) {
 		rvt_cm_enter(id, RVT_CM_TIME_WAIT);
 		rvt_cm_raise(id, RDMA_CM_EVENT_DISCONNECTED, -ETIMEDOUT, NULL);
 	} else {
@@ -164,8 +208,10 @@ static void time_out(struct rvt_cm_id *id)
 	}
 }
 
-void rvt_cm_expire(struct rvt_cm_id *id)
+void rvt_cm_expire(struct rvt_timer *timer)
 {
+	struct rvt_cm_id *id = container_of(timer, struct rvt_cm_id, timer);
+
 	if (id->state == RVT_CM_TIME_WAIT) {
 		rvt_cm_enter(id, RVT_CM_CLOSED);
 		if (id->abandoned)
@@ -178,7 +224,7 @@ void rvt_cm_expire(struct rvt_cm_id *id)
 		time_out(id);
 	} else {
 		id->interval = MIN(2 * id->interval, RVT_CM_TIME(RVT_CM_RESPONSE_TIMEOUT));
-		rvt_cm_start_timer(id, RVT_CM_TIMER_RESEND, id->interval);
+		rvt_cm_start_timer(id, id->interval);
 		rvt_cm_resend(id);
 	}
 }

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The life of an ID, its options, and the tables that find it. */
-#include "cm.h"
+#include "service.h"
 
 #define SERIAL_BITS (32 - RVT_CM_OWNER_BITS)
 #define MAX_ACK_TIMEOUT 31
+
+_Static_assert(RVT_CM_MAX_IDS < (1 << SERIAL_BITS) - 1, "a serial number must be free");
 
 int rvt_cm_wrong_state(const struct rvt_cm_id *id, const char *what)
 {
@@ -11,6 +13,7 @@ int rvt_cm_wrong_state(const struct rvt_cm_id *id, const char *what)
 		[RVT_CM_IDLE] = "has no address yet",
 		[RVT_CM_BOUND] = "is bound, and has no destination",
 		[RVT_CM_LISTENING] = "is listening",
+		[RVT_CM_RESOLVING] = "is resolving its destination",
 		[RVT_CM_ADDRESS_RESOLVED] = "has a destination, and no route",
 		[RVT_CM_ROUTE_RESOLVED] = "has a route, and no connection",
 		[RVT_CM_REQ_SENT] = "is waiting for the answer to its request",
@@ -29,27 +32,13 @@ int rvt_cm_wrong_state(const struct rvt_cm_id *id, const char *what)
 			  "cannot %s: the ID %s", what, states[id->state]);
 }
 
-void rvt_cm_unindex(struct rvt_cm_id *id, enum rvt_cm_index index)
-{
-	if (id->indexed & 1u << index)
-		LIST_REMOVE(id, index[index]);
-	id->indexed &= ~(1u << index);
-}
-
-void rvt_cm_index(struct rvt_cm_id *id, enum rvt_cm_index index, uint32_t key)
-{
-	rvt_cm_unindex(id, index);
-	LIST_INSERT_HEAD(&id->cm->index[index][key % RVT_CM_BUCKETS], id, index[index]);
-	id->indexed |= 1u << index;
-}
-
 struct rvt_cm_id *rvt_cm_find_local_id(struct rvt_cm *cm, uint32_t local_id)
 {
 	struct rvt_cm_id *id;
 
 	RVT_CM_FOREACH(id, cm, RVT_CM_BY_LOCAL_ID, local_id)
-	if (id->local_id == local_id)
-		break;
+		if (id->local_id == local_id)
+			break;
 	return id;
 }
 
@@ -57,24 +46,31 @@ void rvt_cm_choose_local_id(struct rvt_cm_id *id)
 {
 	uint32_t owner = rvt_cm_owner(id->port->context) << SERIAL_BITS, choice;
 
-	/* There are more serial numbers than QPs, so one is free. */
 	do
 		choice = owner | id->cm->next_id++ % (1u << SERIAL_BITS);
 	while (!choice || rvt_cm_find_local_id(id->cm, choice));
 	id->local_id = choice;
-	rvt_cm_index(id, RVT_CM_BY_LOCAL_ID, choice);
+	rvt_cm_index(id, RVT_CM_BY_LOCAL_ID, choice, NULL);
 }
 
 struct rvt_cm_id *rvt_cm_new_id(struct rvt_cm *cm, struct rvt_cm_channel *channel, void *context,
 				enum rdma_port_space space)
 {
-	struct rvt_cm_id *id = calloc(1, sizeof(*id));
+	struct rvt_cm_id *id;
 
+	if (cm->id_count == RVT_CM_MAX_IDS) {
+		rvt_refuse(ENOMEM, "cannot create a connection ID: the limit is %d. Destroy some",
+			   RVT_CM_MAX_IDS);
+		return NULL;
+	}
+	id = calloc(1, sizeof(*id));
 	if (!id) {
 		rvt_fail(ENOMEM, "cannot create a connection ID: out of memory");
 		return NULL;
 	}
 	id->cm = cm;
+	id->timer.expire = rvt_cm_expire;
+	TAILQ_INIT(&id->events);
 	id->rdma.context = context;
 	id->rdma.ps = space;
 	id->rdma.qp_type = space == RDMA_PS_UDP || space == RDMA_PS_IPOIB ? IBV_QPT_UD : IBV_QPT_RC;
@@ -113,10 +109,12 @@ void rvt_cm_free_id(struct rvt_cm_id *id)
 
 	for (struct rvt_cm_group *next = LIST_FIRST(&id->groups); (group = next);) {
 		next = LIST_NEXT(group, link);
+		rvt_cm_table_remove(&id->cm->groups, &group->entry);
 		free(group);
 	}
 	while (id->reserved)
 		free(id->reserve[--id->reserved]);
+	rvt_cm_freeaddrinfo(id->addrinfo);
 	rvt_cm_stop_timer(id);
 	for (unsigned int index = 0; index < RVT_CM_INDEXES; index++)
 		rvt_cm_unindex(id, index);
@@ -129,9 +127,9 @@ void rvt_cm_abandon(struct rvt_cm_id *id)
 {
 	id->abandoned = true;
 	rvt_cm_leave_channel(id);
-	rvt_cm_unbind(id);
+	rvt_cm_release_port(id);
 	rvt_cm_hang_up(id);
-	if (!id->timers)
+	if (!id->timer.deadline)
 		rvt_cm_free_id(id);
 }
 
@@ -180,6 +178,8 @@ static int set_flag(struct rvt_cm_id *id, bool *flag, const void *value, size_t 
 	if (id->state > RVT_CM_BOUND)
 		return rvt_cm_wrong_state(id, "set an option of the address");
 	*flag = *(const int *)value;
+	if (id->state == RVT_CM_BOUND)
+		rvt_cm_update_port(id);
 	return 0;
 }
 

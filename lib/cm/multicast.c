@@ -6,8 +6,8 @@ static struct rvt_cm_group *find_group(struct rvt_cm_id *id, const union ibv_gid
 {
 	struct rvt_cm_group *group;
 
-	LIST_FOREACH(group, &id->groups, link)
-		if (rvt_gid_equal(&group->gid, gid))
+	RVT_CM_TABLE_FOREACH(group, &id->cm->groups, entry, (uintptr_t)id, .gid = gid)
+		if (group->member == id && rvt_gid_equal(&group->gid, gid))
 			break;
 	return group;
 }
@@ -58,7 +58,9 @@ static int join(struct rvt_cm_id *id, const union ibv_gid *gid, bool send_only, 
 	}
 	group->gid = *gid;
 	group->send_only = send_only;
+	group->member = id;
 	LIST_INSERT_HEAD(&id->groups, group, link);
+	rvt_cm_table_add(&id->cm->groups, &group->entry, (struct rvt_cm_key){(uintptr_t)id, gid});
 
 	event->rdma.param.ud = (struct rdma_ud_param){.private_data = context,
 						      .ah_attr = id->peer,
@@ -95,6 +97,7 @@ int rvt_cm_leave_multicast(struct rdma_cm_id *rdma, const struct sockaddr *addre
 		return rvt_refuse(EADDRNOTAVAIL, "cannot leave a group: the ID is not a member");
 	detach(id, group);
 	LIST_REMOVE(group, link);
+	rvt_cm_table_remove(&id->cm->groups, &group->entry);
 	free(group);
 	return 0;
 }

@@ -75,6 +75,7 @@ int rvt_cm_port_open(struct rvt_cm_port *port, struct ibv_context *context)
 				"Exchange LIDs and QP numbers some other way",
 				context->device->name);
 	port->context = context;
+	port->gid_count = attr.gid_tbl_len;
 	error = rvt_query_device(context, &port->device) ?: create_objects(port);
 	if (error)
 		rvt_cm_port_close(port);
@@ -109,25 +110,27 @@ static bool can_send(struct rvt_cm_port *port)
 	return port->posted - port->completed < DEPTH;
 }
 
-void rvt_cm_port_send(struct rvt_cm_port *port, const struct ibv_ah_attr *to,
+bool rvt_cm_port_send(struct rvt_cm_port *port, const struct ibv_ah_attr *to,
 		      const struct rvt_mad *mad)
 {
 	struct rvt_mad *buffer = &port->buffers->send[port->posted % DEPTH];
 	struct ibv_sge sge = {(uintptr_t)buffer, sizeof(*buffer), port->mr->lkey};
 	struct ibv_send_wr wr = {.opcode = IBV_WR_SEND, .sg_list = &sge, .num_sge = 1}, *bad;
 	struct ibv_ah_attr address = *to;
+	bool posted;
 
 	if (!can_send(port))
-		return;
+		return false;
 	wr.wr.ud.ah = rvt_create_ah(port->pd, &address);
 	if (!wr.wr.ud.ah)
-		return;
+		return false;
 	wr.wr.ud.remote_qpn = 1;
 	wr.wr.ud.remote_qkey = RVT_GSI_QKEY;
 	*buffer = *mad;
-	if (!rvt_post_send(port->qp, &wr, &bad))
-		port->posted++;
+	posted = !rvt_post_send(port->qp, &wr, &bad);
+	port->posted += posted;
 	rvt_destroy_ah(wr.wr.ud.ah);
+	return posted;
 }
 
 static bool read_arrival(struct rvt_cm_port *port, const struct ibv_wc *wc,

@@ -132,37 +132,38 @@ static int provide_cq(struct rdma_cm_id *id, struct ibv_cq **wanted, uint32_t en
 	return *wanted ? 0 : errno;
 }
 
-static int check_pd(const struct rvt_cm_id *id, const struct ibv_pd *pd, const char *what)
+static int check_pd(struct rvt_cm_id *id, const struct ibv_pd *pd, const char *what)
 {
 	if (!id->port)
 		return rvt_fail(EINVAL,
 				"cannot create %s: bind the ID to one address, "
 				"or resolve a destination, so that it has a device",
 				what);
+	id->rdma.verbs = id->port->context; /* a bind may have left it unsaid */
 	if (pd->context != id->rdma.verbs)
 		return rvt_fail(EINVAL, "cannot create %s: allocate its PD on id->verbs", what);
 	return 0;
 }
 
-static int create_qp(struct rvt_cm_id *id, struct ibv_qp_init_attr_ex *attr)
+/* A QP that could not be started is left in @p made, to be destroyed outside the mutex. */
+static int create_qp(struct rvt_cm_id *id, struct ibv_qp_init_attr_ex *attr, struct ibv_qp **made)
 {
+	RVT_CM_LOCKED(id->cm);
 	struct rdma_cm_id *rdma = &id->rdma;
 	struct ibv_qp *qp;
-	int error = provide_cq(rdma, &attr->send_cq, attr->cap.max_send_wr, &rdma->send_cq,
+	int error = check_pd(id, attr->pd, "a QP") ?: provide_cq(rdma, &attr->send_cq, attr->cap.max_send_wr, &rdma->send_cq,
 			       &rdma->send_cq_channel)
 			    ?: provide_cq(rdma, &attr->recv_cq, attr->cap.max_recv_wr,
 					  &rdma->recv_cq, &rdma->recv_cq_channel);
 
 	if (error)
 		return error;
-	qp = rvt_create_qp_ex(rdma->verbs, attr);
+	qp = *made = rvt_create_qp_ex(rdma->verbs, attr);
 	if (!qp)
 		return errno;
 	error = advance(id, qp, rvt_cm_is_datagram(id) ? IBV_QPS_RTS : IBV_QPS_INIT);
-	if (error) {
-		rvt_destroy_qp(qp);
+	if (error)
 		return error;
-	}
 	rdma->qp = qp;
 	rdma->pd = qp->pd;
 	rdma->qp_type = qp->qp_type;
@@ -174,7 +175,7 @@ int rvt_cm_create_qp_ex(struct rdma_cm_id *rdma, struct ibv_qp_init_attr_ex *wan
 	RVT_REQUIRE(rdma, wanted);
 	struct rvt_cm_id *id = rvt_cm_id_of(rdma);
 	struct ibv_qp_init_attr_ex attr = *wanted;
-	RVT_CM_LOCKED(id->cm);
+	struct ibv_qp *qp = NULL;
 	int error;
 
 	if (rdma->qp)
@@ -186,7 +187,9 @@ int rvt_cm_create_qp_ex(struct rdma_cm_id *rdma, struct ibv_qp_init_attr_ex *wan
 		attr.pd = rdma->pd;
 	attr.comp_mask |= IBV_QP_INIT_ATTR_PD;
 	attr.srq = attr.srq ?: rdma->srq;
-	error = check_pd(id, attr.pd, "a QP") ?: create_qp(id, &attr);
+	error = create_qp(id, &attr, &qp);
+	if (error && qp)
+		rvt_destroy_qp(qp);
 	if (error)
 		destroy_cqs(rdma);
 	else

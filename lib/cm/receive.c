@@ -100,6 +100,20 @@ static void take_disconnection(struct rvt_cm_id *id, const struct rvt_cm_arrival
 	rvt_cm_raise(id, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
 }
 
+/* An rvt peer that is exiting repeats its DREQ, and need not wait for this program's DREP. */
+static void acknowledge_disconnection(struct rvt_cm_id *id, const struct rvt_cm_arrival *arrival)
+{
+	if (id->terms.peer_is_rvt)
+		rvt_cm_answer(arrival, &(struct rvt_cm_message){.attribute = RVT_CM_MRA,
+								.subject = RVT_CM_ABOUT_OTHER});
+}
+
+static void take_acknowledgement(struct rvt_cm_id *id, const struct rvt_cm_arrival *arrival)
+{
+	if (arrival->message.transaction == id->transaction) /* and not a probe */
+		rvt_cm_set_unheard(id, false);
+}
+
 /* The peer accepted and hung up before we had confirmed, or even heard of it. */
 static void take_early_disconnection(struct rvt_cm_id *id, const struct rvt_cm_arrival *arrival)
 {
@@ -121,6 +135,13 @@ static void take_resolution(struct rvt_cm_id *id, const struct rvt_cm_arrival *a
 		     rep->reason, rep);
 }
 
+static void take_hosts_answer(struct rvt_cm_id *id, const struct rvt_cm_arrival *arrival)
+{
+	(void)arrival;
+	rvt_cm_enter(id, RVT_CM_ADDRESS_RESOLVED);
+	rvt_cm_raise(id, RDMA_CM_EVENT_ADDR_RESOLVED, 0, NULL);
+}
+
 /* A message that matches no row is a duplicate or a stray, and is dropped. */
 static const struct {
 	enum rvt_cm_attribute attribute;
@@ -138,7 +159,10 @@ static const struct {
 	{RVT_CM_RTU, IN(REP_SENT), take_confirmation},
 	{RVT_CM_DREQ, IN(REQ_SENT) | IN(REP_RECEIVED), take_early_disconnection},
 	{RVT_CM_DREQ, IN(REP_SENT) | IN(ESTABLISHED) | IN(DREQ_SENT), take_disconnection},
+	{RVT_CM_DREQ, IN(DREQ_RECEIVED), acknowledge_disconnection},
+	{RVT_CM_MRA, IN(DREQ_SENT), take_acknowledgement},
 	{RVT_CM_DREP, IN(DREQ_SENT), finish_disconnection},
+	{RVT_CM_DREP, IN(RESOLVING), take_hosts_answer},
 	{RVT_CM_SIDR_REP, IN(REQ_SENT), take_resolution},
 };
 
@@ -151,7 +175,8 @@ static struct rvt_cm_id *find_receiver(struct rvt_cm *cm, const struct rvt_cm_ar
 				       : rvt_cm_find_local_id(cm, message->receiver_id);
 
 	if (!id || id->state >= RVT_CM_TIME_WAIT || !rvt_cm_comes_from_peer(id, arrival) ||
-	    rvt_cm_is_datagram(id) != (message->attribute == RVT_CM_SIDR_REP))
+	    (id->state != RVT_CM_RESOLVING &&
+	     rvt_cm_is_datagram(id) != (message->attribute == RVT_CM_SIDR_REP)))
 		return NULL;
 	return id->state == RVT_CM_REQ_SENT || id->remote_id == message->sender_id ? id : NULL;
 }

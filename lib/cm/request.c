@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* An incoming REQ or SIDR_REQ: a duplicate, a new ID for a listener, or a refusal. */
-#include "cm.h"
+#include "service.h"
+#include "util/random.h"
 
 #define MAX_EARLY_REQUESTS 256
 
@@ -12,25 +13,30 @@ struct rvt_cm_id *rvt_cm_find_sender(struct rvt_cm *cm, const struct rvt_cm_arri
 	const struct rvt_cm_message *message = &arrival->message;
 	struct rvt_cm_id *id;
 
-	RVT_CM_FOREACH(id, cm, RVT_CM_BY_REMOTE_ID, message->sender_id)
-	if (id->remote_id == message->sender_id && id->state != RVT_CM_CLOSED &&
-	    rvt_cm_comes_from_peer(id, arrival) &&
-	    rvt_cm_is_datagram(id) == (message->attribute == RVT_CM_SIDR_REQ))
-		break;
+	RVT_CM_FOREACH(id, cm, RVT_CM_BY_REMOTE_ID, message->sender_id,
+		       .gid = &arrival->from.grh.dgid)
+		if (id->remote_id == message->sender_id && rvt_cm_comes_from_peer(id, arrival) &&
+		    rvt_cm_is_datagram(id) == (message->attribute == RVT_CM_SIDR_REQ))
+			break;
+	return id;
+}
+
+static struct rvt_cm_id *find_same_peer_qp(const struct rvt_cm_id *fresh)
+{
+	const union ibv_gid *peer = &fresh->peer.grh.dgid;
+	struct rvt_cm_id *id;
+
+	RVT_CM_FOREACH(id, fresh->cm, RVT_CM_BY_REMOTE_QPN, fresh->terms.remote_qpn, .gid = peer)
+		if (id->port == fresh->port && id->terms.remote_qpn == fresh->terms.remote_qpn &&
+		    rvt_gid_equal(&id->peer.grh.dgid, peer))
+			break;
 	return id;
 }
 
 /* A QP has one peer. If it calls anew, its old connection died with a process or a host. */
-static void end_stale_connections(struct rvt_cm_id *fresh)
+static void end_stale_connections(const struct rvt_cm_id *fresh)
 {
-	struct rvt_cm_id *id;
-
-	RVT_CM_FOREACH(id, fresh->cm, RVT_CM_BY_REMOTE_QPN, fresh->terms.remote_qpn)
-	{
-		if (id->state != RVT_CM_ESTABLISHED || id->port != fresh->port ||
-		    id->terms.remote_qpn != fresh->terms.remote_qpn ||
-		    !rvt_gid_equal(&id->peer.grh.dgid, &fresh->peer.grh.dgid))
-			continue;
+	for (struct rvt_cm_id *id; (id = find_same_peer_qp(fresh));) {
 		rvt_cm_enter(id, RVT_CM_TIME_WAIT);
 		rvt_cm_raise(id, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
 	}
@@ -50,7 +56,6 @@ void rvt_cm_learn_terms(struct rvt_cm_id *id, const struct rvt_cm_message *messa
 	terms->peer_is_rvt = rvt_cm_is_marked(message);
 	terms->peer_negotiates = terms->peer_is_rvt && !(message->vendor_id & RVT_CM_MARK_PLAIN_QP);
 	end_stale_connections(id);
-	rvt_cm_index(id, RVT_CM_BY_REMOTE_QPN, terms->remote_qpn);
 }
 
 void rvt_cm_ask_for_time(struct rvt_cm_id *id, const struct rvt_cm_arrival *arrival)
@@ -113,7 +118,7 @@ static void take_connection_terms(struct rvt_cm_id *id, const struct rvt_cm_id *
 	id->rdma.qp_type = req->transport == RVT_CM_TRANSPORT_UC ? IBV_QPT_UC : IBV_QPT_RC;
 	id->peer.grh.flow_label = req->flow_label;
 	id->peer.grh.traffic_class = listener->traffic_class ?: req->traffic_class;
-	id->terms.recv_psn = arc4random() >> 8;
+	id->terms.recv_psn = rvt_entropy() >> 8;
 	id->terms.retry_count = req->retry_count;
 	id->terms.ack_timeout =
 		listener->own_ack_timeout ? listener->terms.ack_timeout : req->ack_timeout;
@@ -123,7 +128,6 @@ static void take_connection_terms(struct rvt_cm_id *id, const struct rvt_cm_id *
 static void offer(struct rvt_cm_id *listener, const struct rvt_cm_arrival *request)
 {
 	const struct rvt_cm_message *message = &request->message;
-	struct rvt_cm_event *event;
 	struct rvt_cm_id *id;
 
 	/* The peer will ask again, by when there may be room. */
@@ -143,7 +147,7 @@ static void offer(struct rvt_cm_id *listener, const struct rvt_cm_arrival *reque
 	id->rdma.qp_type = listener->rdma.qp_type;
 	id->transaction = message->transaction;
 	id->remote_id = message->sender_id;
-	rvt_cm_index(id, RVT_CM_BY_REMOTE_ID, id->remote_id);
+	rvt_cm_index(id, RVT_CM_BY_REMOTE_ID, id->remote_id, &request->from.grh.dgid);
 
 	/* The path is the one that the datagram took, whatever its body says. */
 	id->peer = request->from;
@@ -157,9 +161,7 @@ static void offer(struct rvt_cm_id *listener, const struct rvt_cm_arrival *reque
 		take_connection_terms(id, listener, message);
 	rvt_cm_set_route(id, message->mtu ?: rvt_cm_port_mtu(request->port));
 
-	event = rvt_cm_raise(id, RDMA_CM_EVENT_CONNECT_REQUEST, 0, message);
-	event->rdma.listen_id = &listener->rdma;
-	event->owner = listener;
+	rvt_cm_raise_request(listener, id, message);
 	listener->waiting++;
 }
 

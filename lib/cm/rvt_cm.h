@@ -28,7 +28,7 @@ struct rvt_cm;
  */
 struct rvt_cm *rvt_cm_open(struct ibv_context *const *contexts, unsigned int count);
 
-/** EBUSY while it has IDs or event channels. */
+/** EBUSY while it has IDs or event channels. Waits briefly for peers to hear its disconnects. */
 int rvt_cm_close(struct rvt_cm *cm);
 
 /**
@@ -37,7 +37,7 @@ int rvt_cm_close(struct rvt_cm *cm);
  */
 void rvt_cm_progress(struct rvt_cm *cm);
 
-/** Ends every connection and tells the peers, but frees nothing: for a process that is leaving. */
+/** Ends every connection and tells the peers, but frees nothing. exit() does this by itself. */
 void rvt_cm_disconnect_all(struct rvt_cm *cm);
 
 /** @} @name Events @{ */
@@ -50,6 +50,14 @@ int rvt_cm_destroy_event_channel(struct rdma_event_channel *channel);
 /** Blocks unless channel->fd is non-blocking. Fails with EAGAIN or EINTR as read() does. */
 int rvt_cm_get_event(struct rdma_event_channel *channel, struct rdma_cm_event **event);
 int rvt_cm_ack_event(struct rdma_cm_event *event);
+
+/** Events of newer librdmacm, under names that every release of its header can take. */
+#define RVT_CM_EVENT_ADDRINFO_RESOLVED ((enum rdma_cm_event_type)16)
+#define RVT_CM_EVENT_USER ((enum rdma_cm_event_type)18)
+
+/** Queues RVT_CM_EVENT_USER, and no other. @p argument is the first 8 bytes of its param. */
+int rvt_cm_write_event(struct rdma_cm_id *id, enum rdma_cm_event_type event, int status,
+		       uint64_t argument);
 
 /** @} @name IDs and their addresses @{ */
 
@@ -65,7 +73,7 @@ int rvt_cm_set_option(struct rdma_cm_id *id, int level, int name, const void *va
 int rvt_cm_bind_addr(struct rdma_cm_id *id, const struct sockaddr *address);
 int rvt_cm_listen(struct rdma_cm_id *id, int backlog);
 
-/** Chooses a device and a source address. Nothing is sent, so there is no time-out to give. */
+/** Chooses a device and a source address. With no route, the event is ADDR_ERROR. */
 int rvt_cm_resolve_addr(struct rdma_cm_id *id, const struct sockaddr *source,
 			const struct sockaddr *destination);
 int rvt_cm_resolve_route(struct rdma_cm_id *id);
@@ -119,6 +127,16 @@ int rvt_cm_leave_multicast(struct rdma_cm_id *id, const struct sockaddr *group);
 int rvt_cm_getaddrinfo(const char *node, const char *service, const struct rdma_addrinfo *hints,
 		       struct rdma_addrinfo **result);
 void rvt_cm_freeaddrinfo(struct rdma_addrinfo *info);
+
+/**
+ * Looks up as rvt_cm_getaddrinfo() does, keeps the list and raises RVT_CM_EVENT_ADDRINFO_RESOLVED.
+ * ENOENT, and no event, for an unknown name. EBUSY until the last list has been queried.
+ */
+int rvt_cm_resolve_addrinfo(struct rdma_cm_id *id, const char *node, const char *service,
+			    const struct rdma_addrinfo *hints);
+
+/** Hands that list over, for rvt_cm_freeaddrinfo(). ENOENT if the ID has none. */
+int rvt_cm_query_addrinfo(struct rdma_cm_id *id, struct rdma_addrinfo **result);
 
 int rvt_cm_create_ep(struct rvt_cm *cm, struct rdma_cm_id **id, const struct rdma_addrinfo *info,
 		     struct ibv_pd *pd, struct ibv_qp_init_attr *attr);

@@ -147,3 +147,38 @@ TEST(null_arguments_are_named)
 	EXPECT_REFUSED(rvt_cm_resolve_addr(id, NULL, NULL), EINVAL, "IPv4 or IPv6");
 	EXPECT_NOT_MADE(rvt_cm_open(NULL, 0), ENODEV, "needs a device");
 }
+
+TEST(written_event_comes_in_turn_with_its_status_and_argument)
+{
+	struct rdma_cm_id *id;
+	struct event event;
+	uint64_t argument;
+
+	hosts_open(NULL, NULL);
+	id = new_id(&client, RDMA_PS_TCP);
+	EXPECT_REFUSED(rvt_cm_write_event(id, RDMA_CM_EVENT_ESTABLISHED, 0, 0), EINVAL, "only");
+	DONE(rvt_cm_resolve_addr(id, NULL, address(SERVER_IP, SERVER_PORT)));
+	DONE(rvt_cm_write_event(id, RVT_CM_EVENT_USER, 7, UINT64_MAX - 1));
+	expect_cm_event(&client, RDMA_CM_EVENT_ADDR_RESOLVED);
+	event = expect_cm_event(&client, RVT_CM_EVENT_USER);
+	memcpy(&argument, &event.rdma.param, sizeof(argument));
+	EXPECT(event.rdma.id == id && event.rdma.status == 7 && argument == UINT64_MAX - 1);
+}
+
+TEST(resolved_name_is_handed_over_once)
+{
+	const struct rdma_addrinfo numeric = {.ai_flags = RAI_NUMERICHOST};
+	struct rdma_addrinfo *info;
+	struct rdma_cm_id *id;
+
+	hosts_open(NULL, NULL);
+	id = new_id(&client, RDMA_PS_TCP);
+	EXPECT_REFUSED(rvt_cm_resolve_addrinfo(id, "banana", "1", &numeric), ENOENT, "banana");
+	DONE(rvt_cm_resolve_addrinfo(id, SERVER_IP, "7174", &numeric));
+	EXPECT_EQ(rvt_cm_resolve_addrinfo(id, SERVER_IP, "1", &numeric), EBUSY);
+	expect_cm_event(&client, RVT_CM_EVENT_ADDRINFO_RESOLVED);
+	DONE(rvt_cm_query_addrinfo(id, &info));
+	EXPECT_EQ(rvt_port_of(info->ai_dst_addr), SERVER_PORT);
+	rvt_cm_freeaddrinfo(info);
+	EXPECT_EQ(rvt_cm_query_addrinfo(id, &info), ENOENT);
+}

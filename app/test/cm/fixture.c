@@ -56,9 +56,10 @@ static void host_close(void *arg)
 	rvt_dereg_mr(host->mr);
 	EXPECT_EQ(rvt_cm_destroy_event_channel(host->channel), 0);
 	EXPECT_EQ(rvt_cm_close(host->cm), 0);
+	host->cm = NULL;
 }
 
-static void host_open(struct host *host, const char *keys)
+void host_open(struct host *host, const char *keys)
 {
 	*host = (struct host){.context = bench_open(keys)};
 	host->cm = MADE(rvt_cm_open(&host->context, 1));
@@ -83,7 +84,8 @@ static void step(void)
 {
 	bench_step(bench_now() + 4 * LINK_MS);
 	rvt_cm_progress(client.cm);
-	rvt_cm_progress(server.cm);
+	if (server.cm)
+		rvt_cm_progress(server.cm);
 }
 
 void hosts_run_for(uint64_t duration)

@@ -39,6 +39,9 @@ struct event {
 
 /** The keys go into the devices' specs, and may be NULL. IDs are destroyed when the test ends. */
 void hosts_open(const char *client_keys, const char *server_keys);
+
+/** One host alone, on any driver. */
+void host_open(struct host *host, const char *keys);
 void hosts_run_for(uint64_t duration);
 
 /** Valid for the next three calls. */

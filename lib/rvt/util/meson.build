@@ -1,5 +1,6 @@
 rvt_sources += files(
 	'copy.c',
+	'exit_hook.c',
 	'log.c',
 	'mapping.c',
 	'memory.c',
