@@ -141,6 +141,8 @@ static const char *set_port_key(struct reader *reader, const char *key, const ch
 	bool is_list = !strcmp(key, "ip") || !strcmp(key, "gateway");
 	const char *why;
 
+	if (strchr(value, ',') && (!strcmp(key, "name") || !strcmp(key, "pcap")))
+		return reason("the value of %s cannot hold a comma. Choose another name", key);
 	if (strchr(value, ','))
 		return reason("the value of %s cannot hold a comma. %s", key,
 			      is_list ? "Join addresses with +" : "rvtd has one port and one CPU");

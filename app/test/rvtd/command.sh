@@ -54,6 +54,7 @@ bad_file_is_refused_with_line_and_cause() {
 	plain | sed 's/0.1\//0.256\//' | refused 3 10.0.0.256
 	plain | sed 's/0.1\//0.1 0\//' | refused 3 '10.0.0.1 0'
 	plain | sed 's/24/24,10.0.0.2/' | refused 3 'cannot hold a comma'
+	plain | sed 's/lcores.*/name = a, b/' | refused 4 'comma. Choose another name'
 	plain | sed 's/= 23/= two/' | refused 4 'lcores= takes'
 	plain | sed 's/ 23//' | refused 4 'has no value'
 	plain | sed 's/lcores =/lcores/' | refused 4 'neither "key = value"'

@@ -80,16 +80,19 @@ TEST(one_at_work_keeps_its_gids_and_gains_the_uplink_for_its_qps_ports_and_group
 TEST(the_mtu_from_before_is_good_within_the_host_and_refused_beyond)
 {
 	struct daemon *daemon = plan_daemon();
-	struct pair p = pair_connect(IBV_QPT_RC, .keys = AUTO);
+	struct pair p = {.a = end_open(AUTO, IBV_QPT_RC)};
+	struct ibv_context *without_qps = bench_open(AUTO);
 	int index;
 
 	daemon->keys = ",mtu=1024";
 	daemon_restart(daemon);
-	await_address(p.b.context);
+	await_address(without_qps);
+	p.b = end_create(without_qps, &(struct setup){0});
 	index = await_address(p.a.context);
 	EXPECT_EQ(port_of(p.a.context).active_mtu, IBV_MTU_1024);
+	ends_introduce(&p.a, &p.b);
 	p.a.attr.path_mtu = p.b.attr.path_mtu = IBV_MTU_4096;
-	pair_restart(&p);
+	pair_start(&p);
 	expect_transfer(&p.a, &p.b, IBV_WR_RDMA_WRITE, LARGE);
 
 	end_move(&p.a, IBV_QPS_RESET);

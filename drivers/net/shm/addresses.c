@@ -121,8 +121,8 @@ void rvt_shm_set_mtu(struct shm_device *shm)
 
 	if (device->settings.mtu)
 		mtu = RTE_MIN(mtu, rvt_mtu_within(device->settings.mtu));
-	/* Local traffic that was set up for the larger one goes on. */
-	if (shm->has_had_qps && mtu < device->port.attr.active_mtu)
+	/* Once the device is open, its program may count on the larger one for local traffic. */
+	if (shm->uplink.ready && shm->lease_count && mtu < device->port.attr.active_mtu)
 		device->port.former_mtu =
 			RTE_MAX(device->port.former_mtu, device->port.attr.active_mtu);
 	device->port.attr.max_mtu = IBV_MTU_4096;
