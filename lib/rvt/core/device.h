@@ -150,7 +150,7 @@ static inline struct rvt_context *rvt_context_of(const struct ibv_context *conte
 
 static inline struct rvt_device *rvt_device_of(const struct ibv_context *context)
 {
-	return (struct rvt_device *)context->device;
+	return rvt_context_of(context)->device;
 }
 
 static inline struct rvt_pd *rvt_pd_of(const struct ibv_pd *pd)

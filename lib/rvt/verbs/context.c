@@ -2,8 +2,12 @@
 #include "verbs/context.h"
 
 #include "verbs/object.h"
+#include "verbs/refusals.h"
 
 #define COMPLETION_VECTORS 1
+
+/* Where a newer program's ibv_port_attr has active_speed_ex, whether or not ours has. */
+#define ACTIVE_SPEED_EX (offsetof(struct ibv_port_attr, port_cap_flags2) + sizeof(uint32_t))
 
 /* The caller's structure may be shorter or longer than ours. */
 static void copy_out(void *to, size_t size, const void *from, size_t from_size)
@@ -18,9 +22,12 @@ static int query_port_sized(struct ibv_context *context, uint8_t port, struct ib
 	struct ibv_port_attr whole;
 	int err = rvt_query_port(context, port, &whole);
 
-	if (!err)
-		copy_out(attr, size, &whole, sizeof(whole));
-	return err;
+	if (err)
+		return err;
+	copy_out(attr, size, &whole, sizeof(whole));
+	if (size >= ACTIVE_SPEED_EX + sizeof(uint32_t))
+		*(uint32_t *)((char *)attr + ACTIVE_SPEED_EX) = whole.active_speed;
+	return 0;
 }
 
 static int query_device_ex(struct ibv_context *context,
@@ -58,6 +65,7 @@ static const struct verbs_context template = {
 	.create_cq_ex = rvt_create_cq_ex,
 	.create_qp_ex = rvt_create_qp_ex,
 	.create_srq_ex = create_srq_ex,
+	.priv = (struct verbs_ex_private *)rvt_refusals,
 	.sz = sizeof(struct verbs_context),
 	.context.ops.alloc_mw = rvt_alloc_mw,
 	.context.ops.bind_mw = rvt_bind_mw,
@@ -108,6 +116,11 @@ bool rvt_context_destroy(struct rvt_context *context)
 
 struct ibv_context *rvt_share_device(struct ibv_context *context)
 {
+	struct ibv_context *shared;
+
 	RVT_REQUIRE_OR(NULL, context);
-	return rvt_check_owner(context) ? NULL : rvt_context_create(rvt_device_of(context));
+	shared = rvt_check_owner(context) ? NULL : rvt_context_create(rvt_device_of(context));
+	if (shared)
+		shared->device = context->device; /* the preload library has its own */
+	return shared;
 }

@@ -23,6 +23,7 @@ rvt_sources += files(
 	'qp_reset.c',
 	'qp_rules.c',
 	'query.c',
+	'refusals.c',
 	'service.c',
 	'srq.c',
 )
