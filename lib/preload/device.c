@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* libibverbs: devices, ports, their tables and their events. */
+#include "interfaces.h"
+#include "newer.h"
 #include "preload.h"
 #include "wire/sockaddr.h"
 
@@ -93,6 +95,17 @@ int ibv_query_port(struct ibv_context *context, uint8_t port, struct _compat_ibv
 	return error;
 }
 
+/* In units of 100 Mb/s. */
+int newer_ibv_query_port_speed(struct ibv_context *context, uint32_t port, uint64_t *speed)
+{
+	struct ibv_port_attr attr;
+	int error = rvt_query_port(context, MIN(port, UINT8_MAX), &attr);
+
+	if (!error)
+		*speed = rvt_device_of(context)->port.megabits / 100;
+	return error;
+}
+
 int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid)
 {
 	return rvt_preload_result(rvt_query_gid(context, port, index, gid));
@@ -110,7 +123,11 @@ static int query_gid_entry(struct ibv_context *context, uint32_t port, uint32_t 
 	entry->gid_type =
 		attr.link_layer == IBV_LINK_LAYER_ETHERNET ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_IB;
 	error = rvt_query_gid(context, port, MIN(index, INT_MAX), &entry->gid);
-	return error ?: IN6_IS_ADDR_UNSPECIFIED(entry->gid.raw) ? ENODATA : 0;
+	if (error || IN6_IS_ADDR_UNSPECIFIED(entry->gid.raw))
+		return error ?: ENODATA;
+	if (entry->gid_type == IBV_GID_TYPE_ROCE_V2)
+		entry->ndev_ifindex = rvt_preload_interface_of(&entry->gid);
+	return 0;
 }
 
 int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port, uint32_t index,

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The preloaded library stands in front of libibverbs and librdmacm. It takes every call that
- * involves a device, and leaves them the pure ones, such as ibv_rate_to_mbps(). Every child of the
- * program inherits it, so it does nothing until it is called.
+ * The module has every call of libibverbs and librdmacm that involves a device. These are the
+ * process's devices, which those calls share.
  */
 #ifndef RVT_PRELOAD_H
 #define RVT_PRELOAD_H
@@ -35,6 +34,12 @@ struct rvt_cm *rvt_preload_cm(void);
 
 /** Counts the program's contexts: at exit, devices are closed only if it has none. */
 void rvt_preload_count_contexts(int change);
+
+/** Whether rvt_preload_device() is opening one just now, in any thread. */
+bool rvt_preload_is_opening(void);
+
+/** For _exit(), and so for signal handlers: waits a second at most for each device. */
+void rvt_preload_leave_at_once(void);
 
 #pragma GCC visibility pop
 

@@ -2,15 +2,13 @@
 /* The devices of this process, from their first use through fork() to exit. */
 #include "preload.h"
 
+#include "counters.h"
 #include "runtime/recording.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 struct device {
@@ -18,6 +16,7 @@ struct device {
 	void *provider_ops[8]; /* zeros: libmlx5 and libefa look here to know their own devices */
 	const char *spec;
 	_Atomic(struct ibv_context *) context;
+	int watcher; /* of its counters, while it is open; or -1 */
 };
 
 static struct device devices[RVT_PRELOAD_MAX_DEVICES];
@@ -28,14 +27,19 @@ static pthread_once_t listed = PTHREAD_ONCE_INIT;
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static _Atomic(struct rvt_cm *) manager;
 static atomic_int program_contexts;
+static atomic_bool opening;
 static atomic_int owner; /* the process that opened the devices; vfork() runs no handler */
 
 /* The child has none of the threads, and shares the rings. It forgets all, and opens afresh. */
 static void forget_devices(void)
 {
 	mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-	for (int i = 0; i < device_count; i++)
+	for (int i = 0; i < device_count; i++) {
+		if (devices[i].context && devices[i].watcher >= 0)
+			close(devices[i].watcher);
 		devices[i].context = NULL;
+	}
+	opening = false;
 	manager = NULL;
 	program_contexts = 0;
 }
@@ -49,6 +53,8 @@ static void add_device(const char *spec, const char name[IBV_SYSFS_NAME_MAX])
 	device->ibv.transport_type = IBV_TRANSPORT_IB;
 	memcpy(device->ibv.name, name, IBV_SYSFS_NAME_MAX);
 	memcpy(device->ibv.dev_name, name, IBV_SYSFS_NAME_MAX);
+	snprintf(device->ibv.ibdev_path, sizeof(device->ibv.ibdev_path), "/sys/class/infiniband/%s",
+		 name);
 }
 
 static void list_devices(void)
@@ -88,6 +94,25 @@ struct ibv_context *rvt_preload_device_if_open(int index)
 	return devices[index].context;
 }
 
+bool rvt_preload_is_opening(void)
+{
+	return opening;
+}
+
+static void open_device(struct device *device)
+{
+	struct ibv_context *context;
+
+	opening = true;
+	context = rvt_open_device(device->spec);
+	opening = false;
+	if (!context)
+		return;
+	context->device = &device->ibv; /* programs compare it with the one that they listed */
+	device->watcher = rvt_preload_watch_counters(context);
+	device->context = context;
+}
+
 struct ibv_context *rvt_preload_device(int index)
 {
 	struct ibv_context *context;
@@ -98,7 +123,7 @@ struct ibv_context *rvt_preload_device(int index)
 	}
 	pthread_mutex_lock(&mutex);
 	if (!devices[index].context)
-		devices[index].context = rvt_open_device(devices[index].spec);
+		open_device(&devices[index]);
 	context = devices[index].context;
 	owner = getpid();
 	pthread_mutex_unlock(&mutex);
@@ -135,41 +160,16 @@ void rvt_preload_count_contexts(int change)
 	program_contexts += change;
 }
 
-/* One line of JSON in one write, since many processes may append to the file. */
-static void append_counters(const char *path, struct ibv_context *context)
-{
-	char line[4096];
-	size_t room = sizeof(line) - sizeof("}\n");
-	size_t length =
-		snprintf(line, room, "{\"pid\":%d,\"dev\":\"%s\"", getpid(), context->device->name);
-	const char *name;
-	uint64_t value;
-	int fd;
-
-	for (unsigned int i = 0; length < room && (name = rvt_counter_name(i)); i++)
-		if (!rvt_query_counter(context, name, &value))
-			length += snprintf(line + length, room - length, ",\"%s\":%" PRIu64, name,
-					   value);
-	length = stpcpy(line + strlen(line), "}\n") - line;
-	fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
-	if (fd < 0 || write(fd, line, length) < 0)
-		rvt_fail(errno, "cannot write the counters to %s: %m", path);
-	if (fd >= 0)
-		close(fd);
-}
-
 /* Sends the messages and ACKs that are still owed, as a card would have done already. */
 static void settle_devices(void)
 {
-	const char *path = getenv("RVT_COUNTERS");
-
 	for (int i = 0; i < device_count; i++) {
 		struct ibv_context *context = devices[i].context;
 
-		if (context)
-			rvt_settle(context);
-		if (context && path && *path)
-			append_counters(path, context);
+		if (!context)
+			continue;
+		rvt_settle(context);
+		rvt_preload_write_counters(context, devices[i].watcher);
 	}
 }
 
@@ -194,14 +194,10 @@ __attribute__((destructor)) static void leave(void)
 	pthread_mutex_unlock(&mutex);
 }
 
-/* Forked workers end here, without destructors. So may signal handlers: this waits a second at
- * most for a device, and takes no other lock but to save a trace. */
-void _exit(int status)
+void rvt_preload_leave_at_once(void)
 {
-	if (owner == getpid()) {
-		settle_devices();
-		rvt_recording_save();
-	}
-	for (;;)
-		syscall(SYS_exit_group, status);
+	if (owner != getpid())
+		return;
+	settle_devices();
+	rvt_recording_save();
 }

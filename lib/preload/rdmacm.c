@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* librdmacm: the connection manager's calls, failing with -1 and errno. */
+#include "newer.h"
 #include "preload.h"
 
 #include <rdma/rdma_verbs.h>
@@ -211,6 +212,23 @@ int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_ad
 	if (!node && !service && !hints)
 		return rvt_preload_result(EINVAL);
 	return rvt_cm_getaddrinfo(node, service, hints, result);
+}
+
+int newer_rdma_resolve_addrinfo(struct rdma_cm_id *id, const char *node, const char *service,
+				const struct rdma_addrinfo *hints)
+{
+	return rvt_preload_result(rvt_cm_resolve_addrinfo(id, node, service, hints));
+}
+
+int newer_rdma_query_addrinfo(struct rdma_cm_id *id, struct rdma_addrinfo **info)
+{
+	return rvt_preload_result(rvt_cm_query_addrinfo(id, info));
+}
+
+int newer_rdma_write_cm_event(struct rdma_cm_id *id, enum rdma_cm_event_type event, int status,
+			      uint64_t arg)
+{
+	return rvt_preload_result(rvt_cm_write_event(id, event, status, arg));
 }
 
 void rdma_freeaddrinfo(struct rdma_addrinfo *info)

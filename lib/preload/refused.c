@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The calls that rvt does not offer. In the real libraries they would crash on its objects. */
+#include "newer.h"
 #include "preload.h"
 
 #include <rdma/rsocket.h>
@@ -51,6 +52,33 @@ void ibv_unimport_mr(struct ibv_mr *mr)
 void ibv_unimport_dm(struct ibv_dm *dm)
 {
 	rvt_preload_not_offered(__func__);
+}
+
+int newer_ibv_dm_export_dmabuf_fd(struct ibv_dm *dm)
+{
+	return rvt_preload_result(rvt_preload_not_offered("device memory"));
+}
+
+void *newer_ibv_alloc_dmah(struct ibv_context *context, void *attr)
+{
+	return no_object("a DMA handle");
+}
+
+int newer_ibv_dealloc_dmah(void *dmah)
+{
+	return rvt_preload_not_offered("a DMA handle");
+}
+
+int newer__ibv_query_comp_cntr_caps(struct ibv_context *context, void *caps, size_t size)
+{
+	memset(caps, 0, size);
+	return rvt_preload_not_offered("a completion counter");
+}
+
+/* The other calls on completion counters all need one from this. */
+void *newer_ibv_create_comp_cntr(struct ibv_context *context, void *attr)
+{
+	return no_object("a completion counter");
 }
 
 int ibv_query_ece(struct ibv_qp *qp, struct ibv_ece *ece)

@@ -1,36 +1,27 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A verbs program that knows nothing of rvt, for what no packaged program tries: rvt-client CASE */
+#include "check.h"
+
 #include <dlfcn.h>
-#include <err.h>
-#include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <rdma/rdma_verbs.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define PORT 7000
-#define CHECK(condition) ((condition) ? (void)0 : err(1, "line %d: %s", __LINE__, #condition))
-
-static struct ibv_context *open_first(void)
-{
-	struct ibv_device **list = ibv_get_device_list(NULL);
-	struct ibv_context *context;
-
-	CHECK(list && list[0]);
-	context = ibv_open_device(list[0]);
-	CHECK(context);
-	ibv_free_device_list(list);
-	return context;
-}
 
 /* As NCCL does. */
 static void load_verbs_by_name(void)
 {
 	void *verbs = dlopen("libibverbs.so.1", RTLD_NOW);
 	struct ibv_device **(*get_list)(int *);
+	const char *(*name_of)(enum ibv_port_state);
 	int count = 0;
 
 	CHECK(verbs);
@@ -38,7 +29,8 @@ static void load_verbs_by_name(void)
 	CHECK(get_list && get_list == dlsym(verbs, "ibv_get_device_list"));
 	CHECK(!strcmp(get_list(&count)[0]->name, "rvt0") && count == 1);
 	CHECK(dlvsym(verbs, "ibv_reg_mr_iova2", "IBVERBS_1.8"));
-	CHECK(dlvsym(verbs, "ibv_event_type_str", "IBVERBS_1.1"));
+	name_of = dlvsym(verbs, "ibv_port_state_str", "IBVERBS_1.1");
+	CHECK(name_of && !strcmp(name_of(IBV_PORT_ACTIVE), "active"));
 	CHECK(!dlclose(verbs));
 }
 
@@ -223,6 +215,84 @@ static void die_while_connected(void)
 	end_while_connected(SIGKILL);
 }
 
+static void compare_devices(void)
+{
+	struct ibv_device *device = ibv_get_device_list(NULL)[0];
+
+	CHECK(ibv_open_device(device)->device == device);
+	CHECK(rdma_get_devices(NULL)[0]->device == device);
+}
+
+static void expect_attribute(const struct ibv_device *device, const char *name, const char *value)
+{
+	char path[2 * IBV_SYSFS_PATH_MAX], text[64] = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/ports/1/%s", device->ibdev_path, name);
+	file = fopen(path, "r");
+	CHECK(value ? file && fgets(text, sizeof(text), file) && !strcmp(text, value) : !file);
+	CHECK((open(path, O_RDONLY) >= 0) == !!value && open(path, O_WRONLY) < 0);
+}
+
+static void read_the_files(void)
+{
+	struct ibv_device *device = ibv_get_device_list(NULL)[0];
+	struct stat node;
+
+	expect_attribute(device, "gids/0", "0000:0000:0000:0000:0000:ffff:7f00:0001\n");
+	expect_attribute(device, "gid_attrs/types/0", "RoCE v2\n");
+	expect_attribute(device, "gid_attrs/ndevs/0", "lo\n");
+	expect_attribute(device, "gid_attrs/types/31", NULL);
+	expect_attribute(device, "gids/32", NULL);
+	CHECK(!strcmp(device->dev_name, "rvt0") && !access("/dev/infiniband/rvt0", R_OK | W_OK));
+	CHECK(!stat("/dev/infiniband/rvt0", &node) && S_ISCHR(node.st_mode));
+	CHECK(stat("/dev/infiniband/rvt1", &node) && errno == ENOENT);
+}
+
+/* The real library's own functions stand for those that it will gain. */
+static void make_calls_that_rvt_does_not_take(void)
+{
+	void *real = dlmopen(LM_ID_BASE, "libibverbs.so.1", RTLD_NOW);
+	struct ibv_pd *(*alloc_pd)(struct ibv_context *) = dlsym(real, "ibv_alloc_pd");
+	int (*dealloc_pd)(struct ibv_pd *) = dlsym(real, "ibv_dealloc_pd");
+	struct ibv_context *context = open_first();
+
+	CHECK(alloc_pd != ibv_alloc_pd && !alloc_pd(context) && errno == EOPNOTSUPP);
+	CHECK(dealloc_pd(ibv_alloc_pd(context)) == EOPNOTSUPP);
+}
+
+static void print_the_mappings(void)
+{
+	FILE *maps = open_first() ? fopen("/proc/self/maps", "r") : NULL;
+
+	CHECK(maps);
+	for (int c; (c = getc(maps)) != EOF;)
+		putchar(c);
+}
+
+static void send_and_wait(void)
+{
+	expect_refusal();
+	dprintf(STDOUT_FILENO, "%d\n", getpid());
+	pause();
+}
+
+static void find_no_child(void)
+{
+	sigset_t child;
+
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	CHECK(!sigprocmask(SIG_BLOCK, &child, NULL) && open_first());
+	CHECK(waitpid(-1, NULL, WNOHANG | __WALL) == -1 && errno == ECHILD);
+	CHECK(!sigpending(&child) && !sigismember(&child, SIGCHLD));
+}
+
+static void become_another_program(void)
+{
+	CHECK(open_first() && !execlp("true", "true", NULL));
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -233,7 +303,10 @@ int main(int argc, char **argv)
 		{"fork", fork_and_open_again},	    {"unsupported", ask_for_what_is_not_offered},
 		{"interrupt", interrupt_the_waits}, {"exit", exit_while_connected},
 		{"port", query_the_port},	    {"furnish", furnish_an_id},
-		{"kill", die_while_connected},
+		{"kill", die_while_connected},	    {"device", compare_devices},
+		{"files", read_the_files},	    {"unknown", make_calls_that_rvt_does_not_take},
+		{"maps", print_the_mappings},	    {"wait", send_and_wait},
+		{"childless", find_no_child},	    {"exec", become_another_program},
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(cases) / sizeof(cases[0]); i++) {

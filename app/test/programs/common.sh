@@ -18,11 +18,13 @@ fi
 
 # The root of a user namespace has no privileges to give up, and no other user to become.
 "${as_user[@]}" true 2>/dev/null || as_user=()
+# That user may be unable to reach the programs that conda.sh installed.
+"${as_user[@]}" test -x "${RVT_TEST_PREFIX:-/}" || as_user=()
 
 # A copy, since that user may be unable to reach the build directory.
 kit=$tmp
-(cd "$build" && cp --parents app/run/rvt-run lib/preload/librvt-preload.so "$kit")
-find "$build/app/test/programs" -maxdepth 1 -type f -name "rvt-*" -exec cp {} "$kit" \;
+(cd "$build" && cp --parents app/run/rvt-run lib/preload/{librvt-*.so,rvt-counters} "$kit")
+find "${RVT_TEST_PROGRAMS:-$build/app/test/programs}" -maxdepth 1 -type f -name "rvt-*" -exec cp {} "$kit" \;
 chmod -R a+rX "$kit"
 cd "$kit" || exit
 unset RVT_DEV
@@ -69,9 +71,17 @@ expect_traffic() {
 	done
 }
 
+client() {
+	run "$kit/rvt-client" "$1"
+}
+
+real_library() {
+	ldd "$kit/rvt-client" | awk -v name="$1" '$1 == name { print $3 }'
+}
+
 # skip_under_asan WHY
 skip_under_asan() {
-	[[ $(ldd "$kit/rvt-client") != *libasan* ]] || skip "$1"
+	[[ $(ldd "$kit/app/run/rvt-run") != *libasan* ]] || skip "$1"
 }
 
 need_mpi() {
@@ -110,6 +120,13 @@ pingpong() {
 
 perftest() {
 	tcp_port=18515 both "ib_$1" -F -n 50 "${@:2}"
+}
+
+# The server takes the test's options from the client, but a recent one needs its own -d.
+ucx() {
+	UCX_TLS=rc_verbs,ud_verbs,self tcp_port=13337 pair ucx_perftest "$@" -- \
+		ucx_perftest "$host" -n 30 -w 5 "$@"
+	expect_traffic server client
 }
 
 rping_both() {

@@ -1,15 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
-# UCX, libfabric and Open MPI. Each has other transports, so the counters are the proof.
+# UCX, libfabric and MPI. Each has other transports, so the counters are the proof.
 # shellcheck source=common.sh
 . "$(dirname "$0")/common.sh"
 
 export UCX_TLS=rc_verbs,ud_verbs,self
-
-ucx() {
-	tcp_port=13337 pair ucx_perftest -- ucx_perftest "$host" -n 30 -w 5 "$@"
-	expect_traffic server client
-}
 
 ucx_over_the_cm() {
 	need_command io_demo
@@ -49,7 +44,16 @@ mpi_over_libfabric() {
 	mpi --mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include verbs
 }
 
+# mpich NETMOD. Ranks on one host would otherwise talk through MPICH's own shared memory.
+mpich() {
+	[[ $1 == ucx ]] || need_own_getifaddrs
+	MPIR_CVAR_CH4_NETMOD=$1 MPIR_CVAR_NOLOCAL=1 FI_PROVIDER='verbs;ofi_rxm' \
+		timeout --kill-after 5 "${patience:-200}" "${as_user[@]}" mpiexec -np 4 \
+		"$kit/app/run/rvt-run" --counters "$tmp/ranks.json" "$kit/rvt-collectives"
+	expect_rank_traffic
+}
+
 run_cases 'ucx -d rvt0:1 -x '{'rc_verbs -t put_lat','ud_verbs -t am_lat'} \
-	'ucx -t '{tag_lat,'tag_bw -s 1048576',ucp_put_lat,ucp_get,'ucp_fadd -s 8'} \
+	'ucx -t '{tag_lat,'tag_bw -s 1048576',ucp_put_{lat,bw},ucp_get,'ucp_fadd -s 8'} \
 	ucx_over_the_cm 'fabric verbs msg' 'fabric verbs dgram' 'fabric verbs;ofi_rxm rdm' \
 	mpi_over_ucx mpi_over_libfabric

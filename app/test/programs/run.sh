@@ -1,40 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
-# rvt-run itself, and the library that it preloads.
+# rvt-run itself.
 # shellcheck source=common.sh
 . "$(dirname "$0")/common.sh"
-
-preload=$kit/lib/preload/librvt-preload.so
-
-real_library() {
-	ldd "$kit/rvt-client" | awk -v name="$1" '$1 == name { print $3 }'
-}
-
-public_calls() {
-	nm --dynamic --defined-only "$@" | awk '$3 ~ /@@/ && $3 !~ /PRIVATE/ { print $3 }' | sort
-}
-
-# What is left to the real libraries takes no object, or else a socket that rsocket() never gives.
-every_call_is_taken_with_its_version() {
-	local harmless='_str$|_(to|from)_kern$|rate|fork_range$|sysfs|^r[^d]'
-	local missing
-	need_command nm
-	missing=$(comm -23 <(public_calls "$(real_library libibverbs.so.1)" \
-		"$(real_library librdmacm.so.1)") <(public_calls "$preload") | cut -d@ -f1)
-	expect_text "$missing" ibv_wc_status_str
-	expect_equal "$(grep -vE "$harmless" <<<"$missing" || true)" ""
-	expect_text "$(public_calls "$preload")" rsocket@@RDMACM_1.0
-}
-
-client() {
-	run "$kit/rvt-client" "$1"
-}
-
-dlopen_keeps_the_callers_runpath() {
-	skip_under_asan "AddressSanitizer's own dlopen() loses it"
-	cp "$(real_library librdmacm.so.1)" "$kit/libneighbour.so"
-	client runpath
-}
 
 it_becomes_the_program() {
 	local status=0
@@ -81,10 +49,32 @@ bad_devices_are_left_out_of_the_list() {
 it_works_where_it_is_installed() {
 	need_command meson
 	meson install -C "$build" --no-rebuild --quiet --destdir "$tmp/root"
-	"$(find "$tmp/root" -name rvt-run)" "$kit/rvt-client" dlopen
+	expect_text "$("$(find "$tmp/root" -name rvt-run)" --counters /dev/stdout "$kit/rvt-client" exec)" rvt0
 }
 
-run_cases every_call_is_taken_with_its_version 'client '{dlopen,fork,unsupported,interrupt,exit,kill,port,furnish} \
-	dlopen_keeps_the_callers_runpath it_becomes_the_program other_preloads_are_kept \
+# The program prints its process ID when it has sent one message, and is then ended.
+counters_survive() {
+	start setsid env --default-signal "${client_side[@]}" --counters "$tmp/client.json" \
+		"$kit/rvt-client" wait >"$tmp/ready"
+	wait_until test -s "$tmp/ready"
+	kill "-$1" -- "-$(<"$tmp/ready")" # the whole group, as Ctrl-C does
+	wait_until test -s "$tmp/client.json"
+	jq -es --argjson pid "$(<"$tmp/ready")" \
+		'length == 1 and .[0].pid == $pid and .[0].tx_packets > 0' "$tmp/client.json"
+}
+
+# The pipe ends only when no process is left that could write to it.
+counters_are_written_once() {
+	expect_equal "$(rvt-run --counters /dev/stdout "$kit/rvt-client" "$1" | jq -r .dev)" rvt0
+}
+
+librvt_and_libibverbs_share_a_program() {
+	"$build/app/test/programs/rvt-embedded" refused
+	rvt-run "$build/app/test/programs/rvt-embedded" served
+}
+
+ulimit -c 0
+run_cases 'counters_survive '{INT,TERM,KILL,ABRT} 'counters_are_written_once '{childless,exec} \
+	librvt_and_libibverbs_share_a_program it_becomes_the_program other_preloads_are_kept \
 	mistakes_are_named several_devices_are_listed bad_devices_are_left_out_of_the_list \
 	it_works_where_it_is_installed

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "module.h"
+
+#include "interfaces.h"
+#include "preload.h"
+#include "sysfs.h"
+
+#include <stdlib.h>
+
+static bool has_device(const char *name)
+{
+	return rvt_preload_index(name) >= 0;
+}
+
+/*
+ * Unless the user names a port or gives the EAL arguments, only the drivers of rvt's virtual ports
+ * can be of use. The others would bring in the system's OpenSSL and more. An EAL that the program
+ * starts is left alone.
+ */
+static bool needs_plugin(const char *name)
+{
+	static const char *const always[] = {"bus_", "mempool_", "net_af_packet.", "net_memif."};
+	const char *devices = getenv("RVT_DEV") ?: "";
+
+	if (!rvt_preload_is_opening() || *(getenv("RVT_EAL") ?: "") || strstr(devices, "port="))
+		return true;
+	for (size_t i = 0; i < RTE_DIM(always); i++)
+		if (!strncmp(name, always[i], strlen(always[i])))
+			return true;
+	return strstr(name, "af_xdp") && strstr(devices, "xdp=");
+}
+
+const struct rvt_preload_module rvt_preload_module = {
+	.open_attribute = rvt_preload_open_attribute,
+	.has_device = has_device,
+	.add_interfaces = rvt_preload_add_interfaces,
+	.needs_plugin = needs_plugin,
+	.leave_at_once = rvt_preload_leave_at_once,
+};
