@@ -14,3 +14,14 @@ foreach name : ['run', 'calls', 'rdma-core', 'perftest', 'qperf-fio', 'middlewar
 		is_parallel: name not in ['perftest', 'middleware', 'ethernet'],
 		kwargs: script_test)
 endforeach
+
+foreach run : [
+	['openmpi', 'programs/calls.sh'],
+	['openmpi', 'programs/rdma-core.sh'],
+	['openmpi', 'programs/middleware.sh'],
+	['openmpi', 'programs/ethernet.sh', 'ucx_in_a_subnet_of_its_own', 'ucx_by_the_kernels_routes'],
+	['mpich', 'programs/middleware.sh', 'mpich ucx', 'mpich ofi'],
+]
+	test('conda/@0@/@1@'.format(run[0], run[1].split('/')[1].split('.')[0]), find_program('conda.sh'),
+		args: run, suite: 'conda', is_parallel: false, env: test_env, timeout: 1800)
+endforeach
