@@ -42,6 +42,7 @@ dpdk = dependency('libdpdk', include_type: 'system')
 
 # Each directory adds its part of librvt to these.
 rvt_sources = []
+rvt_unsanitized_sources = []
 rvt_drivers = []
 rvt_deps = [verbs_headers, dpdk, dependency('numa'), dependency('threads')]
 rvt_includes = include_directories('.', 'lib/rvt', 'lib/cm')
@@ -51,7 +52,16 @@ subdir('lib/cm')
 subdir('drivers')
 subdir('models')
 
+# libc calls this code where no sanitizer can run, such as at the very end of a thread.
+unsanitized = static_library('rvt-unsanitized', rvt_unsanitized_sources,
+	include_directories: rvt_includes,
+	dependencies: rvt_deps,
+	gnu_symbol_visibility: 'hidden',
+	pic: true,
+	override_options: ['b_sanitize=none'])
+
 librvt = both_libraries('rvt', rvt_sources,
+	link_whole: unsanitized,
 	include_directories: rvt_includes,
 	dependencies: rvt_deps,
 	gnu_symbol_visibility: 'hidden',

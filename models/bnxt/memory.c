@@ -93,6 +93,8 @@ bool rvt_thor_is_mapped(struct thor *card, uint64_t iova, uint64_t length)
 	for (size_t done = 0, piece; done < length; done += piece) {
 		piece = length - done;
 		if (!host->translate(host, iova + done, &piece, false)) {
+			if (!piece) /* it is mapped, though the program has given up the pages */
+				return true;
 			rvt_thor_refuse(card, "the memory at %#" PRIx64 " is not mapped",
 					iova + done);
 			return false;

@@ -165,21 +165,16 @@ static uint8_t receive_atomic(struct thor *card, struct qp *qp, const struct pac
 	uint8_t control = card->model->config[RVT_MODEL_EXPRESS_CAP + PCI_EXP_DEVCTL2];
 	struct responder *responder = &qp->responder;
 	uint64_t iova, result = packet->compare;
-	_Atomic uint64_t *word = NULL;
 
 	if (!has_read_slot(qp) || packet->address % 8 || !(control & PCI_EXP_DEVCTL2_ATOMIC_REQ))
 		return NAK_INVALID;
 	if (!(qp->rights & QP_REMOTE_ATOMIC) || !key)
 		return NAK_ACCESS;
-	if (rvt_thor_locate(card, &key->pages, key_offset(key, packet->address), &iova) &&
-	    iova % 8 == 0)
-		word = rvt_model_dma_word(card->model, iova);
-	if (!word)
+	if (!rvt_thor_locate(card, &key->pages, key_offset(key, packet->address), &iova) ||
+	    iova % 8 ||
+	    !rvt_model_dma_atomic(card->model, iova, packet->op & OP_FETCH_ADD, packet->operand,
+				  &result))
 		return NAK_OPERATION;
-	if (packet->op & OP_FETCH_ADD)
-		result = atomic_fetch_add(word, packet->operand);
-	else
-		atomic_compare_exchange_strong(word, &result, packet->operand);
 	responder->done[responder->atomics % RESPONSES].psn = packet->psn;
 	responder->done[responder->atomics++ % RESPONSES].result = result;
 	queue_response(card, qp, packet, result, false);

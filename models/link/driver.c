@@ -15,6 +15,7 @@ struct held {
 	uint64_t until;
 	struct flight *flight;
 	struct rvt_tx_packet packet;
+	struct rvt_watch *watch[]; /* for each piece: this driver pins nothing */
 };
 
 STAILQ_HEAD(held_list, held);
@@ -171,11 +172,41 @@ static struct flight *start_flight(struct rvt_engine *engine, const struct rvt_t
 	return flight;
 }
 
-/* Under the link's lock. */
-static void transmit(struct link *link, struct flight *flight, const struct rvt_tx_packet *packet)
+/* Under the link's lock. Returns false if the payload faults. */
+static bool transmit(struct link *link, struct flight *flight, const struct rvt_tx_packet *packet)
 {
-	rvt_packet_copy_payload(packet, flight->storage + packet->header_length);
+	if (!rvt_packet_copy_payload(packet, flight->storage + packet->header_length)) {
+		free(flight);
+		return false;
+	}
 	link_transmit(link, flight);
+	return true;
+}
+
+static struct held *hold(struct rvt_engine *engine, const struct rvt_tx_packet *packet)
+{
+	struct held *held =
+		link_resize(NULL, sizeof(*held) + packet->piece_count * sizeof(*held->watch));
+
+	held->flight = start_flight(engine, packet);
+	held->packet = *packet;
+	for (unsigned int i = 0; i < packet->piece_count; i++)
+		held->watch[i] = rvt_watch_create(packet->piece[i].addr, packet->piece[i].length);
+	return held;
+}
+
+/* Returns whether the payload still has its pages. */
+static bool end_watches(struct held *held)
+{
+	const struct rvt_piece *piece = held->packet.piece;
+	bool intact = true;
+
+	for (unsigned int i = 0; i < held->packet.piece_count; i++) {
+		intact &= held->watch[i] &&
+			  rvt_watch_is_intact(held->watch[i], piece[i].addr, piece[i].length);
+		rvt_watch_destroy(held->watch[i]);
+	}
+	return intact;
 }
 
 static bool is_busy(struct port *port, uint64_t now)
@@ -195,19 +226,17 @@ static enum rvt_send_result send_packet(struct rvt_engine *engine,
 	enum rvt_send_result result = RVT_SEND_DONE;
 
 	link_lock(link);
-	if (is_busy(port, link_now(link))) {
+	if (is_busy(port, link_now(link)) || (port->hold && !rvt_packet_is_readable(packet))) {
 		result = RVT_SEND_BUSY;
 	} else if (port->hold && packet->header[0] < RVT_CNP) {
-		struct held *held = link_resize(NULL, sizeof(*held));
+		struct held *held = hold(engine, packet);
 
 		held->until =
 			link_now(link) + port->hold - rvt_random(&link->random) % port->hold / 2;
-		held->flight = start_flight(engine, packet);
-		held->packet = *packet;
 		STAILQ_INSERT_TAIL(&port->held[engine->index], held, next);
 		result = packet->payload_length ? RVT_SEND_HELD : RVT_SEND_DONE;
-	} else {
-		transmit(link, start_flight(engine, packet), packet);
+	} else if (!transmit(link, start_flight(engine, packet), packet)) {
+		result = RVT_SEND_BUSY;
 	}
 	link_unlock(link);
 	return result;
@@ -241,16 +270,16 @@ static unsigned int release_until(struct rvt_engine *engine, uint64_t now)
 	unsigned int count = 0;
 
 	for (struct held *held; (held = STAILQ_FIRST(list)) && held->until <= now; count++) {
-		bool sent = true;
+		bool sent = end_watches(held);
 
 		STAILQ_REMOVE_HEAD(list, next);
 		link_lock(node->link);
-		if (held->packet.payload_length && node->fail_next_held) {
+		if (held->packet.payload_length && node->fail_next_held)
 			sent = node->fail_next_held = false;
+		if (sent)
+			sent = transmit(node->link, held->flight, &held->packet);
+		else
 			free(held->flight);
-		} else {
-			transmit(node->link, held->flight, &held->packet);
-		}
 		link_unlock(node->link);
 		if (held->packet.payload_length)
 			rvt_release_packet(held->packet.qp, held->packet.token, sent);

@@ -13,20 +13,25 @@
 #include <string.h>
 
 #include "drivers/bus/pci/backend.h"
+#include "util/fault.h"
+#include "util/unmap.h"
 
 struct hosted {
 	struct rvt_pci_function function;
 	struct rvt_model_host host;
 	struct rvt_model *model;
+	struct rvt_watch_user user;
 	TAILQ_ENTRY(hosted) link;
 };
 
 static TAILQ_HEAD(, hosted) all = TAILQ_HEAD_INITIALIZER(all);
 static struct rvt_lock lock;
 static atomic_uint waiters; /* they go before polls */
+static uint64_t steps;
 
 void rvt_hosted_lock(void)
 {
+	rvt_expect_faults();
 	waiters++;
 	rvt_lock(&lock);
 	waiters--;
@@ -56,6 +61,7 @@ static unsigned int step_and_unlock(void)
 	uint64_t now = rvt_pci_clock();
 	struct hosted *hosted;
 
+	steps++;
 	TAILQ_FOREACH(hosted, &all, link)
 		work += rvt_model_step(hosted->model, now);
 	rvt_hosted_unlock();
@@ -189,6 +195,9 @@ static int hosted_open(struct rvt_pci_function *function, const struct rvt_pci_r
 	for (unsigned int bar = 0; bar < RVT_PCI_BARS; bar++)
 		function->pci.bar[bar].size = model->identity.bar_size[bar];
 	function->pci.run = run_if_free;
+	rvt_protect_regions();
+	hosted->user = (struct rvt_watch_user){.busy = &lock.held, .pass = &steps};
+	rvt_watch_user_add(&hosted->user);
 
 	rvt_hosted_lock();
 	hosted->model = model;
@@ -207,6 +216,7 @@ static void hosted_close(struct rvt_pci_function *function)
 	rvt_hosted_lock();
 	TAILQ_REMOVE(&all, hosted, link);
 	rvt_hosted_unlock();
+	rvt_watch_user_remove(&hosted->user);
 	if (function->mappings)
 		rvt_model_violation(hosted->model, "the driver left %zu DMA mappings at close",
 				    function->mappings);
@@ -215,6 +225,7 @@ static void hosted_close(struct rvt_pci_function *function)
 
 const struct rvt_pci_backend rvt_pci_hosted_backend = {
 	.size = sizeof(struct hosted),
+	.pins_nothing = true,
 	.open = hosted_open,
 	.close = hosted_close,
 	.reset = hosted_reset,

@@ -2,6 +2,9 @@
 /* A model's life, its options, its violations and its DMA. */
 #include "models/pci/model.h"
 
+#include "util/copy.h"
+#include "util/watch.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -208,11 +211,18 @@ static void *translate(struct rvt_model *model, uint64_t iova, size_t *length, b
 	bool master = rvt_model_is_bus_master(model);
 	void *memory = master ? model->host->translate(model->host, iova, length, write) : NULL;
 
-	if (!memory)
+	if (!memory && *length)
 		rvt_model_violation(model, "DMA %s at %#" PRIx64 " %s", write ? "write" : "read",
 				    iova,
 				    master ? "faults in the IOMMU" : "with bus mastering off");
 	return memory;
+}
+
+/* So that a driver which tries again is refused by the transport. */
+static bool give_up_on(const void *memory, size_t length)
+{
+	rvt_lose_pages((uintptr_t)memory, (uintptr_t)memory + length);
+	return false;
 }
 
 bool rvt_model_dma_read(struct rvt_model *model, uint64_t iova, void *data, size_t length)
@@ -222,11 +232,10 @@ bool rvt_model_dma_read(struct rvt_model *model, uint64_t iova, void *data, size
 
 		piece = length - done;
 		memory = translate(model, iova + done, &piece, false);
-		if (!memory) {
+		if (!memory || !rvt_try_copy(RTE_PTR_ADD(data, done), memory, piece)) {
 			memset(data, 0xff, length);
-			return false;
+			return memory && give_up_on(memory, piece);
 		}
-		memcpy(RTE_PTR_ADD(data, done), memory, piece);
 	}
 	return true;
 }
@@ -255,6 +264,12 @@ static void store_in_order(void *memory, const void *data, size_t length)
 	}
 }
 
+static __rte_noinline bool try_store(void *memory, const void *data, size_t length)
+{
+	RVT_GUARD(memory, data, length, store_in_order(memory, data, length));
+	return true;
+}
+
 bool rvt_model_dma_write(struct rvt_model *model, uint64_t iova, const void *data, size_t length)
 {
 	for (size_t done = 0, piece; done < length; done += piece) {
@@ -264,17 +279,21 @@ bool rvt_model_dma_write(struct rvt_model *model, uint64_t iova, const void *dat
 		memory = translate(model, iova + done, &piece, true);
 		if (!memory)
 			return false;
-		store_in_order(memory, RTE_PTR_ADD(data, done), piece);
+		if (!try_store(memory, RTE_PTR_ADD(data, done), piece))
+			return give_up_on(memory, piece);
 	}
 	return true;
 }
 
-_Atomic uint64_t *rvt_model_dma_word(struct rvt_model *model, uint64_t iova)
+bool rvt_model_dma_atomic(struct rvt_model *model, uint64_t iova, bool add, uint64_t operand,
+			  uint64_t *old)
 {
 	size_t length = sizeof(uint64_t);
+	uint64_t *word = NULL;
 
 	if (iova % length == 0)
-		return translate(model, iova, &length, true);
-	rvt_model_violation(model, "AtomicOp at the unaligned address %#" PRIx64, iova);
-	return NULL;
+		word = translate(model, iova, &length, true);
+	else
+		rvt_model_violation(model, "AtomicOp at the unaligned address %#" PRIx64, iova);
+	return word && rvt_try_atomic(word, add, operand, old);
 }

@@ -85,7 +85,10 @@ struct rvt_model_type {
 
 /** The machine round a model. */
 struct rvt_model_host {
-	/** The memory at @p iova, with *length cut to what is contiguous. NULL is a fault. */
+	/**
+	 * The memory at @p iova, with *length cut to what is contiguous. NULL is a fault; with
+	 * *length at 0, it means that the pages are mapped for DMA but have left the process.
+	 */
 	void *(*translate)(struct rvt_model_host *host, uint64_t iova, size_t *length, bool write);
 
 	/** Optional. Delivers an MSI-X message. */
@@ -127,7 +130,10 @@ extern const struct rvt_model_type *const rvt_model_types[];
 /** Records and logs something that a driver must not do. Any of these fails a test. */
 RVT_PRINTF(2) void rvt_model_violation(struct rvt_model *model, const char *format, ...);
 
-/** DMA. A fault, or bus mastering being off, is a violation; a failed read gives all ones. */
+/**
+ * DMA. A fault, or bus mastering being off, is a violation; a failed read gives all ones. It also
+ * fails on pages that the program has taken away, since no model can pin them as VFIO does.
+ */
 bool rvt_model_dma_read(struct rvt_model *model, uint64_t iova, void *data, size_t length);
 
 /**
@@ -136,8 +142,9 @@ bool rvt_model_dma_read(struct rvt_model *model, uint64_t iova, void *data, size
  */
 bool rvt_model_dma_write(struct rvt_model *model, uint64_t iova, const void *data, size_t length);
 
-/** The aligned word at @p iova, for one PCIe AtomicOp; or NULL after a violation. */
-_Atomic uint64_t *rvt_model_dma_word(struct rvt_model *model, uint64_t iova);
+/** One PCIe AtomicOp on the aligned word at @p iova, as rvt_try_atomic(). */
+bool rvt_model_dma_atomic(struct rvt_model *model, uint64_t iova, bool add, uint64_t operand,
+			  uint64_t *old);
 
 /** Sends an MSI-X message, or leaves it pending while masked. Nothing, with MSI-X disabled. */
 void rvt_model_interrupt(struct rvt_model *model, unsigned int vector);

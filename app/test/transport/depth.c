@@ -27,6 +27,17 @@ TEST(a_deeper_responder_still_knows_the_atomic_that_it_answered)
 	EXPECT_EQ(counter_of(&p.b), 15);
 }
 
+TEST(a_read_that_is_repeated_once_its_region_is_gone_ends_in_an_access_error)
+{
+	struct pair p = pair_connect(IBV_QPT_RC);
+
+	link_drop_next(p.link, OP_RC_READ_ONLY);
+	post_read(&p.a, &p.b, 100);
+	bench_settle();
+	DONE(rvt_dereg_mr(p.b.mr));
+	expect_completion(&p.a, IBV_WC_REM_ACCESS_ERR);
+}
+
 TEST(a_stale_duplicate_of_a_read_does_no_harm_once_its_region_is_gone)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);

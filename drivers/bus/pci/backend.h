@@ -5,27 +5,29 @@
 
 #include "drivers/bus/pci/pci.h"
 #include "util/log.h"
+#include "util/watch.h"
 
 /** Whole pages. */
 struct rvt_dma_mapping {
 	uint64_t iova, size;
 	char *addr;
 	bool writable;
+	struct rvt_watch *watch; /* if the backend pins nothing */
 };
 
 struct rvt_pci_function {
 	struct rvt_pci pci;
 	const struct rvt_pci_backend *backend;
 
-	/* The mappings, by rising iova. */
 	struct rvt_lock lock;
-	struct rvt_dma_mapping *mapping;
-	size_t mappings, mapping_room;
+	void *mapping; /* a tree of tsearch(), by iova */
+	size_t mappings;
 	uint64_t next_iova;
 };
 
 struct rvt_pci_backend {
 	size_t size; /* of its structure, which starts with a struct rvt_pci_function */
+	bool pins_nothing;
 
 	/** Calls rvt_pci_identify() before it disturbs the function. close() follows a failure. */
 	int (*open)(struct rvt_pci_function *function, const struct rvt_pci_request *request);
@@ -67,7 +69,10 @@ static inline struct rvt_pci_function *rvt_pci_function_of(struct rvt_pci *pci)
 int rvt_pci_identify(struct rvt_pci *pci, const struct rvt_pci_request *request, uint16_t vendor,
 		     uint16_t device);
 
-/** What an IOMMU does: the memory at @p iova, with *length cut to its mapping; or NULL. */
+/**
+ * What an IOMMU does: the memory at @p iova, with *length cut to its mapping; or NULL. If that is
+ * because the program has taken the pages away, *length becomes 0.
+ */
 void *rvt_dma_translate(struct rvt_pci_function *function, uint64_t iova, size_t *length,
 			bool write);
 

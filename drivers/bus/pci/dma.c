@@ -4,10 +4,12 @@
  * that an overrun or a stale address faults in the IOMMU and corrupts nothing.
  */
 #include <errno.h>
+#include <inttypes.h>
 #include <numa.h>
+#include <search.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "drivers/bus/pci/backend.h"
 #include "util/memory.h"
@@ -16,53 +18,38 @@
 #define FIRST_IOVA (1ull << 32)
 #define END_IOVA (1ull << 39)
 
-/* The index of the first mapping that ends after @p iova. */
-static size_t search(const struct rvt_pci_function *function, uint64_t iova)
+/* Ranges that overlap are equal, so a search for a range finds a mapping within it. */
+static int compare(const void *left, const void *right)
 {
-	size_t low = 0, high = function->mappings;
+	const struct rvt_dma_mapping *a = left, *b = right;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
+	return (a->iova >= b->iova + b->size) - (b->iova >= a->iova + a->size);
+}
 
-		if (function->mapping[middle].iova + function->mapping[middle].size > iova)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+static struct rvt_dma_mapping *find(const struct rvt_pci_function *function, uint64_t iova,
+				    uint64_t size)
+{
+	void **node = tfind(&(struct rvt_dma_mapping){.iova = iova, .size = size},
+			    &function->mapping, compare);
+
+	return node ? *node : NULL;
 }
 
 /* Gives the mapping the first free addresses at or after @p from. */
 static bool place(const struct rvt_pci_function *function, struct rvt_dma_mapping *mapping,
 		  uint64_t from)
 {
-	uint64_t align = mapping->size < RVT_HUGEPAGE_SIZE ? RVT_DMA_PAGE : RVT_HUGEPAGE_SIZE;
+	uint64_t page = getpagesize();
+	uint64_t align = mapping->size < RVT_HUGEPAGE_SIZE ? page : RVT_HUGEPAGE_SIZE;
 
-	for (size_t i = search(function, from - 1);; i++) {
-		uint64_t limit = i < function->mappings ? function->mapping[i].iova : END_IOVA;
-
+	for (const struct rvt_dma_mapping *other;; from = other->iova + other->size + page) {
 		mapping->iova = from + (((uintptr_t)mapping->addr - from) & (align - 1));
-		if (mapping->iova < limit && mapping->size < limit - mapping->iova)
-			return true;
-		if (i == function->mappings)
+		if (mapping->iova + mapping->size >= END_IOVA)
 			return false;
-		from = limit + function->mapping[i].size + RVT_DMA_PAGE;
+		other = find(function, mapping->iova - page, mapping->size + 2 * page);
+		if (!other)
+			return true;
 	}
-}
-
-static bool make_room(struct rvt_pci_function *function)
-{
-	size_t room = 2 * function->mappings + 16;
-	struct rvt_dma_mapping *grown;
-
-	if (function->mappings < function->mapping_room)
-		return true;
-	grown = reallocarray(function->mapping, room, sizeof(*grown));
-	if (!grown)
-		return false;
-	function->mapping = grown;
-	function->mapping_room = room;
-	return true;
 }
 
 static bool insert(struct rvt_pci_function *function, struct rvt_dma_mapping *mapping)
@@ -70,87 +57,104 @@ static bool insert(struct rvt_pci_function *function, struct rvt_dma_mapping *ma
 	bool placed;
 
 	rvt_lock(&function->lock);
-	placed = make_room(function) &&
-		 ((function->next_iova && place(function, mapping, function->next_iova)) ||
-		  place(function, mapping, FIRST_IOVA));
+	placed = ((function->next_iova && place(function, mapping, function->next_iova)) ||
+		  place(function, mapping, FIRST_IOVA)) &&
+		 tsearch(mapping, &function->mapping, compare);
 	if (placed) {
-		size_t i = search(function, mapping->iova);
-
-		memmove(&function->mapping[i + 1], &function->mapping[i],
-			(function->mappings++ - i) * sizeof(*mapping));
-		function->mapping[i] = *mapping;
-		function->next_iova = mapping->iova + mapping->size + RVT_DMA_PAGE;
+		function->mappings++;
+		function->next_iova = mapping->iova + mapping->size + getpagesize();
 	}
 	rvt_unlock(&function->lock);
 	return placed;
 }
 
-static struct rvt_dma_mapping take_out(struct rvt_pci_function *function, uint64_t iova)
+static struct rvt_dma_mapping *take_out(struct rvt_pci_function *function, uint64_t iova)
 {
-	struct rvt_dma_mapping mapping;
-	size_t i;
+	struct rvt_dma_mapping *mapping;
 
 	rvt_lock(&function->lock);
-	i = search(function, iova);
-	mapping = function->mapping[i];
-	memmove(&function->mapping[i], &function->mapping[i + 1],
-		(--function->mappings - i) * sizeof(mapping));
+	mapping = find(function, iova, 1);
+	tdelete(mapping, &function->mapping, compare);
+	function->mappings--;
 	rvt_unlock(&function->lock);
 	return mapping;
+}
+
+static void free_mapping(struct rvt_dma_mapping *mapping)
+{
+	rvt_watch_destroy(mapping->watch);
+	free(mapping);
 }
 
 void *rvt_dma_translate(struct rvt_pci_function *function, uint64_t iova, size_t *length,
 			bool write)
 {
+	const struct rvt_dma_mapping *mapping;
 	void *memory = NULL;
-	size_t i;
 
 	rvt_lock(&function->lock);
-	i = search(function, iova);
-	if (i < function->mappings) {
-		const struct rvt_dma_mapping *mapping = &function->mapping[i];
-
-		if (iova >= mapping->iova && (mapping->writable || !write)) {
-			*length = RTE_MIN(*length, mapping->iova + mapping->size - iova);
-			memory = mapping->addr + (iova - mapping->iova);
+	mapping = find(function, iova, 1);
+	if (mapping && (mapping->writable || !write)) {
+		*length = RTE_MIN(*length, mapping->iova + mapping->size - iova);
+		memory = mapping->addr + (iova - mapping->iova);
+		if (mapping->watch && !rvt_watch_is_intact(mapping->watch, memory, *length)) {
+			*length = 0;
+			memory = NULL;
 		}
 	}
 	rvt_unlock(&function->lock);
 	return memory;
 }
 
+static int add_mapping(struct rvt_pci_function *function, struct rvt_dma_mapping *mapping)
+{
+	int error;
+
+	if (mapping->size < END_IOVA && function->backend->pins_nothing &&
+	    !(mapping->watch = rvt_watch_create(mapping->addr, mapping->size)))
+		return ENOMEM;
+	if (mapping->size >= END_IOVA || !insert(function, mapping))
+		return rvt_fail(ENOMEM,
+				"%s: no bus addresses for %" PRIu64 " more bytes: deregister some",
+				function->pci.name, mapping->size);
+	error = function->backend->map ? function->backend->map(function, mapping) : 0;
+	if (error)
+		take_out(function, mapping->iova);
+	return error;
+}
+
 int rvt_dma_map(struct rvt_pci *pci, void *addr, size_t size, bool writable, struct rvt_dma *dma)
 {
-	struct rvt_pci_function *function = rvt_pci_function_of(pci);
-	size_t offset = (uintptr_t)addr % RVT_DMA_PAGE;
-	struct rvt_dma_mapping mapping = {.addr = RTE_PTR_SUB(addr, offset),
-					  .size = RTE_ALIGN_CEIL(offset + size, RVT_DMA_PAGE),
-					  .writable = writable};
+	size_t page = getpagesize(), offset = (uintptr_t)addr % page;
+	struct rvt_dma_mapping *mapping;
 	int error;
 
 	if (!size)
 		return rvt_fail(EINVAL, "%s: cannot map an empty range for DMA", pci->name);
-	if (size >= END_IOVA || !insert(function, &mapping))
-		return rvt_fail(ENOMEM, "%s: no bus addresses for %zu more bytes: deregister some",
-				pci->name, size);
-	error = function->backend->map ? function->backend->map(function, &mapping) : 0;
-	if (error) {
-		take_out(function, mapping.iova);
-		return error;
-	}
-	*dma = (struct rvt_dma){.addr = addr, .iova = mapping.iova + offset, .size = size};
-	return 0;
+	mapping = rvt_alloc_zeroed(sizeof(*mapping));
+	if (!mapping)
+		return ENOMEM;
+	mapping->addr = RTE_PTR_SUB(addr, offset);
+	mapping->size = RTE_ALIGN_CEIL(offset + RTE_MIN(size, END_IOVA), page);
+	mapping->writable = writable;
+	error = add_mapping(rvt_pci_function_of(pci), mapping);
+	if (error)
+		free_mapping(mapping);
+	else
+		*dma = (struct rvt_dma){.addr = addr, .iova = mapping->iova + offset, .size = size};
+	return error;
 }
 
 void rvt_dma_unmap(struct rvt_pci *pci, struct rvt_dma *dma)
 {
 	struct rvt_pci_function *function = rvt_pci_function_of(pci);
-	struct rvt_dma_mapping mapping;
+	struct rvt_dma_mapping *mapping;
 
 	if (!dma->size)
 		return;
 	mapping = take_out(function, dma->iova);
-	function->backend->unmap(function, &mapping);
+	function->backend->unmap(function, mapping);
+	free_mapping(mapping);
 	*dma = (struct rvt_dma){0};
 }
 

@@ -53,25 +53,35 @@ void rvt_frame_template_init(struct rvt_frame_template *template, const struct r
 	template->ip_sum = rvt_checksum_fold(rvt_ipv4_sum(ip));
 }
 
-uint32_t rvt_frame_fill(uint8_t *ip, uint8_t *payload, const struct rvt_tx_packet *packet,
-			bool ipv6)
+static __rte_noinline bool try_extend_copy(uint32_t *state, const uint8_t *data, size_t length,
+					   uint8_t *copy)
+{
+	RVT_GUARD(copy, data, length,
+		  *state = rvt_icrc_chosen.extend_copy(*state, data, length, copy));
+	return true;
+}
+
+int64_t rvt_frame_fill(uint8_t *ip, uint8_t *payload, const struct rvt_tx_packet *packet, bool ipv6)
 {
 	uint32_t length = packet->payload_length, words = RTE_ALIGN_FLOOR(length, 4);
 	uint32_t padded = RTE_ALIGN_CEIL(length, 4);
 
 	RVT_WIRE(32, payload + length) = 0;
 	if (packet->piece_count > 1 || length < RVT_ICRC_BULK) {
-		rvt_packet_copy_payload(packet, payload);
+		if (!rvt_packet_copy_payload(packet, payload))
+			return -1;
 		return rvt_icrc(ip, payload + padded - ip, ipv6);
 	}
 
 	const uint8_t *data = packet->piece[0].addr;
 	uint32_t state = rvt_icrc_chosen.begin(ip, payload - ip, rvt_icrc_ones[ipv6]);
 
-	state = rvt_icrc_chosen.extend_copy(state, data, words, payload);
+	if (!try_extend_copy(&state, data, words, payload))
+		return -1;
 	if (likely(words == length))
 		return ~state;
-	memcpy(payload + words, data + words, length - words);
+	if (!rvt_try_copy(payload + words, data + words, length - words))
+		return -1;
 	return ~rvt_icrc_extend_bytes(state, payload + words, padded - words);
 }
 
@@ -97,7 +107,8 @@ uint32_t rvt_frame_build_run(uint8_t *const frame[], const struct rvt_frame_temp
 		if (unlikely(bth > 48))
 			memcpy(to + 48, link + 48, sizeof(link) - 48);
 		memcpy(to + bth, run->header[i], sizeof(run->header[i]));
-		rvt_frame_write_payload(to + payload, run->payload[i], length);
+		if (!rvt_frame_write_payload(to + payload, run->payload[i], length))
+			return 0;
 	}
 	for (uint32_t i = 0; i < (alike ? 1 : count); i++)
 		frame_length =

@@ -41,9 +41,9 @@ struct rvt_frame_source {
 void rvt_frame_template_init(struct rvt_frame_template *template, const struct rvt_path *path,
 			     const struct rvt_frame_source *source);
 
-/** The rest of rvt_frame_build(): places the payload and padding, and returns the ICRC. */
-uint32_t rvt_frame_fill(uint8_t *ip, uint8_t *payload, const struct rvt_tx_packet *packet,
-			bool ipv6);
+/** The rest of rvt_frame_build(): places the payload and padding, and returns the ICRC or -1. */
+int64_t rvt_frame_fill(uint8_t *ip, uint8_t *payload, const struct rvt_tx_packet *packet,
+		       bool ipv6);
 
 /** Writes the link headers for @p length bytes of transport headers and padded payload. */
 static __rte_always_inline void rvt_frame_write_link(uint8_t *restrict frame,
@@ -68,11 +68,11 @@ static __rte_always_inline void rvt_frame_write_link(uint8_t *restrict frame,
 		htobe16(udp_length);
 }
 
-static __rte_always_inline void rvt_frame_write_payload(uint8_t *to, const void *from,
+static __rte_always_inline bool rvt_frame_write_payload(uint8_t *to, const void *from,
 							uint32_t length)
 {
 	RVT_WIRE(32, to + length) = 0;
-	rvt_copy(to, from, length);
+	return rvt_try_copy(to, from, length);
 }
 
 /** Ends a frame whose padded payload ends at @p end, and returns its length. */
@@ -83,7 +83,7 @@ static __rte_always_inline uint32_t rvt_frame_write_icrc(const uint8_t *frame, u
 	return RTE_MAX(end - frame + RVT_ICRC_SIZE, RVT_ETHER_MIN_FRAME);
 }
 
-/** Writes the whole frame for at most RVT_FRAME_RUN_LENGTH bytes, and returns its length. */
+/** As rvt_frame_build(), for at most RVT_FRAME_RUN_LENGTH bytes. */
 static __rte_always_inline uint32_t rvt_frame_build_short(
 	uint8_t *restrict frame, const struct rvt_frame_template *template, const uint8_t *header,
 	uint32_t header_length, const void *payload, uint32_t payload_length)
@@ -93,12 +93,13 @@ static __rte_always_inline uint32_t rvt_frame_build_short(
 
 	rvt_frame_write_link(frame, template, end - bth);
 	rvt_copy_header(bth, header, header_length);
-	rvt_frame_write_payload(bth + header_length, payload, payload_length);
+	if (!rvt_frame_write_payload(bth + header_length, payload, payload_length))
+		return 0;
 	return rvt_frame_write_icrc(
 		frame, end, ~rvt_icrc_chosen.begin(ip, end - ip, rvt_icrc_ones[template->ipv6]));
 }
 
-/** Writes the whole frame for a packet, and returns its length. */
+/** Writes the whole frame for a packet, and returns its length; or 0 if the payload faults. */
 static __rte_always_inline uint32_t rvt_frame_build(uint8_t *restrict frame,
 						    const struct rvt_frame_template *template,
 						    const struct rvt_tx_packet *packet)
@@ -106,6 +107,7 @@ static __rte_always_inline uint32_t rvt_frame_build(uint8_t *restrict frame,
 	uint8_t *ip = frame + template->ip_offset, *bth = frame + template->length;
 	uint8_t *payload = bth + packet->header_length;
 	uint8_t *end = payload + RTE_ALIGN_CEIL(packet->payload_length, 4);
+	int64_t icrc;
 
 	if (packet->piece_count <= 1 && packet->payload_length <= 32)
 		return rvt_frame_build_short(frame, template, packet->header, packet->header_length,
@@ -113,14 +115,14 @@ static __rte_always_inline uint32_t rvt_frame_build(uint8_t *restrict frame,
 					     packet->payload_length);
 	rvt_frame_write_link(frame, template, end - bth);
 	rvt_copy_header(bth, packet->header, packet->header_length);
-	return rvt_frame_write_icrc(frame, end,
-				    rvt_frame_fill(ip, payload, packet, template->ipv6));
+	icrc = rvt_frame_fill(ip, payload, packet, template->ipv6);
+	return likely(icrc >= 0) ? rvt_frame_write_icrc(frame, end, icrc) : 0;
 }
 
 /** The longest transport headers and payload that rvt_frame_build_run() takes. */
 #define RVT_FRAME_RUN_LENGTH (RVT_ICRC_SHORT - RVT_IPV6_SIZE - RVT_UDP_SIZE)
 
-/** Writes the frames for the first @p count packets of a run, and returns the length of each. */
+/** The same for the first @p count packets of a run, which are all of one length. */
 uint32_t rvt_frame_build_run(uint8_t *const frame[], const struct rvt_frame_template *template,
 			     const struct rvt_tx_run *run, uint32_t count);
 

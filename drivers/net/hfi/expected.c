@@ -151,12 +151,21 @@ static bool find_run(const struct rvt_qp *qp, const struct ibv_sge *sge, unsigne
 {
 	struct rvt_grant spare;
 	const struct rvt_grant *grant = rvt_find_grant(qp, sge, access, &spare);
-	const struct rvt_dma *dma = grant && grant != &spare ? grant->mr->priv : NULL;
+	bool plain = grant && !grant->mr->fast && grant->mr->key == sge->lkey;
+	const struct rvt_dma *dma = plain ? grant->mr->priv : NULL;
 
 	if (!dma)
 		return false;
 	*run = (struct run){dma->iova + (sge->addr - grant->iova), sge->length, grant->mr};
 	return (run->iova | run->length) % TID_PAGE == 0;
+}
+
+static bool is_intact(const struct run *run)
+{
+	const struct rvt_dma *dma = run->region->priv;
+
+	return rvt_watch_is_intact(run->region->watch,
+				   RTE_PTR_ADD(dma->addr, run->iova - dma->iova), run->length);
 }
 
 bool rvt_hfi_can_map(const struct rvt_qp *qp, const struct ibv_sge *sge, uint32_t count,
@@ -165,7 +174,7 @@ bool rvt_hfi_can_map(const struct rvt_qp *qp, const struct ibv_sge *sge, uint32_
 	struct run run;
 
 	for (uint32_t i = 0; i < count; i++)
-		if (sge[i].length && !find_run(qp, &sge[i], access, &run))
+		if (sge[i].length && !(find_run(qp, &sge[i], access, &run) && is_intact(&run)))
 			return false;
 	return true;
 }

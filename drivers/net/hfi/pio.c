@@ -102,7 +102,8 @@ bool rvt_hfi_pio_send(struct hfi *hfi, unsigned int lane, const struct hfi_frame
 
 	/* The chip takes only aligned words and whole blocks, so the pieces are joined first. */
 	memcpy(words, frame->headers, sizeof(frame->headers));
-	rvt_packet_copy_payload(packet, (uint8_t *)words + frame->header_length);
+	if (!rvt_packet_copy_payload(packet, (uint8_t *)words + frame->header_length))
+		return false;
 	memset((uint8_t *)words + filled, 0, blocks * PIO_BLOCK - filled);
 	for (uint32_t block = 0; block < blocks; block++) {
 		uint32_t to = PIO_WINDOW(lane) + pio->offset + (block ? 0 : PIO_START_OF_PACKET);

@@ -77,9 +77,10 @@ struct tid_segment {
 	uint32_t length;
 	int32_t first, end; /* sequence numbers; a RESYNC can take first below 0 */
 	uint32_t pair, pairs;
-	bool requested;	       /* of a read: in this generation */
-	bool bounced, is_last; /* of a write */
-	struct ibv_sge target; /* of a write, with the rkey */
+	bool requested;			/* of a read: in this generation */
+	bool bounced, is_last;		/* of a write */
+	struct ibv_sge target;		/* of a write, with the rkey */
+	const struct rvt_send_wqe *wqe; /* of a read */
 };
 
 /** A flow and its share of the receive array. Both rings' cursors run free. */

@@ -35,8 +35,10 @@ static struct tid_segment *open_segment(struct tid_qp *tid, const struct rvt_sen
 	}
 	segment = rvt_hfi_open_segment(flow, wqe->sge, offset,
 				       RTE_MIN(tid->peer.segment_size, wqe->length - offset));
-	if (segment)
+	if (segment) {
 		segment->psn = psn;
+		segment->wqe = wqe;
+	}
 	return segment;
 }
 
@@ -100,6 +102,13 @@ void rvt_hfi_receive_read_data(struct tid_qp *tid, const struct tid_arrival *in)
 		const struct tid_segment *segment = tid_segment_at(flow, 0);
 		uint32_t end_psn = segment->psn + (segment->end - segment->first);
 
+		/* Pages that the program took away meanwhile may have missed their data. */
+		if (!rvt_hfi_can_map(tid->qp, segment->wqe->sge, segment->wqe->num_sge,
+				     IBV_ACCESS_LOCAL_WRITE)) {
+			rvt_advance(tid->qp, segment->psn);
+			rvt_fail_request(tid->qp, IBV_WC_LOC_PROT_ERR);
+			return;
+		}
 		rvt_hfi_close_oldest(flow);
 		tid->reader.fresh_starts = 0;
 		rvt_advance(tid->qp, end_psn);
@@ -152,8 +161,12 @@ bool rvt_hfi_answer_read(struct tid_qp *tid, uint32_t index)
 		rvt_abandon_read(qp, response);
 		return true;
 	}
-	if (!rvt_hfi_send_data(tid, &tid->read[index % TID_RESPONSES], nth, &header, &packet))
-		return false;
+	if (!rvt_hfi_send_data(tid, &tid->read[index % TID_RESPONSES], nth, &header, &packet)) {
+		if (rvt_packet_is_readable(&packet))
+			return false;
+		rvt_abandon_read(qp, response);
+		return true;
+	}
 	if (rvt_before(response->next_psn, qp->responder.sent_psn))
 		rvt_count_retransmit(qp, response->next_psn);
 	response->next_psn++;

@@ -179,6 +179,15 @@ static struct tid_header ack_at(const struct tid_qp *tid, int32_t sequence)
 	};
 }
 
+/* Pages that the program took away meanwhile may have missed their data. */
+static bool has_landed(struct tid_qp *tid, const struct tid_segment *segment)
+{
+	if (!segment->bounced)
+		return rvt_hfi_can_map(tid->qp, &segment->target, 1, IBV_ACCESS_REMOTE_WRITE);
+	return rvt_scatter(tid->qp, &segment->target, 0, rvt_hfi_bounce_buffer(tid->sink.user.flow),
+			   segment->length, IBV_ACCESS_REMOTE_WRITE);
+}
+
 /* All packets before @p reached are in place. Returns whether that ends any segment. */
 static bool take_progress(struct tid_qp *tid, int32_t reached)
 {
@@ -194,9 +203,7 @@ static bool take_progress(struct tid_qp *tid, int32_t reached)
 	while (flow->count && tid_segment_at(flow, 0)->end <= reached) {
 		const struct tid_segment *segment = tid_segment_at(flow, 0);
 
-		if (segment->bounced &&
-		    !rvt_scatter(tid->qp, &segment->target, 0, rvt_hfi_bounce_buffer(flow),
-				 segment->length, IBV_ACCESS_REMOTE_WRITE)) {
+		if (!has_landed(tid, segment)) {
 			rvt_hfi_refuse_writes(tid);
 			return false;
 		}

@@ -199,8 +199,12 @@ static bool send_packet(struct tid_qp *tid, uint32_t psn)
 	struct rvt_tx_packet packet;
 
 	packet.token = qp->requester.acked;
-	if (rvt_gather_request(qp, writer->wqe, offset, length, &packet))
-		return rvt_hfi_send_data(tid, offer, nth, &header, &packet);
+	if (rvt_gather_request(qp, writer->wqe, offset, length, &packet)) {
+		if (rvt_hfi_send_data(tid, offer, nth, &header, &packet))
+			return true;
+		if (rvt_packet_is_readable(&packet))
+			return false;
+	}
 	rvt_fail_request(qp, IBV_WC_LOC_PROT_ERR);
 	return false;
 }

@@ -220,6 +220,7 @@ enum rvt_send_result rvt_roce_send(struct rvt_engine *engine, const struct rvt_t
 {
 	const struct roce_link *link = (const struct roce_link *)packet->path->link;
 	struct roce_lane *lane = engine->priv;
+	uint32_t length;
 
 	/* A connected QP has nothing for other hosts, so it can wait itself. */
 	if (unlikely(link->generation != rvt_load(&lane->roce->host.generation)))
@@ -228,7 +229,10 @@ enum rvt_send_result rvt_roce_send(struct rvt_engine *engine, const struct rvt_t
 			packet->qp && rvt_qp_is_datagram(packet->qp) ? &lane->datagrams : NULL);
 	if (!has_room(engine, lane))
 		return RVT_SEND_BUSY;
-	add_to_burst(lane, 1, rvt_frame_build(next_frame(lane, 0), &link->template, packet));
+	length = rvt_frame_build(next_frame(lane, 0), &link->template, packet);
+	if (unlikely(!length))
+		return RVT_SEND_BUSY;
+	add_to_burst(lane, 1, length);
 	return RVT_SEND_DONE;
 }
 
@@ -246,14 +250,17 @@ enum rvt_send_result rvt_roce_forward(struct rvt_engine *engine, const struct rv
 static __rte_noinline unsigned int add_run(struct roce_lane *lane, const struct roce_link *link,
 					   const struct rvt_tx_run *run)
 {
-	uint32_t count = RTE_MIN(run->count, lane->spare_count);
+	uint32_t count = RTE_MIN(run->count, lane->spare_count), length;
 	uint8_t *frame[RVT_ETHDEV_BURST];
 
 	count = RTE_MIN(count, RVT_ETHDEV_BURST - lane->outgoing_count);
 	frame[0] = next_frame(lane, 0);
 	for (uint32_t i = 1; i < count; i++)
 		frame[i] = next_frame(lane, i);
-	add_to_burst(lane, count, rvt_frame_build_run(frame, &link->template, run, count));
+	length = rvt_frame_build_run(frame, &link->template, run, count);
+	if (unlikely(!length))
+		return 0;
+	add_to_burst(lane, count, length);
 	return count;
 }
 
@@ -261,15 +268,17 @@ unsigned int rvt_roce_send_run(struct rvt_engine *engine, const struct rvt_tx_ru
 {
 	const struct roce_link *link = (const struct roce_link *)run->path->link;
 	struct roce_lane *lane = engine->priv;
+	uint32_t length;
 
 	if (unlikely(link->generation != rvt_load(&lane->roce->host.generation)) ||
 	    !has_room(engine, lane))
 		return 0;
 	if (run->count > 1)
 		return add_run(lane, link, run);
-	add_to_burst(lane, 1,
-		     rvt_frame_build_short(next_frame(lane, 0), &link->template, run->header[0],
-					   run->header_length, run->payload[0],
-					   run->payload_length));
+	length = rvt_frame_build_short(next_frame(lane, 0), &link->template, run->header[0],
+				       run->header_length, run->payload[0], run->payload_length);
+	if (unlikely(!length))
+		return 0;
+	add_to_burst(lane, 1, length);
 	return 1;
 }

@@ -78,13 +78,22 @@ static void copy(enum shm_way way __rte_unused, uint8_t *to, const uint8_t *from
 	rvt_copy(to, from, length);
 }
 
-void rvt_shm_bulk_copy(struct shm_bulk *bulk, uint8_t *to, const uint8_t *from, uint32_t length)
+static __rte_noinline bool try_copy(enum shm_way way, uint8_t *to, const uint8_t *from,
+				    size_t length)
+{
+	RVT_GUARD(to, from, length, copy(way, to, from, length));
+	return true;
+}
+
+bool rvt_shm_bulk_copy(struct shm_bulk *bulk, uint8_t *to, const uint8_t *from, uint32_t length)
 {
 	enum shm_way way = rvt_shm_bulk_choose(bulk);
 	uint64_t start = shm_bulk_times_next(bulk) ? rvt_clock() : 0;
 
-	copy(way, to, from, length);
+	if (!try_copy(way, to, from, length))
+		return false;
 	if (start)
 		rvt_shm_bulk_note_copy(bulk, way, length, rvt_clock() - start);
 	bulk->packets++;
+	return true;
 }

@@ -37,7 +37,7 @@ void rvt_shm_bulk_note_fetch(struct shm_bulk *bulk, uint64_t ns);
 void rvt_shm_bulk_note_copy(struct shm_bulk *bulk, enum shm_way way, uint32_t length, uint64_t ns);
 enum shm_way rvt_shm_bulk_choose(const struct shm_bulk *bulk);
 
-/** For SHM_BULK_LENGTH bytes or more, to the start of a line. */
-void rvt_shm_bulk_copy(struct shm_bulk *bulk, uint8_t *to, const uint8_t *from, uint32_t length);
+/** For SHM_BULK_LENGTH bytes or more, to the start of a line. False if @p from faults. */
+bool rvt_shm_bulk_copy(struct shm_bulk *bulk, uint8_t *to, const uint8_t *from, uint32_t length);
 
 #endif

@@ -85,19 +85,16 @@ static void time_fetch(struct shm_channel *channel)
 		rvt_shm_bulk_note_fetch(&channel->bulk, rvt_clock() - start);
 }
 
-static void copy_payload(struct shm_channel *channel, const struct rvt_tx_packet *packet,
+static bool copy_payload(struct shm_channel *channel, const struct rvt_tx_packet *packet,
 			 uint8_t *to)
 {
-	if (packet->piece_count != 1) {
-		rvt_packet_copy_payload(packet, to);
-	} else if (packet->payload_length < SHM_BULK_LENGTH) {
-		rvt_copy(to, packet->piece[0].addr, packet->payload_length);
-	} else {
-		if (shm_bulk_times_next(&channel->bulk))
-			time_fetch(channel);
-		rvt_shm_bulk_copy(&channel->bulk, to, packet->piece[0].addr,
-				  packet->payload_length);
-	}
+	if (packet->piece_count != 1)
+		return rvt_packet_copy_payload(packet, to);
+	if (packet->payload_length < SHM_BULK_LENGTH)
+		return rvt_try_copy(to, packet->piece[0].addr, packet->payload_length);
+	if (shm_bulk_times_next(&channel->bulk))
+		time_fetch(channel);
+	return rvt_shm_bulk_copy(&channel->bulk, to, packet->piece[0].addr, packet->payload_length);
 }
 
 static void announce(struct shm_channel *channel, const struct shm_address *address)
@@ -116,7 +113,7 @@ bool rvt_shm_put(struct shm_channel *channel, const struct shm_address *address,
 	uint32_t length = packet->header_length + RTE_ALIGN_CEIL(packet->payload_length, 4);
 	enum shm_slot_kind kind = length <= SHM_INLINE ? SHM_SLOT_INLINE : SHM_SLOT_SPLIT;
 	struct shm_slot *slot;
-	uint16_t line = 0;
+	uint16_t line = 0, next_line = channel->produced.line;
 
 	shm_release_held(channel);
 	if (kind == SHM_SLOT_INLINE ? !make_room(channel, channel->produced.line)
@@ -127,9 +124,13 @@ bool rvt_shm_put(struct shm_channel *channel, const struct shm_address *address,
 		announce(channel, address);
 	shm_begin_burst(channel);
 	slot = shm_next_slot(channel, 0);
-	copy_payload(channel, packet,
-		     kind == SHM_SLOT_INLINE ? slot->bytes + packet->header_length
-					     : channel->tx->data[line % SHM_DATA_LINES]);
+	if (unlikely(!copy_payload(channel, packet,
+				   kind == SHM_SLOT_INLINE
+					   ? slot->bytes + packet->header_length
+					   : channel->tx->data[line % SHM_DATA_LINES]))) {
+		channel->produced.line = next_line;
+		return false;
+	}
 	/* The peer is spinning on the slot, so it is written late and all at once. */
 	rvt_copy_header(slot->bytes, packet->header, packet->header_length);
 	shm_publish(channel, slot, shm_control(kind, length, packet->span, line));

@@ -12,7 +12,7 @@
 /** Whether a packet of @p length, and an address before it, can be put now. */
 bool rvt_shm_has_room(struct shm_channel *channel, uint32_t length);
 
-/** Adds a packet to the burst. False if there is no room. */
+/** Adds a packet to the burst. False if there is no room, or if its payload faults. */
 bool rvt_shm_put(struct shm_channel *channel, const struct shm_address *address,
 		 const struct rvt_tx_packet *packet);
 
@@ -101,8 +101,9 @@ static inline bool shm_put_small(struct shm_channel *channel, const struct rvt_t
 	if (payload > 32 || length > SHM_INLINE || unlikely(packet->piece_count > 1) ||
 	    unlikely(!shm_has_slots(channel)))
 		return false;
-	if (payload)
-		rvt_copy(slot->bytes + packet->header_length, packet->piece[0].addr, payload);
+	if (payload &&
+	    !rvt_try_copy(slot->bytes + packet->header_length, packet->piece[0].addr, payload))
+		return false;
 	rvt_copy_header(slot->bytes, packet->header, packet->header_length);
 	shm_commit_small(channel, slot, shm_control(SHM_SLOT_INLINE, length, packet->span, 0));
 	return true;
@@ -121,7 +122,8 @@ static inline unsigned int shm_put_run(struct shm_channel *channel, const struct
 	if (run->count == 1 && !channel->held && likely(shm_has_slots(channel))) {
 		struct shm_slot *slot = shm_next_slot(channel, 0);
 
-		rvt_copy(slot->bytes + headers, run->payload[0], payload);
+		if (!rvt_try_copy(slot->bytes + headers, run->payload[0], payload))
+			return 0;
 		rvt_copy_header(slot->bytes, run->header[0], headers);
 		shm_publish(channel, slot, control);
 		shm_begin_burst(channel);
@@ -131,7 +133,8 @@ static inline unsigned int shm_put_run(struct shm_channel *channel, const struct
 		struct shm_slot *slot = shm_small_slot(channel);
 
 		memcpy(slot->bytes, run->header[i], sizeof(run->header[i]));
-		rvt_copy(slot->bytes + headers, run->payload[i], payload);
+		if (!rvt_try_copy(slot->bytes + headers, run->payload[i], payload))
+			break;
 		shm_commit_small(channel, slot, control);
 	}
 	return i;

@@ -17,8 +17,7 @@ bool rvt_shm_read_mad(const struct rvt_tx_packet *packet, struct shm_mad_packet 
 	if (packet->header_length != SHM_MAD_HEADER || packet->payload_length != RVT_MAD_SIZE)
 		return false;
 	memcpy(copy->header, packet->header, SHM_MAD_HEADER);
-	rvt_packet_copy_payload(packet, &copy->mad);
-	return true;
+	return rvt_packet_copy_payload(packet, &copy->mad);
 }
 
 void rvt_shm_describe_mad(const struct shm_mad_packet *copy, struct rvt_tx_packet *packet)

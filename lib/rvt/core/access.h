@@ -11,7 +11,10 @@
 #define RVT_ACCESS_RECEIVE (IBV_ACCESS_LOCAL_WRITE | RVT_IN_RECV_PD)
 #define RVT_IN_RECV_PD (1u << 31)
 
-/** For windows and fast regions: copies out the grant if the key is valid for this QP. */
+/**
+ * For windows, fast regions and regions that have lost pages: copies out the grant if the key is
+ * valid for this QP.
+ */
 bool rvt_copy_grant(const struct rvt_qp *qp, uint32_t key, unsigned int access,
 		    struct rvt_grant *copy);
 
@@ -51,36 +54,42 @@ static inline const struct rvt_grant *rvt_find_grant(const struct rvt_qp *qp,
 	return likely(rvt_grant_allows(grant, sge, pd, access)) ? grant : NULL;
 }
 
+static inline const struct rvt_fast_page *rvt_fast_page_at(const struct rvt_grant *grant,
+							   uint64_t addr)
+{
+	return &grant->mr->page[addr / RVT_FAST_REG_PAGE - grant->iova / RVT_FAST_REG_PAGE];
+}
+
 /** The longest contiguous start of a range that the grant covers. */
 static inline struct rvt_piece rvt_grant_piece(const struct rvt_grant *grant, uint64_t addr,
 					       uint32_t length)
 {
-	uint64_t offset = addr - grant->iova;
-	uint32_t in_page;
+	uint32_t in_page = addr % RVT_FAST_REG_PAGE;
 
 	if (likely(grant->base))
-		return (struct rvt_piece){grant->base + offset, length, grant->mr};
-	offset += grant->mr->iova % RVT_FAST_REG_PAGE;
-	in_page = offset % RVT_FAST_REG_PAGE;
-	return (struct rvt_piece){(char *)grant->mr->page[offset / RVT_FAST_REG_PAGE] + in_page,
+		return (struct rvt_piece){grant->base + (addr - grant->iova), length, grant->mr};
+	return (struct rvt_piece){rvt_fast_page_at(grant, addr)->addr + in_page,
 				  RTE_MIN(length, RVT_FAST_REG_PAGE - in_page), NULL};
 }
 
-/** Copies with the last byte last, since programs spin on it; an aligned last word goes whole. */
-static __rte_always_inline void rvt_place(uint8_t *to, const uint8_t *from, uint32_t length)
-{
-	uint64_t word;
+/** Whether the piece at @p addr still has its pages. Only a copied grant can have lost any. */
+bool rvt_piece_is_intact(const struct rvt_grant *grant, uint64_t addr, struct rvt_piece piece);
 
-	if (likely(length >= sizeof(word) && (uintptr_t)(to + length) % sizeof(word) == 0)) {
-		length -= sizeof(word);
-		if (length)
-			rvt_copy(to, from, length);
-		memcpy(&word, from + length, sizeof(word));
-		__atomic_store_n((uint64_t *)(to + length), word, __ATOMIC_RELEASE);
-	} else {
-		rvt_copy(to, from, --length);
-		__atomic_store_n(to + length, from[length], __ATOMIC_RELEASE);
+/**
+ * Copies with the last byte last, since programs spin on it; an aligned last word goes whole.
+ * Returns false if the memory faults.
+ */
+static __rte_always_inline bool rvt_place(uint8_t *to, const uint8_t *from, uint32_t length)
+{
+	const uint32_t word = sizeof(uint64_t);
+
+	if (likely(length >= word && (uintptr_t)(to + length) % word == 0)) {
+		length -= word;
+		return (!length || rvt_try_copy(to, from, length)) &&
+		       rvt_try_move(to + length, from + length, word, true);
 	}
+	length--;
+	return rvt_try_copy(to, from, length) && rvt_try_move(to + length, from + length, 1, true);
 }
 
 /*
@@ -103,12 +112,15 @@ static __rte_always_inline bool rvt_walk_sges(const struct rvt_qp *qp, const str
 			return false;
 		piece = rvt_grant_piece(grant, sge->addr + offset,
 					RTE_MIN(length, sge->length - offset));
-		if (packet) {
+		if (unlikely(grant == &spare) &&
+		    !rvt_piece_is_intact(grant, sge->addr + offset, piece))
+			return false;
+		if (packet)
 			packet->piece[packet->piece_count++] = piece;
-		} else {
-			rvt_place(piece.addr, data, piece.length);
+		else if (likely(rvt_place(piece.addr, data, piece.length)))
 			data += piece.length;
-		}
+		else
+			return false;
 		offset += piece.length;
 		length -= piece.length;
 	}

@@ -11,6 +11,7 @@
 #include "util/signal_list.h"
 #include "util/slab.h"
 #include "util/timer.h"
+#include "util/watch.h"
 
 struct rvt_background;
 struct rvt_inbox;
@@ -27,6 +28,7 @@ struct rvt_engine {
 	bool unshared; /* one thread was promised, and it is the one that runs the engine */
 	struct rvt_engine_stats *stats;
 	struct rvt_inbox *inbox;
+	struct rvt_watch_user watch_user;
 	struct rvt_background *background; /* progress=auto */
 	struct rvt_task *task;		   /* progress=lcore */
 

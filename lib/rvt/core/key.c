@@ -74,10 +74,18 @@ bool rvt_copy_grant(const struct rvt_qp *qp, uint32_t key, unsigned int access,
 	rvt_lock(&entry->lock);
 	/* A window has no local key, and one of type 2 serves only the QP that bound it. */
 	usable = entry->valid && entry->key == key &&
-		 (entry->kind == RVT_KEY_FAST || access & RVT_ACCESS_REMOTE) &&
+		 (entry->kind < RVT_KEY_WINDOW_1 || access & RVT_ACCESS_REMOTE) &&
 		 (entry->kind != RVT_KEY_WINDOW_2 || entry->link == qp->qpn);
 	if (usable)
 		*copy = entry->grant;
 	rvt_unlock(&entry->lock);
 	return usable;
+}
+
+bool rvt_piece_is_intact(const struct rvt_grant *grant, uint64_t addr, struct rvt_piece piece)
+{
+	const struct rvt_mr *mr = grant->mr;
+
+	return rvt_watch_is_intact(mr->fast ? rvt_fast_page_at(grant, addr)->watch : mr->watch,
+				   piece.addr, piece.length);
 }

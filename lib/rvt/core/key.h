@@ -31,7 +31,7 @@ struct rvt_key {
 	/*
 	 * The key of a plain region, else 0. Such a grant changes only under all tokens, so an
 	 * engine reads it with no lock. Engines bind and invalidate the other kinds, under the
-	 * lock.
+	 * lock. It also becomes 0 when the region loses a page, so that each use asks its watch.
 	 */
 	_Atomic uint32_t fixed;
 	uint32_t key;

@@ -4,9 +4,15 @@
 #define RVT_CORE_MR_H
 
 #include "core/device.h"
+#include "util/watch.h"
 
 #define RVT_ACCESS_REMOTE \
 	(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
+
+struct rvt_fast_page {
+	char *addr;
+	struct rvt_watch *watch;
+};
 
 struct rvt_mr {
 	struct ibv_mr ibv;
@@ -15,12 +21,13 @@ struct rvt_mr {
 	unsigned int access;
 	uint64_t iova;
 	atomic_uint windows; /* bound to it */
+	struct rvt_watch *watch;
 	void *priv;
 
 	/* A fast region. The pages change under all tokens, while the key is invalid. */
+	bool fast, writable;
 	uint32_t max_pages;
-	bool writable;
-	void **page;
+	struct rvt_fast_page *page; /* those in use, and one more that is empty */
 };
 
 struct rvt_send_wqe;

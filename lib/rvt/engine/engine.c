@@ -4,6 +4,7 @@
 #include "core/driver.h"
 #include "core/inbox.h"
 #include "transport/transport.h"
+#include "util/unmap.h"
 
 #define PACKETS_PER_POLL 64
 #define QPS_PER_POLL 64
@@ -22,12 +23,16 @@ int rvt_engine_init(struct rvt_engine *engine, struct rvt_device *device, unsign
 	engine->stats = &device->stats->engine[index];
 	engine->loss_state = settings->seed * RVT_MAX_ENGINES + index;
 	TAILQ_INIT(&engine->ready);
+	rvt_protect_regions();
+	engine->watch_user = (struct rvt_watch_user){.busy = &engine->token, .pass = &engine->now};
+	rvt_watch_user_add(&engine->watch_user);
 	err = rvt_timer_heap_init(&engine->timers, RVT_MAX_QP * TIMERS_PER_QP);
 	return err ? err : rvt_inbox_create(engine);
 }
 
 void rvt_engine_destroy(struct rvt_engine *engine)
 {
+	rvt_watch_user_remove(&engine->watch_user);
 	rvt_slab_destroy(&engine->selective_states);
 	rvt_slab_destroy(&engine->early_packets);
 	rvt_inbox_destroy(engine);

@@ -4,6 +4,7 @@
 #define RVT_ENGINE_PROGRESS_H
 
 #include "engine/engine.h"
+#include "util/fault.h"
 
 /** Starts the lcores or background threads that the device's progress mode needs. */
 int rvt_progress_start(struct rvt_device *device);
@@ -18,6 +19,7 @@ void rvt_ring_doorbell(struct rvt_qp *qp);
 /** Never waits, and gives way to control calls. */
 static inline bool rvt_engine_try(struct rvt_engine *engine)
 {
+	rvt_expect_faults();
 	return engine->unshared ||
 	       (!rvt_load(&engine->waiters) && !atomic_exchange(&engine->token, true));
 }

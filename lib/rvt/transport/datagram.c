@@ -39,8 +39,11 @@ static bool send_datagram(struct rvt_qp *qp, struct rvt_send_wqe *wqe)
 	cursor = rvt_put32(rvt_put32(cursor, qkey), qp->qpn);
 	if (has_imm)
 		memcpy(cursor, &wqe->imm_data, sizeof(wqe->imm_data));
-	if (!rvt_transmit(qp, &packet))
+	if (unlikely(!rvt_transmit(qp, &packet))) {
+		if (!rvt_packet_is_readable(&packet))
+			rvt_fail_request(qp, IBV_WC_LOC_PROT_ERR);
 		return false;
+	}
 	wqe->psn = requester->sent_psn++;
 	wqe->ssn = ++requester->ssn;
 	requester->acked = requester->next = ++requester->sent;

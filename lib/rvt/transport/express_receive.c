@@ -89,7 +89,8 @@ static __rte_always_inline uint32_t take_sends(struct rvt_qp *restrict qp, struc
 		rvt_describe_receive(qp, wc, IBV_WC_RECV, next->length);
 		wc->wr_id = wqe->wr_id;
 		wc->qp_num = qp->qpn;
-		rvt_place(to, header[i] + RVT_BTH_SIZE, next->length);
+		if (unlikely(!rvt_place(to, header[i] + RVT_BTH_SIZE, next->length)))
+			break;
 		RVT_TRACE(recv_complete, qp, wc);
 	}
 	if (likely(i)) {
@@ -117,9 +118,9 @@ static __rte_always_inline uint32_t take_writes(struct rvt_qp *restrict qp, stru
 		target.lkey = rvt_take32(&cursor);
 		target.length = rvt_take32(&cursor);
 		to = rvt_find_plain(qp->device, &target, qp->pd, IBV_ACCESS_REMOTE_WRITE);
-		if (unlikely(!to || target.length != next->length))
+		if (unlikely(!to || target.length != next->length ||
+			     !rvt_place(to, cursor, next->length)))
 			break;
-		rvt_place(to, cursor, next->length);
 	}
 	return i;
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #define NO_EVENT (-1)
+#define GONE ", or whose memory was freed, unmapped or protected"
 
 static const struct {
 	uint8_t syndrome;
@@ -19,16 +20,17 @@ static const struct {
 	[RVT_MISALIGNED] = {INVALID, "aimed an atomic at an address that is not 8-byte aligned"},
 	[RVT_TOO_MANY_FETCHES] = {INVALID, "had more reads and atomics under way than "
 					   "max_dest_rd_atomic allows"},
-	[RVT_BAD_RKEY] = {RVT_NAK_ACCESS, IBV_WC_SUCCESS, IBV_EVENT_QP_ACCESS_ERR,
-			  "used an rkey that is invalid or does not allow that access or range"},
+	[RVT_BAD_RKEY] =
+		{RVT_NAK_ACCESS, IBV_WC_SUCCESS, IBV_EVENT_QP_ACCESS_ERR,
+		 "used an rkey that is invalid or does not allow that access or range" GONE},
 	[RVT_BAD_RKEY_WITH_IMM] = {RVT_NAK_ACCESS, IBV_WC_LOC_ACCESS_ERR, NO_EVENT,
-				   "wrote with an rkey that is invalid or does not allow it"},
+				   "wrote with an rkey that is invalid or does not allow it" GONE},
 	[RVT_BAD_INVALIDATE] = {RVT_NAK_ACCESS, IBV_WC_LOC_ACCESS_ERR, NO_EVENT,
 				"tried to invalidate a key that it may not"},
 	[RVT_RECEIVE_TOO_SHORT] = {RVT_NAK_INVALID_REQUEST, IBV_WC_LOC_LEN_ERR, NO_EVENT,
 				   "sent a message longer than the posted receive"},
 	[RVT_RECEIVE_BAD_LKEY] = {RVT_NAK_OPERATION, IBV_WC_LOC_PROT_ERR, NO_EVENT,
-				  "sent to a receive whose lkey is invalid or not writable"},
+				  "sent to a receive whose lkey is invalid or not writable" GONE},
 };
 
 /* Each follows "its request to PEER". */
@@ -36,7 +38,7 @@ static const char *const request_causes[] = {
 	[IBV_WC_LOC_LEN_ERR] = "got a response of the wrong length: do the path MTUs differ?",
 	[IBV_WC_LOC_QP_OP_ERR] = "names a key that cannot be registered or invalidated now",
 	[IBV_WC_LOC_PROT_ERR] =
-		"has an lkey that is invalid or does not allow that access or range",
+		("has an lkey that is invalid or does not allow that access or range" GONE),
 	[IBV_WC_MW_BIND_ERR] = "binds a window with a key, rights or a range that is not allowed",
 	[IBV_WC_BAD_RESP_ERR] = "got a response of the wrong kind",
 	[IBV_WC_REM_INV_REQ_ERR] = ("was refused as invalid: check the peer's receive length, "

@@ -118,7 +118,10 @@ static inline void rvt_count_received(struct rvt_qp *qp, uint32_t packets, uint6
 	rvt_add(&stats->rx_bytes, bytes);
 }
 
-/** Returns false, with the QP scheduled to try again, if there is no room for the packet. */
+/**
+ * Returns false, with the QP scheduled to try again, if there is no room for the packet. So it does
+ * if the payload faults, which rvt_packet_is_readable() then tells.
+ */
 static inline bool rvt_transmit(struct rvt_qp *qp, const struct rvt_tx_packet *packet)
 {
 	struct rvt_engine *engine = qp->engine;

@@ -93,8 +93,11 @@ static __rte_always_inline uint32_t send_packet(struct rvt_qp *qp, const struct 
 					    solicit ? RVT_BTH0_SOLICITED : 0, psn,
 					    ask ? RVT_BTH2_ACK_REQUEST : 0),
 			   wqe, traits, offset);
-	if (unlikely(!rvt_transmit(qp, &packet)))
+	if (unlikely(!rvt_transmit(qp, &packet))) {
+		if (!rvt_packet_is_readable(&packet))
+			fail_in_turn(qp, index, IBV_WC_LOC_PROT_ERR);
 		return 0;
+	}
 	note_sent(qp, psn, psn + span, ask || (reliable && last));
 	return span;
 }

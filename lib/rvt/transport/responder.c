@@ -35,6 +35,7 @@ static enum rvt_verdict find_word(struct rvt_qp *qp, const struct rvt_header *he
 	struct ibv_sge target = {header->addr, sizeof(**word), header->rkey};
 	const struct rvt_grant *grant;
 	struct rvt_grant spare;
+	struct rvt_piece piece;
 
 	if (!(qp->attr.qp_access_flags & access))
 		return RVT_NOT_ENABLED;
@@ -43,7 +44,10 @@ static enum rvt_verdict find_word(struct rvt_qp *qp, const struct rvt_header *he
 	grant = rvt_find_grant(qp, &target, access, &spare);
 	if (!grant)
 		return RVT_BAD_RKEY;
-	*word = rvt_grant_piece(grant, target.addr, target.length).addr;
+	piece = rvt_grant_piece(grant, target.addr, target.length);
+	if (unlikely(grant == &spare) && !rvt_piece_is_intact(grant, target.addr, piece))
+		return RVT_BAD_RKEY;
+	*word = piece.addr;
 	return (uintptr_t)*word % sizeof(**word) ? RVT_MISALIGNED : RVT_ACCEPTED;
 }
 
@@ -56,14 +60,11 @@ static enum rvt_verdict run_atomic(struct rvt_qp *qp, const struct rvt_header *h
 	if (verdict != RVT_ACCEPTED)
 		return verdict;
 	response->atomic = true;
-	if (rvt_header_opcode(header) == RVT_FETCH_ADD) {
-		response->original = __atomic_fetch_add(word, header->swap_add, __ATOMIC_SEQ_CST);
-	} else {
-		response->original = header->compare;
-		__atomic_compare_exchange_n(word, &response->original, header->swap_add, false,
-					    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-	}
-	return RVT_ACCEPTED;
+	response->original = header->compare;
+	return rvt_try_atomic(word, rvt_header_opcode(header) == RVT_FETCH_ADD, header->swap_add,
+			      &response->original)
+		       ? RVT_ACCEPTED
+		       : RVT_BAD_RKEY;
 }
 
 /* Even a QP that has OPFN off answers, to decline. */
@@ -82,8 +83,8 @@ static enum rvt_verdict run_atomic_write(struct rvt_qp *qp, const struct rvt_hea
 
 	if (header->length == sizeof(*word) && header->dma_length == sizeof(*word))
 		verdict = find_word(qp, header, IBV_ACCESS_REMOTE_WRITE, &word);
-	if (verdict == RVT_ACCEPTED)
-		rvt_place((uint8_t *)word, header->payload, sizeof(*word));
+	if (verdict == RVT_ACCEPTED && !rvt_place((uint8_t *)word, header->payload, sizeof(*word)))
+		return RVT_BAD_RKEY;
 	return verdict;
 }
 

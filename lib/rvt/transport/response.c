@@ -110,13 +110,21 @@ void rvt_reject_from(struct rvt_qp *qp, uint32_t psn, enum rvt_verdict verdict)
 	rvt_reject(qp, verdict);
 }
 
-/* A replay may answer a stale duplicate, which must not harm the QP. Anything else is an error. */
+/*
+ * A replay may answer a stale duplicate, which must not harm the QP: it gets a NAK that only a
+ * requester who still waits will heed. Anything else is an error.
+ */
 void rvt_abandon_read(struct rvt_qp *qp, struct rvt_response *response)
 {
+	struct rvt_tx_packet nak;
+
 	if (rvt_before(qp->responder.sent_psn, response->end_psn)) {
 		rvt_reject_from(qp, response->next_psn, RVT_BAD_RKEY);
 		return;
 	}
+	rvt_put32(rvt_begin_control(qp, &nak, RVT_ACK, response->next_psn, NULL, 0),
+		  RVT_NAK_ACCESS << 24 | (qp->responder.msn & RVT_MSN_MASK));
+	rvt_transmit(qp, &nak);
 	rvt_count(qp->engine, RVT_DROP_ACCESS, 1);
 	response->next_psn = response->end_psn;
 }
@@ -142,13 +150,15 @@ static bool send_data(struct rvt_qp *qp, struct rvt_response *response)
 
 	if (!room)
 		return false;
-	if (unlikely(!build_data(qp, response, response->next_psn, room == 1, &packet))) {
-		rvt_abandon_read(qp, response);
-		return true;
+	if (likely(build_data(qp, response, response->next_psn, room == 1, &packet))) {
+		if (likely(transmit_data(qp, &packet, response->next_psn))) {
+			response->next_psn += packet.span;
+			return true;
+		}
+		if (rvt_packet_is_readable(&packet))
+			return false;
 	}
-	if (!transmit_data(qp, &packet, response->next_psn))
-		return false;
-	response->next_psn += packet.span;
+	rvt_abandon_read(qp, response);
 	return true;
 }
 
@@ -162,7 +172,8 @@ static bool repair(struct rvt_qp *qp, unsigned int *sent)
 	while (rvt_scoreboard_next_lost(board, &psn)) {
 		const struct rvt_response *response = rvt_find_response(qp, psn, &index);
 
-		if (!response || !build_data(qp, response, psn, true, &packet))
+		if (!response || !build_data(qp, response, psn, true, &packet) ||
+		    !rvt_packet_is_readable(&packet))
 			rvt_scoreboard_strike(board, &board->entry[psn % RVT_SPAN]);
 		else if (transmit_data(qp, &packet, psn))
 			++*sent;

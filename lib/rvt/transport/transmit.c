@@ -38,7 +38,8 @@ static enum rvt_send_result loop_back(struct rvt_qp *qp, const struct rvt_tx_pac
 	rvt_parse_header(&turned, &parcel->header);
 	parcel->qpn = qp->path.dest_qpn;
 	parcel->origin = origin_of(qp->device, &qp->path.attr);
-	rvt_packet_copy_payload(packet, parcel->payload);
+	if (!rvt_packet_copy_payload(packet, parcel->payload))
+		return RVT_SEND_BUSY;
 	rvt_inbox_commit(qp->engine, target);
 	return RVT_SEND_DONE;
 }
@@ -50,6 +51,8 @@ static enum rvt_send_result multicast(struct rvt_qp *qp, const struct rvt_tx_pac
 	bool has_members = !LIST_EMPTY(&qp->device->groups);
 	enum rvt_send_result result;
 
+	if (!rvt_packet_is_readable(packet)) /* it must not reach only some */
+		return RVT_SEND_BUSY;
 	if (has_members &&
 	    !rvt_inbox_claim(engine, rvt_engine_of_qpn(qp->device, RVT_MULTICAST_QPN)))
 		return RVT_SEND_BUSY;

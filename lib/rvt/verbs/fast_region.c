@@ -17,11 +17,11 @@ struct ibv_mr *rvt_alloc_mr(struct ibv_pd *pd, uint32_t max_pages)
 	}
 	if (rvt_check_limit("max_pages", max_pages, device->caps.max_fast_reg_pages))
 		return NULL;
-	mr = rvt_alloc_zeroed(sizeof(*mr) + max_pages * sizeof(*mr->page));
+	mr = rvt_alloc_zeroed(sizeof(*mr));
 	if (!mr)
 		return NULL;
 	mr->max_pages = max_pages;
-	mr->page = (void **)(mr + 1);
+	mr->fast = true;
 	return rvt_keep_unless(rvt_add_region(mr, pd), mr);
 }
 
@@ -38,6 +38,21 @@ static int check_pages(void *const *pages, uint32_t count, bool *writable)
 	return 0;
 }
 
+static struct rvt_fast_page *watch_pages(void *const *pages, uint32_t count)
+{
+	struct rvt_fast_page *list = rvt_alloc_zeroed((count + 1) * sizeof(*list));
+
+	for (uint32_t i = 0; list && i < count; i++) {
+		list[i].addr = pages[i];
+		list[i].watch = rvt_watch_create(pages[i], RVT_FAST_REG_PAGE);
+		if (!list[i].watch) {
+			rvt_free_pages(list);
+			return NULL;
+		}
+	}
+	return list;
+}
+
 int rvt_map_mr(struct ibv_mr *region, void *const *pages, uint32_t count, uint64_t iova,
 	       size_t length)
 {
@@ -45,10 +60,11 @@ int rvt_map_mr(struct ibv_mr *region, void *const *pages, uint32_t count, uint64
 	struct rvt_device *device = rvt_device_of(region->context);
 	struct rvt_mr *mr = rvt_mr_of(region);
 	RVT_LOCK_DEVICE(device);
+	struct rvt_fast_page *list;
 	bool writable;
 	int err;
 
-	if (!mr->page)
+	if (!mr->fast)
 		return rvt_fail(EINVAL, "the mr is not from rvt_alloc_mr()");
 	if (count > mr->max_pages)
 		return rvt_fail(EINVAL, "count is %u, but the mr holds %u pages", count,
@@ -59,16 +75,20 @@ int rvt_map_mr(struct ibv_mr *region, void *const *pages, uint32_t count, uint64
 	err = check_pages(pages, count, &writable);
 	if (err)
 		return err;
+	list = watch_pages(pages, count);
+	if (!list)
+		return ENOMEM;
 
 	rvt_engines_hold(device);
 	if (rvt_key_entry(&device->keys, mr->key)->valid) {
 		err = rvt_fail(EBUSY, "the mr is registered: invalidate it first");
 	} else {
-		memcpy(mr->page, pages, count * sizeof(*pages));
+		RTE_SWAP(mr->page, list);
 		mr->iova = iova;
 		mr->ibv.length = length;
 		mr->writable = writable;
 	}
 	rvt_engines_release(device);
+	rvt_free_pages(list);
 	return err;
 }

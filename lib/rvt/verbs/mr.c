@@ -46,8 +46,32 @@ static void publish(struct rvt_device *device, struct rvt_mr *mr)
 	rvt_lock(&entry->lock);
 	entry->grant = (struct rvt_grant){mr->access,	  mr->ibv.pd,	mr->iova,
 					  mr->ibv.length, mr->ibv.addr, mr};
+	entry->valid = true;
 	rvt_unlock(&entry->lock);
 	rvt_release(&entry->fixed, mr->key);
+	rvt_watch_clear_on_loss(mr->watch, &entry->fixed);
+}
+
+static int start_watching(struct rvt_mr *mr)
+{
+	mr->watch = rvt_watch_create(mr->ibv.addr, mr->ibv.length);
+	return mr->watch ? 0 : ENOMEM;
+}
+
+/* A driver pins anew what it is given, and would take the pages that have replaced lost ones. */
+static int check_intact(const struct rvt_mr *mr)
+{
+	if (rvt_watch_is_intact(mr->watch, mr->ibv.addr, mr->ibv.length))
+		return 0;
+	return rvt_fail(EFAULT,
+			"memory of the mr has been unmapped: give it a new addr and length");
+}
+
+void rvt_free_pages(struct rvt_fast_page *pages)
+{
+	for (struct rvt_fast_page *page = pages; page && page->watch; page++)
+		rvt_watch_destroy(page->watch);
+	free(pages);
 }
 
 int rvt_add_region(struct rvt_mr *mr, struct ibv_pd *pd)
@@ -60,14 +84,14 @@ int rvt_add_region(struct rvt_mr *mr, struct ibv_pd *pd)
 		return err;
 	mr->ibv.context = pd->context;
 	mr->ibv.pd = pd;
-	mr->key = rvt_key_alloc(&device->keys, mr->page ? RVT_KEY_FAST : RVT_KEY_REGION, pd, mr);
+	mr->key = rvt_key_alloc(&device->keys, mr->fast ? RVT_KEY_FAST : RVT_KEY_REGION, pd, mr);
 	mr->ibv.lkey = mr->ibv.rkey = mr->key;
-	err = mr->page ? 0 : RVT_ASK_DRIVER(device, reg_mr, mr);
+	err = mr->fast ? 0 : RVT_ASK_DRIVER(device, reg_mr, mr);
 	if (err) {
 		rvt_key_free(&device->keys, mr->key);
 		return err;
 	}
-	if (!mr->page)
+	if (!mr->fast)
 		publish(device, mr);
 	rvt_pd_of(pd)->object.users++;
 	rvt_object_add(pd->context, RVT_OBJECT_MR, &mr->object, mr);
@@ -85,8 +109,10 @@ struct ibv_mr *rvt_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uin
 	if (!mr)
 		return NULL;
 	describe(mr, addr, length, iova, access);
-	err = check_region(mr);
-	return rvt_keep_unless(err ? err : rvt_add_region(mr, pd), mr);
+	err = check_region(mr) ?: start_watching(mr) ?: rvt_add_region(mr, pd);
+	if (err)
+		rvt_watch_destroy(mr->watch);
+	return rvt_keep_unless(err, mr);
 }
 
 struct ibv_mr *rvt_reg_mr(struct ibv_pd *pd, void *addr, size_t length, unsigned int access)
@@ -125,6 +151,8 @@ static int replace(struct rvt_device *device, struct rvt_mr *mr, struct rvt_mr *
 	mr->access = changed->access;
 	mr->iova = changed->iova;
 	mr->priv = changed->priv;
+	if (changed->watch)
+		RTE_SWAP(mr->watch, changed->watch);
 	publish(device, mr);
 	return 0;
 }
@@ -139,9 +167,9 @@ int rvt_rereg_mr(struct ibv_mr *region, int flags, struct ibv_pd *pd, void *addr
 	RVT_LOCK_DEVICE(device);
 	int err;
 
-	if (!flags || flags & ~IBV_REREG_MR_FLAGS_SUPPORTED || mr->page)
+	if (!flags || flags & ~IBV_REREG_MR_FLAGS_SUPPORTED || mr->fast)
 		return rvt_fail(EINVAL, "cannot re-register with flags %#x%s", flags,
-				mr->page ? " a fast region" : "");
+				mr->fast ? " a fast region" : "");
 	if (flags & IBV_REREG_MR_CHANGE_PD && (!pd || pd->context != region->context))
 		return rvt_fail(EINVAL, "the new pd is NULL or of another context");
 	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION && (!addr || !length))
@@ -157,11 +185,15 @@ int rvt_rereg_mr(struct ibv_mr *region, int flags, struct ibv_pd *pd, void *addr
 			 mr->access & IBV_ACCESS_ZERO_BASED ? (uintptr_t)region->addr : mr->iova,
 			 access);
 	err = check_region(&changed);
+	if (!err)
+		err = flags & IBV_REREG_MR_CHANGE_TRANSLATION ? start_watching(&changed)
+							      : check_intact(mr);
 	if (err)
 		return err;
 	rvt_engines_hold(device);
 	err = replace(device, mr, &changed);
 	rvt_engines_release(device);
+	rvt_watch_destroy(changed.watch);
 	return err;
 }
 
@@ -180,10 +212,12 @@ int rvt_dereg_mr(struct ibv_mr *region)
 	rvt_engines_release(device);
 	if (err)
 		return err;
-	if (!mr->page)
+	if (!mr->fast)
 		RVT_TELL_DRIVER(device, dereg_mr, mr);
 	rvt_pd_of(region->pd)->object.users--;
 	rvt_object_remove(region->context, RVT_OBJECT_MR, &mr->object);
+	rvt_watch_destroy(mr->watch);
+	rvt_free_pages(mr->page);
 	free(mr);
 	return 0;
 }

@@ -8,4 +8,7 @@
 /** Gives a described region its key and its place in @p pd. */
 int rvt_add_region(struct rvt_mr *mr, struct ibv_pd *pd);
 
+/** Frees a fast region's list of pages, which may be NULL. */
+void rvt_free_pages(struct rvt_fast_page *pages);
+
 #endif

@@ -71,7 +71,10 @@ struct rvt_tx_packet {
 	struct rvt_piece piece[RVT_MAX_PIECES];
 };
 
-/** The payload of a control packet is on the sender's stack, in no region: it must not be held. */
+/**
+ * The payload of a control packet is on the sender's stack, in no region: it must not be held. Any
+ * other may fault, so a driver reads it as util/fault.h says, and is busy if that fails.
+ */
 enum rvt_send_result {
 	RVT_SEND_DONE, /* the payload is copied, or the packet is dropped and counted */
 	RVT_SEND_HELD, /* the driver reads the payload until it calls rvt_release_packet() */
@@ -132,7 +135,10 @@ static inline void rvt_copy_header(void *destination, const uint8_t *header, uin
 		to[i] = from[i];
 }
 
-/** Copies the payload, without padding, to @p to. */
-void rvt_packet_copy_payload(const struct rvt_tx_packet *packet, void *to);
+/** Copies the payload, without padding, to @p to. Returns false if it faults. */
+bool rvt_packet_copy_payload(const struct rvt_tx_packet *packet, void *to);
+
+/** Whether each page of the payload can be read. */
+bool rvt_packet_is_readable(const struct rvt_tx_packet *packet);
 
 #endif

@@ -4,9 +4,11 @@
 #include "drivers/bus/pci/backend.h"
 #include "util/memory.h"
 
+#include <unistd.h>
+
 SUITE("drivers/bus/pci");
 
-#define PAGE ((size_t)RVT_DMA_PAGE)
+#define PAGE ((size_t)getpagesize())
 
 static struct rvt_pci *open_function(struct rvt_pci_options options)
 {

@@ -4,6 +4,8 @@
 
 #include "tid.h"
 
+#include <sys/mman.h>
+
 SUITE("drivers/hfi/tid_faults");
 
 static const enum ibv_wr_opcode both[] = {IBV_WR_RDMA_READ, IBV_WR_RDMA_WRITE};
@@ -257,6 +259,44 @@ TEST(a_read_fails_when_its_buffer_is_deregistered)
 TEST(a_write_fails_when_its_target_is_deregistered)
 {
 	deregister_in_mid_transfer(IBV_WR_RDMA_WRITE, IBV_WC_REM_ACCESS_ERR);
+}
+
+/* Only the first page goes, which the chip has been given already. */
+static void take_page_in_mid_transfer(enum ibv_wr_opcode opcode, bool replace)
+{
+	struct pair p = tid_pair(WITH_TID, 4 * MIB);
+	bool read = opcode == IBV_WR_RDMA_READ;
+	uint8_t *page = (read ? p.a : p.b).buffer;
+
+	post(&p.a, request(&p.a, &p.b, opcode, 4 * MIB));
+	WAIT_UNTIL(card_counters(!read).open_entries);
+	REQUIRE(replace ? mmap(page, 1, PROT_READ | PROT_WRITE,
+			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page
+			: !mprotect(page, 1, PROT_READ));
+	expect_completion(&p.a, read ? IBV_WC_LOC_PROT_ERR : IBV_WC_REM_ACCESS_ERR);
+	bench_settle();
+	EXPECT(!replace || !memcmp(page, test_alloc(TID_PAGE), TID_PAGE));
+	expect_no_leak(&p);
+}
+
+TEST(a_read_fails_when_a_page_is_replaced)
+{
+	take_page_in_mid_transfer(IBV_WR_RDMA_READ, true);
+}
+
+TEST(a_read_fails_when_a_page_is_protected)
+{
+	take_page_in_mid_transfer(IBV_WR_RDMA_READ, false);
+}
+
+TEST(a_write_fails_when_a_page_is_replaced)
+{
+	take_page_in_mid_transfer(IBV_WR_RDMA_WRITE, true);
+}
+
+TEST(a_write_fails_when_a_page_is_protected)
+{
+	take_page_in_mid_transfer(IBV_WR_RDMA_WRITE, false);
 }
 
 static void stop_in_mid_transfer(enum ibv_wr_opcode opcode, enum ibv_qp_state state)

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Touching the program's memory, which it may have protected or truncated. The handler of SIGSEGV
+ * and SIGBUS makes such an access return false, and passes every other signal on to the program.
+ *
+ * A short access is a few instructions that are listed in a table, as in the kernel, and so costs
+ * nothing until it faults. A longer piece of code sets a guard first.
+ */
+#ifndef RVT_UTIL_FAULT_H
+#define RVT_UTIL_FAULT_H
+
+#include "util/base.h"
+
+#include <setjmp.h>
+#include <string.h>
+
+/* A signal handler reads these, so they must not be allocated at first use. */
+#define RVT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/** Once: installs the handler, in front of any that the program has or will have. */
+void rvt_catch_faults(void);
+
+extern RVT_THREAD_LOCAL bool rvt_faults_unblocked;
+void rvt_unblock_faults(void);
+
+/** Before a thread touches the program's memory: a fault that it blocks would end the process. */
+static inline void rvt_expect_faults(void)
+{
+	if (unlikely(!rvt_faults_unblocked))
+		rvt_unblock_faults();
+}
+
+struct rvt_guard {
+	const void *to, *from;
+	size_t length;
+	sigjmp_buf resume;
+};
+
+extern RVT_THREAD_LOCAL struct rvt_guard *rvt_guard;
+
+/**
+ * Returns false from the calling function if @p statement faults in the @p size bytes at
+ * @p destination or @p source. It is abandoned then, so it must hold nothing.
+ */
+#define RVT_GUARD(destination, source, size, statement) \
+	do { \
+		struct rvt_guard guard; \
+		guard.to = (destination); \
+		guard.from = (source); \
+		guard.length = (size); \
+		if (sigsetjmp(guard.resume, 0)) \
+			return false; \
+		rvt_guard = &guard; \
+		atomic_signal_fence(memory_order_seq_cst); \
+		statement; \
+		atomic_signal_fence(memory_order_seq_cst); \
+		rvt_guard = NULL; \
+	} while (0)
+
+/** A row of the table. Each field is the distance from itself to an instruction. */
+struct rvt_fixup {
+	int32_t start, end, resume;
+};
+
+/** A move in assembly that goes to the label "fault" if it faults. It has %1 go to %0. */
+#define RVT_MOVE(to, from, size, code, constraint, scratch) \
+	__asm__ volatile goto("1: " code "\n2:\n" \
+			      ".pushsection rvt_fixups, \"aR\"\n" \
+			      ".balign 4\n" \
+			      ".long 1b - ., 2b - ., %l[fault] - .\n" \
+			      ".popsection" \
+			      : "=" constraint(*(char(*)[size])(to)) \
+			      : constraint(*(const char(*)[size])(from)) \
+			      : scratch \
+			      : fault)
+
+#endif
