@@ -49,5 +49,23 @@ a_running_programs_trace_can_be_saved() {
 	expect_equal "$(babeltrace2 "$tmp/trace" | grep -c rvt.send_complete)" 3
 }
 
+the_next_process_removes_a_killed_ones_directory() {
+	local killed living
+
+	start_with_telemetry living
+	living=$pid
+	exec 4>&3
+	rm "$tmp"/{in,qpn}
+	start_with_telemetry killed
+	killed=$pid
+	kill -KILL "$killed"
+	wait "$killed" || true
+	[[ -S $tmp/dpdk/rvt-$killed/dpdk_telemetry.v2 ]]
+	RUNTIME_DIRECTORY=$tmp RVT_EAL=--telemetry RVT_DEV=shm,uplink=none \
+		"$build/app/test/info/subject" </dev/null
+	expect_equal "$(ls "$tmp/dpdk")" "rvt-$living"
+	expect_equal "$(pid=$living ask /rvt/list)" '[0]'
+}
+
 run_cases devices_and_qps_show_their_counters bad_questions_get_null \
-	a_running_programs_trace_can_be_saved
+	a_running_programs_trace_can_be_saved the_next_process_removes_a_killed_ones_directory

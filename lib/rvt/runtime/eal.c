@@ -3,13 +3,13 @@
 #include "eal.h"
 
 #include "runtime/recording.h"
+#include "runtime/runtime_dir.h"
 #include "util/base.h"
 #include "util/log.h"
 #include "util/random.h"
 #include "util/thread.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <limits.h>
 #include <pthread.h>
 #include <rte_eal.h>
@@ -180,7 +180,7 @@ static void add_memory_defaults(struct arguments *args)
 		    has_option(args, "--no-pci") ? HEAP_MEGABYTES : PINNED_HEAP_MEGABYTES);
 	if (has_option(args, "--file-prefix --proc-type"))
 		return;
-	snprintf(args->prefix, sizeof(args->prefix), "rvt-%d", getpid());
+	snprintf(args->prefix, sizeof(args->prefix), RVT_RUNTIME_PREFIX "%d", getpid());
 	add(args, "--file-prefix", args->prefix);
 	add(args, "--no-shconf", NULL);
 	if (!has_option(args, "--no-huge --in-memory --huge-unlink"))
@@ -224,21 +224,11 @@ static void add_defaults(struct arguments *args, const char *pci_address)
 	}
 }
 
-/* The EAL makes these even when it has nothing to put in them. */
-static void remove_empty_runtime_directories(void)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s", rte_eal_get_runtime_dir());
-	if (*path && !rmdir(path))
-		rmdir(dirname(path));
-}
-
 /* Telemetry's socket has kept them until now. */
 RTE_FINI(tidy_up)
 {
 	if (attempted && !inherited)
-		remove_empty_runtime_directories();
+		rvt_remove_empty_runtime_dir();
 }
 
 static void *run_init(void *arg)
@@ -251,7 +241,8 @@ static void *run_init(void *arg)
 	args->error = rte_eal_init(args->count, args->value) < 0 ? rte_errno ?: EINVAL : 0;
 	if (RVT_SRAND_NEEDS_EAL && !args->error)
 		rte_srand(rvt_entropy());
-	remove_empty_runtime_directories();
+	rvt_remove_stale_runtime_dirs();
+	rvt_remove_empty_runtime_dir();
 	return NULL;
 }
 

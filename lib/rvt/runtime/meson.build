@@ -2,4 +2,5 @@ rvt_sources += files(
 	'eal.c',
 	'lcore.c',
 	'recording.c',
+	'runtime_dir.c',
 )
