@@ -118,19 +118,45 @@ TEST(held_packets_wait_out_an_rnr)
 	EXPECT_EQ(counter_of(&p.b), 5);
 }
 
+static void have_seven_held(struct pair *p)
+{
+	link_drop_next(p->link, OP_RC_WRITE_FIRST);
+	post_write(&p->a, &p->b, 8 * mtu_of(&p->a));
+	WAIT_UNTIL(counted(p->b.context, "held_early") == 7);
+}
+
+static size_t given_back(const struct end *end)
+{
+	size_t count = 0;
+
+	for (void *block = rvt_qp_of(end->qp)->engine->early_packets.free; block;
+	     block = *(void **)block)
+		count++;
+	return count;
+}
+
 TEST(a_reset_gives_held_packets_back_to_the_pool)
 {
 	struct pair p = agreed();
-	const struct rvt_slab *pool = &rvt_qp_of(p.b.qp)->engine->early_packets;
-	size_t free_blocks = 0;
 
-	link_drop_next(p.link, OP_RC_WRITE_FIRST);
-	post_write(&p.a, &p.b, 8 * mtu_of(&p.a));
-	WAIT_UNTIL(counted(p.b.context, "held_early") == 7);
+	have_seven_held(&p);
 	end_move(&p.b, IBV_QPS_RESET);
-	for (void *block = pool->free; block; block = *(void **)block)
-		free_blocks++;
-	EXPECT_EQ(free_blocks, 7);
+	EXPECT_EQ(given_back(&p.b), 7);
+}
+
+TEST(a_silent_peers_packets_go_back_to_the_pool_and_it_can_send_them_again)
+{
+	struct pair p = pair_create(.type = IBV_QPT_RC, .keys = "opfn=1");
+
+	p.a.attr.timeout = 20;
+	p = agree(p);
+	have_seven_held(&p);
+	link_partition(p.link, link_node(p.a.context), true);
+	link_run_for(p.link, 3 * LINK_SECOND);
+	EXPECT_EQ(given_back(&p.b), 7);
+	link_partition(p.link, link_node(p.a.context), false);
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+	EXPECT(arrived(&p.a, &p.b, 8 * mtu_of(&p.a)));
 }
 
 TEST(a_report_of_what_was_never_sent_changes_nothing)

@@ -6,6 +6,9 @@
 #define POOL_PACKETS 2048
 #define LARGEST_PAYLOAD 4096
 
+/* A dead peer's packets must not fill the pool. A live one sends again what was dropped. */
+#define HOLD_NS 2000000000
+
 struct rvt_early_packet {
 	struct rvt_header header;
 	RVT_CACHE_ALIGNED uint8_t payload[LARGEST_PAYLOAD];
@@ -25,8 +28,24 @@ static bool is_held(const struct rvt_stream_receiver *receiver, uint32_t psn)
 static struct rvt_early_packet *take_out(struct rvt_stream_receiver *receiver, uint32_t psn)
 {
 	receiver->bits[psn % RVT_SPAN / 64] &= ~(1ull << psn % 64);
-	receiver->held--;
+	if (!--receiver->held)
+		rvt_timer_stop(&receiver->timer);
 	return receiver->packet[psn % RVT_SPAN];
+}
+
+static void expire(struct rvt_timer *timer)
+{
+	struct rvt_stream_receiver *receiver =
+		container_of(timer, struct rvt_stream_receiver, timer);
+
+	rvt_drop_early(receiver->engine, receiver);
+}
+
+static void restart_timer(struct rvt_engine *engine, struct rvt_stream_receiver *receiver)
+{
+	receiver->engine = engine;
+	receiver->timer.expire = expire;
+	rvt_timer_start(&engine->timers, &receiver->timer, engine->now + HOLD_NS);
 }
 
 void rvt_note_duplicate(struct rvt_qp *qp, enum rvt_stream stream)
@@ -62,6 +81,7 @@ void rvt_hold_early(struct rvt_qp *qp, enum rvt_stream stream, const struct rvt_
 		receiver->oldest = psn;
 	receiver->bits[psn % RVT_SPAN / 64] |= 1ull << psn % 64;
 	receiver->packet[psn % RVT_SPAN] = packet;
+	restart_timer(qp->engine, receiver);
 	rvt_count(qp->engine, RVT_HELD_EARLY, 1);
 }
 
@@ -101,6 +121,7 @@ void rvt_list_early(const struct rvt_stream_receiver *receiver, struct rvt_repor
 
 void rvt_drop_early(struct rvt_engine *engine, struct rvt_stream_receiver *receiver)
 {
+	rvt_timer_remove(&engine->timers, &receiver->timer);
 	for (uint32_t slot = 0; receiver->held; slot++)
 		if (is_held(receiver, slot))
 			rvt_slab_give(&engine->early_packets, take_out(receiver, slot));

@@ -27,6 +27,8 @@ struct rvt_stream_sender {
 };
 
 struct rvt_stream_receiver {
+	struct rvt_engine *engine;
+	struct rvt_timer timer; /* runs while it holds packets, from the last that came */
 	uint16_t held;
 	uint16_t unreported; /* packets taken in order since the last report */
 	uint16_t duplicates;
