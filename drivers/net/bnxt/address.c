@@ -3,12 +3,16 @@
 #include "drivers/common/ip/wire.h"
 #include "drivers/net/bnxt/objects.h"
 
-#define RETIRED_TRIES 2 /* for each handle that is destroyed, so that the list shrinks */
+/* A search of a domain's queues waits until it has cost this much for each retired handle. */
+#define SEARCH_STEPS_PER_HANDLE 16
+
+/* Handles whose IDs agree modulo this count as one, which only keeps them for longer. */
+#define ID_BITS 16384
 
 /** Outlives its verbs object for as long as a posted request names it. */
 struct bnxt_ah {
-	TAILQ_ENTRY(bnxt_ah) link;
-	const struct bnxt_pd *pd;
+	LIST_ENTRY(bnxt_ah) link;
+	struct bnxt_pd *pd;
 	uint32_t id;
 };
 
@@ -68,15 +72,58 @@ static int make_handle(struct bnxt *bnxt, const struct ibv_ah_attr *attr, struct
 	return rvt_bnxt_rcfw(bnxt, RCFW(CREATE_AH), &request, sizeof(request), &card->id);
 }
 
+/* False if the queue is busy in another call, which may be about to name any handle. */
+static bool mark_named(struct rvt_qp *qp, uint64_t named[ID_BITS / 64])
+{
+	if (!rvt_try_lock(&qp->sq.lock))
+		return false;
+	for (uint32_t i = rvt_acquire(&qp->sq.completed); i != qp->sq.posted; i++) {
+		uint32_t bit = rvt_wqe_address(rvt_send_slot(qp, i))->id % ID_BITS;
+
+		named[bit / 64] |= 1ull << bit % 64;
+	}
+	rvt_unlock(&qp->sq.lock);
+	return true;
+}
+
+static void destroy_handle(struct bnxt *bnxt, struct bnxt_ah *card)
+{
+	LIST_REMOVE(card, link);
+	card->pd->retired_count--;
+	rvt_bnxt_rcfw_destroy(bnxt, RCFW(DESTROY_AH), card->id);
+	free(card);
+}
+
+/* Destroys the domain's retired handles that no posted request names. */
+static void destroy_unnamed(struct bnxt *bnxt, struct bnxt_pd *pd)
+{
+	uint64_t named[ID_BITS / 64] = {0};
+	struct bnxt_qp *user;
+
+	pd->newly_retired = 0;
+	LIST_FOREACH(user, &pd->datagram_qps, datagram_link)
+		if (!mark_named(user->qp, named))
+			return;
+	for (struct bnxt_ah *card = LIST_FIRST(&pd->retired_ahs), *next; card; card = next) {
+		next = LIST_NEXT(card, link);
+		if (!(named[card->id % ID_BITS / 64] >> card->id % 64 & 1))
+			destroy_handle(bnxt, card);
+	}
+}
+
 int rvt_bnxt_create_ah(struct rvt_ah *ah)
 {
+	struct bnxt *bnxt = bnxt_of(ah->ibv.context);
 	struct bnxt_ah *card = calloc(1, sizeof(*card));
 	int error;
 
 	if (!card)
 		return rvt_fail(ENOMEM, "no memory for an address handle");
 	card->pd = bnxt_pd_of(ah->ibv.pd);
-	error = make_handle(bnxt_of(ah->ibv.context), &ah->address.attr, card);
+	if (bnxt->device->objects[RVT_OBJECT_AH] + card->pd->newly_retired >=
+	    (uint32_t)bnxt->device->caps.attr.max_ah)
+		destroy_unnamed(bnxt, card->pd);
+	error = make_handle(bnxt, &ah->address.attr, card);
 	if (error) {
 		free(card);
 		return error;
@@ -86,62 +133,18 @@ int rvt_bnxt_create_ah(struct rvt_ah *ah)
 	return 0;
 }
 
-/* A queue that is busy in another call may be about to name it, and so counts. */
-static bool queue_names(struct rvt_qp *qp, uint32_t id)
-{
-	bool found = false;
-
-	if (!rvt_try_lock(&qp->sq.lock))
-		return true;
-	for (uint32_t i = rvt_acquire(&qp->sq.completed); i != qp->sq.posted && !found; i++)
-		found = rvt_wqe_address(rvt_send_slot(qp, i))->id == id;
-	rvt_unlock(&qp->sq.lock);
-	return found;
-}
-
-static bool in_use(struct bnxt *bnxt, const struct bnxt_ah *card)
-{
-	struct bnxt_qp *user;
-
-	LIST_FOREACH(user, &bnxt->datagram_qps, datagram_link)
-		if (bnxt_pd_of(user->qp->pd) == card->pd && queue_names(user->qp, card->id))
-			return true;
-	return false;
-}
-
-static void destroy_handle(struct bnxt *bnxt, struct bnxt_ah *card)
-{
-	rvt_bnxt_rcfw_destroy(bnxt, RCFW(DESTROY_AH), card->id);
-	free(card);
-}
-
-static void destroy_or_retire(struct bnxt *bnxt, struct bnxt_ah *card)
-{
-	if (in_use(bnxt, card))
-		TAILQ_INSERT_TAIL(&bnxt->retired_ahs, card, link);
-	else
-		destroy_handle(bnxt, card);
-}
-
 void rvt_bnxt_destroy_ah(struct rvt_ah *ah)
 {
-	struct bnxt *bnxt = bnxt_of(ah->ibv.context);
-	struct bnxt_ah *oldest;
+	struct bnxt_ah *card = ah->priv;
+	struct bnxt_pd *pd = card->pd;
 
-	for (int i = 0; i < RETIRED_TRIES && (oldest = TAILQ_FIRST(&bnxt->retired_ahs)); i++) {
-		TAILQ_REMOVE(&bnxt->retired_ahs, oldest, link);
-		destroy_or_retire(bnxt, oldest);
-	}
-	destroy_or_retire(bnxt, ah->priv);
+	LIST_INSERT_HEAD(&pd->retired_ahs, card, link);
+	pd->retired_count++;
+	if (++pd->newly_retired * SEARCH_STEPS_PER_HANDLE >= pd->datagram_count + pd->retired_count)
+		destroy_unnamed(bnxt_of(ah->ibv.context), pd);
 }
 
-void rvt_bnxt_reap_ahs(struct bnxt *bnxt, const struct bnxt_pd *pd)
+void rvt_bnxt_reap_ahs(struct bnxt *bnxt, struct bnxt_pd *pd)
 {
-	for (struct bnxt_ah *card = TAILQ_FIRST(&bnxt->retired_ahs), *next; card; card = next) {
-		next = TAILQ_NEXT(card, link);
-		if (card->pd == pd) {
-			TAILQ_REMOVE(&bnxt->retired_ahs, card, link);
-			destroy_handle(bnxt, card);
-		}
-	}
+	destroy_unnamed(bnxt, pd); /* it has no QP left to name one */
 }

@@ -128,8 +128,6 @@ struct bnxt {
 
 	/* Changed under the device's mutex. CQs and SRQs are removed under rcfw.lock too. */
 	struct handles pds, qps, cqs, srqs;
-	LIST_HEAD(, bnxt_qp) datagram_qps;
-	TAILQ_HEAD(, bnxt_ah) retired_ahs;
 
 	struct hwrm hwrm;
 	struct rcfw rcfw;

@@ -15,6 +15,12 @@ struct bnxt_pd {
 	bool has_fence;
 	uint32_t fence_region, fence_window;
 	atomic_uint binds;
+
+	/* Under the device's mutex. A retired handle is destroyed, but the card still has it. */
+	LIST_HEAD(, bnxt_qp) datagram_qps;
+	LIST_HEAD(, bnxt_ah) retired_ahs;
+	uint32_t datagram_count, retired_count;
+	uint32_t newly_retired; /* since the queues were last searched */
 };
 
 struct bnxt_cq {
@@ -136,7 +142,7 @@ int rvt_bnxt_create_ah(struct rvt_ah *ah);
 void rvt_bnxt_destroy_ah(struct rvt_ah *ah);
 
 /** Destroys the handles that outlived their verbs objects, in a domain with no QPs left. */
-void rvt_bnxt_reap_ahs(struct bnxt *bnxt, const struct bnxt_pd *pd);
+void rvt_bnxt_reap_ahs(struct bnxt *bnxt, struct bnxt_pd *pd);
 
 /* cq.c */
 int rvt_bnxt_create_cq(struct rvt_cq *cq);

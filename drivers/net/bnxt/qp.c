@@ -120,8 +120,10 @@ int rvt_bnxt_create_qp(struct rvt_qp *qp)
 	}
 	ring_set_id(bnxt, &card->sq, id);
 	ring_set_id(bnxt, &card->rq, id);
-	if (rvt_qp_is_datagram(qp))
-		LIST_INSERT_HEAD(&bnxt->datagram_qps, card, datagram_link);
+	if (rvt_qp_is_datagram(qp)) {
+		LIST_INSERT_HEAD(&bnxt_pd_of(qp->pd)->datagram_qps, card, datagram_link);
+		bnxt_pd_of(qp->pd)->datagram_count++;
+	}
 	qp->priv = card;
 	rvt_qp_set_number(qp, qp->type == RVT_QPT_GSI ? 1 : id);
 	return 0;
@@ -176,8 +178,10 @@ void rvt_bnxt_destroy_qp(struct rvt_qp *qp)
 	rvt_bnxt_rcfw_destroy(bnxt, RCFW(DESTROY_QP), card->sq.id);
 	forget_work(card);
 	handle_remove(&bnxt->qps, card->handle);
-	if (rvt_qp_is_datagram(qp))
+	if (rvt_qp_is_datagram(qp)) {
 		LIST_REMOVE(card, datagram_link);
+		bnxt_pd_of(qp->pd)->datagram_count--;
+	}
 	free_qp(bnxt, card);
 }
 

@@ -179,8 +179,6 @@ static int open_tables(struct bnxt *bnxt)
 {
 	const struct ibv_device_attr *attr = &bnxt->device->caps.attr;
 
-	LIST_INIT(&bnxt->datagram_qps);
-	TAILQ_INIT(&bnxt->retired_ahs);
 	if (open_handles(&bnxt->pds, attr->max_pd) || open_handles(&bnxt->qps, attr->max_qp + 1) ||
 	    open_handles(&bnxt->cqs, attr->max_cq) || open_handles(&bnxt->srqs, attr->max_srq))
 		return ENOMEM;

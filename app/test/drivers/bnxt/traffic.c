@@ -212,6 +212,21 @@ TEST(the_cards_address_handle_lasts_until_its_send_is_done)
 	EXPECT_EQ(card_counts(CARD_A).objects, objects - 1);
 }
 
+TEST(address_handles_beside_many_qps_go_in_batches)
+{
+	struct pair p = cards_connect(IBV_QPT_UD);
+	uint64_t objects, most = 0;
+
+	for (int i = 0; i < 100; i++)
+		end_sibling(&p.a);
+	objects = card_counts(CARD_A).objects;
+	for (int i = 0; i < 100; i++) {
+		DONE(rvt_destroy_ah(MADE(rvt_create_ah(p.a.pd, &p.a.attr.ah_attr))));
+		most = RTE_MAX(most, card_counts(CARD_A).objects - objects);
+	}
+	EXPECT(most > 0 && most < 10);
+}
+
 static bool has_counted(struct end *end, const char *name)
 {
 	rvt_pci_skip_time(100 * MILLISECOND);
