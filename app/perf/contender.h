@@ -37,6 +37,7 @@ struct tally {
 struct limits {
 	uint32_t mtu; /* 0 while it is down */
 	uint32_t inline_size;
+	uint32_t seconds; /* that a listener gives its client, or 0 */
 };
 
 /** Where a contender opens. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "control.h"
 
+#include "listener.h"
 #include "quit.h"
 
 #include <errno.h>
@@ -13,7 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MAGIC 0x72767001 /* changes with the messages, and differs by byte order */
+#define MAGIC 0x72767002 /* changes with the messages, and differs by byte order */
 #define MAX_BODY (4 << 20)
 #define DIAL_TIME (10 * SECOND)
 #define SILENCE_SECONDS 10 /* after which the other host counts as dead */
@@ -75,13 +76,16 @@ void control_while_waiting(void (*attend)(void *arg), void *arg)
 	attendant_arg = arg;
 }
 
-static void get(void *into, size_t length)
+/* Silence counts from @p since until a note is whole, so a trickle of bytes does not end it. */
+static void get(void *into, size_t length, uint64_t since)
 {
 	while (length) {
 		ssize_t got;
 
+		listener_check_time(rvt_clock() - since);
 		/* After a signal, an end that still answers gets to finish its slice. */
 		for (int naps = 0; !wait_for(control, POLLIN, NAP_MS);) {
+			listener_check_time(rvt_clock() - since);
 			if (attendant)
 				attendant(attendant_arg);
 			if (stop_signal && ++naps > 1000 / NAP_MS)
@@ -101,13 +105,14 @@ static void get(void *into, size_t length)
 struct note control_receive(void)
 {
 	static struct blob body; /* reachable, should the program die before it is whole */
+	uint64_t since = rvt_clock();
 	struct header header;
 
-	get(&header, sizeof(header));
+	get(&header, sizeof(header), since);
 	if (header.magic != MAGIC || header.order > ORDER_FAILED || header.length > MAX_BODY)
 		die("the other end is not this version of rvt-perf");
 	body = (struct blob){allocate(header.length + 1, 1), header.length};
-	get(body.data, body.length);
+	get(body.data, body.length, since);
 	if (header.order == ORDER_FAILED) {
 		quit_if_stopped();
 		die("the other end has stopped: %s", (char *)body.data);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "end.h"
 
+#include "listener.h"
 #include "placement.h"
 
 #include <sched.h>
@@ -12,12 +13,21 @@
 #define STRAGGLER_TIME (20 * MILLISECOND) /* before a message counts as lost */
 #define STOP_TIME SECOND		  /* that a slice may go on after a signal */
 #define STALL_TIME (20 * SECOND)
+#define STEPS_PER_TIME_CHECK 1024
 
 /* Tells a pause in the traffic from a step that merely has nothing to report yet. */
 struct lull {
-	unsigned int turns;
+	unsigned int turns, steps;
 	uint64_t activity, since, stopped;
 };
+
+/* A client can keep the listener busy without a pause, so its time is checked here too. */
+static bool step(struct lull *lull, struct contender *contender)
+{
+	if (++lull->steps % STEPS_PER_TIME_CHECK == 0)
+		listener_check_time(0);
+	return contender->step(contender);
+}
 
 /*
  * Follows a fruitless step. Returns for how long no packet has moved, if that is long enough to
@@ -41,6 +51,7 @@ static uint64_t idle(struct lull *lull, struct contender *contender)
 	}
 	if (now - lull->since < SPIN_TIME)
 		return 0;
+	listener_check_time(now - lull->since);
 	sched_yield();
 	return now - lull->since;
 }
@@ -59,7 +70,7 @@ void end_run(struct end *end, struct end *other, unsigned int index)
 	struct lull lull = {0};
 
 	while (!first->done || (second && !second->done)) {
-		bool worked = first->step(first);
+		bool worked = step(&lull, first);
 		uint64_t quiet;
 
 		if (second)
@@ -83,7 +94,7 @@ void end_linger(struct end *end, unsigned int index)
 	struct lull lull = {0};
 
 	for (;;) {
-		if (contender->step(contender))
+		if (step(&lull, contender))
 			lull.turns = 0;
 		else if (idle(&lull, contender) && control_ready())
 			return;
@@ -97,7 +108,7 @@ static void settle(struct end *end, struct contender *contender)
 	struct lull lull = {0};
 
 	while (contender->ops->awaited && contender->ops->awaited(contender)) {
-		if (contender->step(contender)) {
+		if (step(&lull, contender)) {
 			lull.turns = 0;
 		} else if (idle(&lull, contender) > (lossy ? STRAGGLER_TIME : STALL_TIME)) {
 			if (!lossy)
@@ -130,7 +141,7 @@ static void open_contenders(struct end *end)
 
 static struct blob report_limits(struct end *end)
 {
-	struct limits limits = {MAX_MTU, MAX_SIZE};
+	struct limits limits = {MAX_MTU, MAX_SIZE, listener_max_seconds()};
 
 	for (unsigned int i = 0; i < end->count; i++)
 		end->contender[i]->ops->limit(end->contender[i], &limits);

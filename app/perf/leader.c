@@ -59,7 +59,8 @@ struct limits leader_open(struct leader *leader)
 		if (limits[LEADER].mtu && limits[FOLLOWER].mtu)
 			return (struct limits){
 				MIN(limits[LEADER].mtu, limits[FOLLOWER].mtu),
-				MIN(limits[LEADER].inline_size, limits[FOLLOWER].inline_size)};
+				MIN(limits[LEADER].inline_size, limits[FOLLOWER].inline_size),
+				limits[FOLLOWER].seconds};
 		quit_if_stopped();
 		nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
 	}
@@ -71,8 +72,9 @@ static void connect_ends(struct leader *leader, unsigned int contender, const st
 {
 	struct blob address[ROLES];
 
-	for (enum role role = LEADER; role < ROLES; role++)
-		address[role] = ask(leader, role, ORDER_PREPARE, contender, job, sizeof(*job));
+	/* The follower first: a listener may refuse the job before this end has paid for it. */
+	address[FOLLOWER] = ask(leader, FOLLOWER, ORDER_PREPARE, contender, job, sizeof(*job));
+	address[LEADER] = ask(leader, LEADER, ORDER_PREPARE, contender, job, sizeof(*job));
 	for (enum role role = LEADER; role < ROLES; role++)
 		tell(leader, role, ORDER_CONNECT, contender, address[!role].data,
 		     address[!role].length);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* rvt-perf: latency and bandwidth between two ends, on one host or two. */
 #include "leader.h"
+#include "listener.h"
 #include "report.h"
 
 #include <errno.h>
@@ -86,6 +87,37 @@ static void run_job(const struct job *job, void *unused)
 	quit_if_stopped();
 }
 
+static noreturn void serve_one_client(void)
+{
+	end_obey(&follower, (struct note){.order = ORDER_OPEN});
+	control_accept(options.bind, options.port);
+	listener_start(&options);
+	end_follow(&follower);
+}
+
+static void count_job(const struct job *job, void *count)
+{
+	(void)job;
+	++*(unsigned int *)count;
+}
+
+/* The listener would end such a run, but only after all its time. */
+static void check_duration(const struct limits *limits)
+{
+	unsigned int jobs = 0;
+	double seconds;
+
+	if (!limits->seconds || options.iterations != UNSET)
+		return;
+	options_each_job(&options, limits, count_job, &jobs);
+	seconds = (double)leader.duration / SECOND * jobs;
+	if (seconds >= limits->seconds)
+		die("the run takes %g seconds, and the listener allows %u in all. Lower "
+		    "--duration, "
+		    "or raise the listener's --max-time",
+		    seconds, limits->seconds);
+}
+
 int main(int argc, char **argv)
 {
 	struct limits limits;
@@ -100,11 +132,8 @@ int main(int argc, char **argv)
 	catch_stop_signals();
 	layout_plan(&layout, &options);
 
-	if (options.listen) {
-		end_obey(&follower, (struct note){.order = ORDER_OPEN});
-		control_accept(options.bind, options.port);
-		end_follow(&follower);
-	}
+	if (options.listen)
+		serve_one_client();
 	if (options.host)
 		control_dial(options.host, options.port);
 	else if (layout.one_process)
@@ -117,6 +146,7 @@ int main(int argc, char **argv)
 	leader.duration = options_duration(&options);
 	leader.show_progress = report_progress;
 	limits = leader_open(&leader);
+	check_duration(&limits);
 	report_layout(&layout, &limits);
 	options_each_job(&options, &limits, run_job, NULL);
 	leader_dismiss(&leader);

@@ -77,6 +77,13 @@ static const struct setting {
 	{"bind", 0, WORD, FIELD(bind), "ADDRESS", .help = "where to listen (everywhere)"},
 	{"port", 'p', NUMBER, FIELD(port), "N", "TCP port of the control connection (18515)",
 	 .min = 1, .max = UINT16_MAX},
+	{"max-memory", 0, NUMBER, FIELD(max_memory), "BYTES",
+	 "that the listener gives a job (8G, or half the host's if less)", .min = 1 << 20,
+	 .max = INT64_MAX},
+	{"max-time", 0, SECONDS, FIELD(max_time), "SECONDS",
+	 .help = "that the listener gives its client (3600)"},
+	{"max-silence", 0, SECONDS, FIELD(max_silence), "SECONDS",
+	 .help = "that the listener waits for its client's next message (60)"},
 	{"verify", 0, FLAG, FIELD(verify), .help = "check every byte"},
 	{"corrupt", 0, NUMBER, FIELD(corrupt), "N", "damage one message in N, to see --verify fail",
 	 .min = 1, .max = UINT32_MAX},
@@ -248,6 +255,7 @@ static void check_combinations(const struct options *options)
 {
 	bool remote = options->listen || options->host;
 	bool compared = options->baseline || options->rivals.count;
+	bool limited = options->max_memory != UNSET || options->max_time + options->max_silence > 0;
 	const struct {
 		bool wrong;
 		const char *why;
@@ -260,6 +268,8 @@ static void check_combinations(const struct options *options)
 		 "--mtu takes a power of two from 256 to 8192"},
 		{options->corrupt != UNSET && !options->verify, "--corrupt needs --verify"},
 		{options->bind && !options->listen, "--bind needs --listen"},
+		{limited && !options->listen,
+		 "--max-memory, --max-time and --max-silence need --listen"},
 		{options->devices.count > (remote ? 1 : ROLES), "--dev is given more often than "
 								"there are ends here"},
 		{remote && options->one_process, "--one-process needs both ends on this host"},

@@ -30,8 +30,8 @@ struct options {
 
 	struct numbers sizes, qps;
 	uint64_t iterations, depth, list, mtu, inline_size, timeout, idle_qps, corrupt;
-	uint64_t transport, progress, port;
-	double seconds;
+	uint64_t transport, progress, port, max_memory;
+	double seconds, max_time, max_silence;
 	bool all_sizes, both_ways, verify, baseline, listen, one_process, json, csv;
 	struct words devices, rivals;
 	const char *bind, *eal, *plot;

@@ -3,6 +3,7 @@
 #include "verbs.h"
 
 #include "control.h"
+#include "listener.h"
 #include "quit.h"
 
 #include <stdlib.h>
@@ -14,6 +15,12 @@
 #define MAX_RETRIES 7
 #define RNR_TIMER_10_US 1
 #define REMOTE_ACCESS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
+
+/* For memory_needed(): no less than rvt takes, apart from inline data. */
+#define IDLE_QP_BYTES 4096
+#define BUSY_QP_BYTES 32768 /* with selective retransmission, and the responses to reads */
+#define SEND_BYTES 192
+#define RECEIVE_BYTES 64
 
 struct address {
 	union ibv_gid gid;
@@ -97,10 +104,42 @@ static void size_queues(struct verbs *verbs)
 	verbs->signal_interval = MIN(MIN(64, (job->depth + 1) / 2), job->depth - job->list + 1);
 }
 
-static void create_memory(struct verbs *verbs)
+/* Of the source, and of the sink. */
+static size_t buffer_size(const struct verbs *verbs)
 {
 	size_t rings = verbs->job.verify ? verbs->job.qps : 1;
-	size_t half = roundup(rings * verbs->slots * verbs->slot_size, PAGE);
+
+	return roundup(rings * verbs->slots * verbs->slot_size, PAGE);
+}
+
+static uint64_t cq_entries(const struct verbs *verbs)
+{
+	const struct job *job = &verbs->job;
+	uint64_t per_lane = job->depth / MAX(verbs->signal_interval, job->list) + 2;
+
+	return (per_lane + (job_needs_receives(job) ? verbs->receives : 0)) * job->qps;
+}
+
+static uint32_t inline_bytes(const struct job *job)
+{
+	return job->size <= job->inline_size ? job->size : 0;
+}
+
+/* Rings count twice, since their lengths are rounded up to a power of two. */
+static uint64_t memory_needed(const struct verbs *verbs)
+{
+	const struct job *job = &verbs->job;
+	uint64_t send = SEND_BYTES + (uint64_t)inline_bytes(job);
+	uint64_t rings = (verbs_requests(verbs) ? job->depth : 1) * send +
+			 (job_needs_receives(job) ? verbs->receives : 1) * (uint64_t)RECEIVE_BYTES;
+
+	return 2 * buffer_size(verbs) + 2 * cq_entries(verbs) * sizeof(struct ibv_wc) +
+	       job->qps * (BUSY_QP_BYTES + 2 * rings) + job->idle_qps * (IDLE_QP_BYTES + 2 * send);
+}
+
+static void create_memory(struct verbs *verbs)
+{
+	size_t half = buffer_size(verbs);
 
 	verbs->memory_size = 2 * half;
 	verbs->source = rvt_alloc_memory(verbs->context, verbs->memory_size);
@@ -115,12 +154,7 @@ static void create_memory(struct verbs *verbs)
 
 static void create_cq(struct verbs *verbs)
 {
-	const struct job *job = &verbs->job;
-	uint64_t per_lane = job->depth / MAX(verbs->signal_interval, job->list) + 2;
-
-	if (job_needs_receives(job))
-		per_lane += verbs->receives;
-	verbs->cq = rvt_create_cq(verbs->context, MIN(per_lane * job->qps, INT_MAX), NULL, NULL, 0);
+	verbs->cq = rvt_create_cq(verbs->context, MIN(cq_entries(verbs), INT_MAX), NULL, NULL, 0);
 	require(verbs->cq);
 }
 
@@ -136,7 +170,7 @@ static struct ibv_qp *create_qp(struct verbs *verbs, bool idle)
 		.cap.max_recv_wr = !idle && job_needs_receives(job) ? verbs->receives : 1,
 		.cap.max_send_sge = 1,
 		.cap.max_recv_sge = 1,
-		.cap.max_inline_data = job->size <= job->inline_size ? job->size : 0,
+		.cap.max_inline_data = inline_bytes(job),
 	};
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_INIT,
@@ -161,6 +195,7 @@ static struct blob prepare(struct contender *self, const struct job *job)
 	verbs->job = *job;
 	verbs->retransmits_before = verbs_counter(verbs, "retransmits");
 	size_queues(verbs);
+	listener_check_memory(memory_needed(verbs));
 	create_memory(verbs);
 	create_cq(verbs);
 	verbs->lanes = allocate(lane_count(verbs), sizeof(*verbs->lanes));
