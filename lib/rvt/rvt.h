@@ -134,7 +134,8 @@ int rvt_progress(struct ibv_context *context);
 
 /**
  * Like rvt_progress(), but waits its turn at each engine, so that a last message or ACK leaves
- * before the program exits. It waits for no reply. EBUSY if an engine stays taken for a second.
+ * before the program pauses. It waits for no reply. EBUSY if an engine stays taken for a second.
+ * A program need not call it before it exits.
  */
 int rvt_settle(struct ibv_context *context);
 
@@ -160,7 +161,10 @@ struct rvt_poller *rvt_start_poller(struct ibv_cq *cq, int cpu, rvt_poller_callb
 /** The rte_service of a poller that was started with RVT_CPU_NONE. */
 int rvt_poller_service(struct rvt_poller *poller, uint32_t *service_id);
 
-/** No callback starts after this returns. Fails with EDEADLK in the poller's own callback. */
+/**
+ * No callback starts after this returns. It waits for one that is running, unless that is itself
+ * waiting for the caller. Fails with EDEADLK in the poller's own callback.
+ */
 int rvt_stop_poller(struct rvt_poller *poller);
 
 /** @} @name Memory @{ */
@@ -256,7 +260,8 @@ int rvt_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 
 /**
  * Calls @p visit for each QP of the device, by number, until it returns non-zero; returns that
- * value. Other threads' control calls wait meanwhile. @p visit may modify or destroy its QP.
+ * value. @p visit may make any call, and may destroy its QP. Another thread that would destroy that
+ * QP waits, or fails with EDEADLK if it is a visitor that this one is waiting for.
  */
 int rvt_qp_iter(struct ibv_context *context, int (*visit)(struct ibv_qp *qp, void *arg), void *arg);
 

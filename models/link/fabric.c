@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The way of a packet: the tap, the faults, the sender's port, the switch, the receiver's port. */
 #include "fabric.h"
+#include "util/cancel.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -170,6 +171,8 @@ static void deliver(struct node *node, struct flight *flight)
 	flight->due += link->conditions.delay;
 	push(link, &node->arriving, flight);
 	if (node->asleep) {
+		RVT_NO_CANCEL();
+
 		node->asleep = false;
 		eventfd_write(node->wake_fd, 1);
 	}

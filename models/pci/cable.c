@@ -20,6 +20,7 @@
 #include <linux/if_tun.h>
 
 #include "util/base.h"
+#include "util/cancel.h"
 #include "util/log.h"
 
 #define RING_BYTES (1u << 20)
@@ -197,9 +198,12 @@ bool rvt_cable_send(struct rvt_cable *cable, uint32_t kind, const void *data, si
 
 	if (length > RVT_CABLE_MAX_FRAME || !rvt_cable_peer(cable))
 		return true;
-	if (!cable->file)
+	if (!cable->file) {
+		RVT_NO_CANCEL();
+
 		return kind != RVT_CABLE_PACKET || write(cable->fd, data, length) >= 0 ||
 		       errno != EAGAIN;
+	}
 	far = &cable->file->end[!cable->end];
 	written = rvt_load(&far->written);
 	if (written - rvt_acquire(&far->consumed) + FRAME_HEADER + length > RING_BYTES)
@@ -216,6 +220,7 @@ bool rvt_cable_receive(struct rvt_cable *cable, struct rvt_cable_frame *frame)
 	struct cable_end *near;
 
 	if (!cable->file) {
+		RVT_NO_CANCEL();
 		ssize_t length = read(cable->fd, frame->data, sizeof(frame->data));
 
 		frame->kind = RVT_CABLE_PACKET;

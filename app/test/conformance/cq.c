@@ -166,6 +166,72 @@ TEST(an_overrun_is_reported_and_fails_the_qp)
 	EXPECT(id >= entries);
 }
 
+#define SHARERS 40
+#define EACH 5
+
+/* Each of the pairs leaves EACH completions in one CQ, with wr_ids that count up throughout. */
+static void fill_shared_cq(struct pair pairs[SHARERS])
+{
+	struct pair first = pair_create(.type = IBV_QPT_RC, .cq_entries = 256, .depth = 256);
+
+	for (int i = 0; i < SHARERS; i++)
+		pairs[i] = pair_started(pair_sibling(&first));
+	for (int i = 0; i < SHARERS; i++) {
+		pairs[i].a.sends = i * EACH;
+		for (int j = 0; j < EACH; j++)
+			post_write(&pairs[i].a, &pairs[i].b, 8);
+	}
+	bench_settle();
+}
+
+/* Completions of different QPs have no order. Returns how many came from @p qp. */
+static int drain_counting(struct ibv_cq *cq, int count, const struct ibv_qp *qp)
+{
+	int found = 0;
+
+	while (count--)
+		found += expect_on(cq, IBV_WC_SUCCESS).qp_num == qp->qp_num;
+	return found;
+}
+
+TEST(destroying_most_qps_of_a_long_cq_leaves_the_others_completions)
+{
+	struct pair *p = test_alloc(SHARERS * sizeof(*p));
+
+	fill_shared_cq(p);
+	for (int i = 0; i < SHARERS; i++)
+		if (i != 7)
+			DONE(rvt_destroy_qp(p[i].a.qp));
+	expect_run(p[7].a.send_cq, IBV_WC_SUCCESS, 7 * EACH + 1, 8 * EACH);
+	expect_silence(&p[7].a);
+}
+
+TEST(a_reset_qp_loses_only_its_earlier_completions_in_a_long_cq)
+{
+	struct pair *p = test_alloc(SHARERS * sizeof(*p));
+
+	fill_shared_cq(p);
+	pair_restart(&p[7]);
+	post_write(&p[7].a, &p[7].b, 8);
+	EXPECT_EQ(drain_counting(p->a.send_cq, (SHARERS - 1) * EACH + 1, p[7].a.qp), 1);
+	expect_silence(&p->a);
+}
+
+TEST(a_destroyed_qps_completions_take_no_room_in_a_long_cq)
+{
+	struct pair *p = test_alloc(SHARERS * sizeof(*p));
+	int room;
+
+	fill_shared_cq(p);
+	DONE(rvt_destroy_qp(p[7].a.qp));
+	room = p->a.send_cq->cqe - (SHARERS - 1) * EACH;
+	for (int i = 0; i < room; i++)
+		post_write(&p->a, &p->b, 8);
+	bench_settle();
+	EXPECT_EQ(drain_counting(p->a.send_cq, p->a.send_cq->cqe, p->a.qp), EACH + room);
+	EXPECT_EQ(count_events(&p->a, IBV_EVENT_CQ_ERR), 0);
+}
+
 TEST(an_extended_cq_is_read_field_by_field)
 {
 	struct pair p = pair_create();

@@ -1,2 +1,2 @@
-test_sources += files('modes.c', 'pollers.c')
+test_sources += files('exit.c', 'modes.c', 'pollers.c')
 test_runs += {'args': ['engine']}

@@ -115,9 +115,14 @@ two_copies_of_rvt_can_share_a_process() {
 an_unmodified_program_is_traced_under_rvt_run() {
 	need_command rdma_client
 	cd "$tmp"
-	# Nobody listens there, so its request is rejected. rping would then exit in two threads at once.
+	# Nobody listens there, so its request is rejected.
 	RVT_DEV=shm,uplink=none timeout 100 rvt-run --trace out sh -c 'cd / && rdma_client -s 127.0.0.1 -p 1' || true
 	decode out | grep 'rvt0 post_send qpn=0x1 '
+}
+
+a_program_that_exits_in_two_threads_keeps_its_trace() {
+	RVT_TRACE=$tmp/out "$build/app/test/observe/two-exits"
+	expect_equal "$(decode "$tmp/out" | grep -c ' state .*to=INIT')" 1
 }
 
 both_processes_of_a_benchmark_are_traced() {
@@ -141,4 +146,5 @@ run_cases posts_and_completions_carry_the_request a_refused_request_is_not_trace
 	each_opfn_step_shows an_ended_thread_keeps_its_events \
 	a_forked_child_stays_out_of_its_parents_trace eal_arguments_choose_the_points \
 	two_copies_of_rvt_can_share_a_process an_unmodified_program_is_traced_under_rvt_run \
-	both_processes_of_a_benchmark_are_traced a_bad_directory_is_reported_at_once
+	both_processes_of_a_benchmark_are_traced a_bad_directory_is_reported_at_once \
+	a_program_that_exits_in_two_threads_keeps_its_trace

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "drivers/bus/pci/backend.h"
+#include "util/cancel.h"
 #include "util/clock.h"
 
 #define SPIN_FOR_NS 200000
@@ -187,6 +188,7 @@ void rvt_pci_skip_time(uint64_t ns)
 
 void rvt_pci_wait(struct rvt_pci *pci, uint64_t since)
 {
+	RVT_NO_CANCEL();
 	const struct rvt_pci_backend *backend = rvt_pci_function_of(pci)->backend;
 
 	if (rvt_pci_clock() - since < SPIN_FOR_NS)

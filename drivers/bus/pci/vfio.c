@@ -18,6 +18,7 @@
 
 #include "drivers/bus/pci/backend.h"
 #include "drivers/bus/pci/binding.h"
+#include "util/cancel.h"
 
 struct vfio {
 	struct rvt_pci_function function;
@@ -159,6 +160,7 @@ static uint32_t vfio_config_read(struct rvt_pci_function *function, unsigned int
 {
 	struct vfio *vfio = (struct vfio *)function;
 	uint32_t value = 0;
+	RVT_NO_CANCEL();
 
 	if (pread(vfio->device, &value, size, vfio->config_offset + offset) != size)
 		memset(&value, 0xff, size);
@@ -169,6 +171,7 @@ static void vfio_config_write(struct rvt_pci_function *function, unsigned int of
 			      unsigned int size, uint32_t value)
 {
 	struct vfio *vfio = (struct vfio *)function;
+	RVT_NO_CANCEL();
 
 	value = htole32(value);
 	if (pwrite(vfio->device, &value, size, vfio->config_offset + offset) != size)
@@ -183,10 +186,12 @@ static void vfio_config_write(struct rvt_pci_function *function, unsigned int of
  */
 static void unshare_pages(const struct rvt_dma_mapping *mapping)
 {
+	size_t page = getpagesize();
+
 	if (!madvise(mapping->addr, mapping->size, MADV_POPULATE_WRITE))
 		return;
-	for (uint64_t at = 0; at < mapping->size; at += RVT_DMA_PAGE)
-		madvise(mapping->addr + at, RVT_DMA_PAGE, MADV_POPULATE_WRITE);
+	for (uint64_t at = 0; at < mapping->size; at += page)
+		madvise(mapping->addr + at, page, MADV_POPULATE_WRITE);
 }
 
 static int vfio_map(struct rvt_pci_function *function, const struct rvt_dma_mapping *mapping)

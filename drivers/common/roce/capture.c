@@ -2,6 +2,7 @@
 #include "drivers/common/roce/capture.h"
 
 #include "drivers/common/roce/frame.h"
+#include "util/cancel.h"
 #include "util/log.h"
 
 #include <fcntl.h>
@@ -67,6 +68,7 @@ void rvt_capture_frame(struct rvt_capture *capture, const void *frame, uint32_t 
 {
 	struct pcap_pkthdr record = {.caplen = length, .len = length};
 	struct timespec now;
+	RVT_NO_CANCEL();
 
 	pthread_mutex_lock(&capture->mutex);
 	if (!capture->failed) {

@@ -123,10 +123,21 @@ static void stop_chip(struct hfi *hfi)
 	rvt_hfi_unlock(hfi, 0xff);
 }
 
+/* A packet that was written to the chip may not have left yet, and a reset would lose it. */
+static void hfi_finish(struct rvt_engine *engine)
+{
+	struct hfi *hfi = engine->priv;
+
+	if (hfi->active)
+		rvt_hfi_drain_egress(hfi);
+}
+
 static void hfi_close(struct rvt_device *device)
 {
 	struct hfi *hfi = device->priv;
 
+	if (hfi->engine)
+		hfi_finish(hfi->engine);
 	if (hfi->owns_chip)
 		stop_chip(hfi);
 	rvt_pci_set_master(hfi->pci, false);
@@ -307,6 +318,7 @@ const struct rvt_driver rvt_hfi_driver = {
 	.open = hfi_open,
 	.open_engine = hfi_open_engine,
 	.close = hfi_close,
+	.exiting = hfi_finish,
 	.poll = hfi_poll,
 	.prepare_sleep = hfi_prepare_sleep,
 	.objects = {.reg_mr = hfi_reg_mr,

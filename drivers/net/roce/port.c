@@ -3,9 +3,11 @@
 #include "drivers/net/roce/port_kind.h"
 
 #include "rvt_driver.h"
+#include "util/cancel.h"
 
 #include <linux/membarrier.h>
 #include <poll.h>
+#include <rte_bus.h>
 #include <rte_errno.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
@@ -215,6 +217,26 @@ static int configure(struct rvt_ethdev *ethdev)
 	return 0;
 }
 
+uint16_t rvt_ethdev_kernel_burst(const struct rvt_ethdev_queue *queue, bool transmit,
+				 struct rte_mbuf **frames, uint16_t count)
+{
+	RVT_NO_CANCEL();
+
+	return transmit ? rte_eth_tx_burst(queue->port, queue->index, frames, count)
+			: rte_eth_rx_burst(queue->port, queue->index, frames, count);
+}
+
+/* Virtual ports stand on sockets and files. Only memif and pairs of rings are known not to. */
+static bool enters_kernel(const struct rvt_ethdev *ethdev)
+{
+	struct rte_eth_dev_info info;
+
+	return rte_eth_dev_info_get(ethdev->id, &info) ||
+	       (!strcmp(rte_bus_name(rte_dev_bus(info.device)), "vdev") &&
+		strcmp(info.driver_name, "net_memif") != 0 &&
+		strcmp(info.driver_name, "net_ring") != 0);
+}
+
 static int set_up_queues(struct rvt_ethdev *ethdev)
 {
 	uint16_t rx_size = ethdev->ring, tx_size = ethdev->ring;
@@ -229,6 +251,7 @@ static int set_up_queues(struct rvt_ethdev *ethdev)
 	for (uint16_t i = 0; i < ethdev->queue_count && !error; i++) {
 		ethdev->queue[i].port = ethdev->id;
 		ethdev->queue[i].index = i;
+		ethdev->queue[i].enters_kernel = enters_kernel(ethdev);
 		result = rte_eth_rx_queue_setup(ethdev->id, i, rx_size, ethdev->numa_node, NULL,
 						ethdev->pool)
 				 ?: rte_eth_tx_queue_setup(ethdev->id, i, tx_size,

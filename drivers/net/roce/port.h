@@ -39,6 +39,7 @@ enum rvt_ethdev_activity {
 struct rvt_ethdev_queue {
 	RVT_CACHE_ALIGNED atomic_bool up;
 	_Atomic uint8_t receiver, transmitter;
+	bool enters_kernel; /* the port's driver makes system calls, which a thread could end in */
 	uint16_t port, index;
 };
 
@@ -100,12 +101,26 @@ static inline bool rvt_ethdev_enter(struct rvt_ethdev_queue *queue, _Atomic uint
 	return likely(rvt_acquire(&queue->up));
 }
 
+/** Either burst, with cancellation off. */
+uint16_t rvt_ethdev_kernel_burst(const struct rvt_ethdev_queue *queue, bool transmit,
+				 struct rte_mbuf **frames, uint16_t count);
+
+static __rte_always_inline uint16_t rvt_ethdev_burst(const struct rvt_ethdev_queue *queue,
+						     bool transmit, struct rte_mbuf **frames,
+						     uint16_t count)
+{
+	if (unlikely(queue->enters_kernel))
+		return rvt_ethdev_kernel_burst(queue, transmit, frames, count);
+	return transmit ? rte_eth_tx_burst(queue->port, queue->index, frames, count)
+			: rte_eth_rx_burst(queue->port, queue->index, frames, count);
+}
+
 /** rte_eth_rx_burst(). Call rvt_eal_adopt_thread() first, or the pool will be slow. */
 static inline uint16_t rvt_ethdev_receive(struct rvt_ethdev_queue *queue, struct rte_mbuf **frames,
 					  uint16_t count)
 {
 	count = rvt_ethdev_enter(queue, &queue->receiver)
-			? rte_eth_rx_burst(queue->port, queue->index, frames, count)
+			? rvt_ethdev_burst(queue, false, frames, count)
 			: 0;
 	rvt_release(&queue->receiver, count ? RVT_ETHDEV_IDLE : RVT_ETHDEV_EMPTY);
 	return count;
@@ -116,7 +131,7 @@ static inline uint16_t rvt_ethdev_transmit(struct rvt_ethdev_queue *queue, struc
 					   uint16_t count)
 {
 	count = rvt_ethdev_enter(queue, &queue->transmitter)
-			? rte_eth_tx_burst(queue->port, queue->index, frames, count)
+			? rvt_ethdev_burst(queue, true, frames, count)
 			: 0;
 	rvt_release(&queue->transmitter, RVT_ETHDEV_IDLE);
 	return count;

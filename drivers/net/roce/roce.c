@@ -3,6 +3,7 @@
 #include "drivers/net/roce/roce.h"
 
 #include <rte_malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define FUNNEL_SLOTS (2 * RVT_ETHDEV_BURST)
@@ -195,9 +196,13 @@ static void roce_close(struct rvt_device *device)
 	rvt_kernel_release(&roce->guard);
 }
 
+/* rte_eal_cleanup() leaves a started port valid, but unmaps its memory. */
 static bool roce_has_port(struct rvt_device *device)
 {
-	return rte_eth_dev_is_valid_port(((struct roce *)device->priv)->ethdev->id);
+	const struct rvt_ethdev *ethdev = ((struct roce *)device->priv)->ethdev;
+
+	return !msync(RTE_PTR_ALIGN_FLOOR(ethdev->pool, getpagesize()), 1, MS_ASYNC) &&
+	       rte_eth_dev_is_valid_port(ethdev->id);
 }
 
 static int roce_open(struct rvt_device *device)

@@ -2,13 +2,25 @@
 #include "core/completion.h"
 
 #include "core/driver.h"
+#include "core/scrub.h"
+
+/* An offload driver has the lock already, and waits for room. */
+static __rte_noinline bool room_after_purge(struct rvt_qp *qp, struct rvt_cq *cq)
+{
+	if (rvt_is_offload(qp->device) || rvt_load(&cq->overrun))
+		return false;
+	rvt_lock(&cq->lock);
+	rvt_cq_purge(cq, qp->engine->index);
+	rvt_unlock(&cq->lock);
+	return rvt_cq_room(cq, qp->engine->index);
+}
 
 /* Returns where the QP's next completion goes, or NULL if the CQ has overrun. */
 static inline struct ibv_wc *claim_entry(struct rvt_qp *qp, struct rvt_cq *cq)
 {
 	unsigned int index = qp->engine->index;
 
-	if (likely(rvt_cq_fit(cq, index, 1)))
+	if (likely(rvt_cq_fit(cq, index, 1)) || room_after_purge(qp, cq))
 		return rvt_cq_entry(cq, index, rvt_load(&cq->ring[index].head));
 	rvt_cq_overrun(cq);
 	if (!rvt_is_offload(qp->device)) {
@@ -169,6 +181,7 @@ int rvt_reclaim_sends(struct rvt_qp *qp)
 	struct rvt_requester *requester = &qp->requester;
 	struct ibv_wc wc;
 
+	rvt_cq_purge(sq->cq, qp->engine->index);
 	if (sq->posted - sq->completed > rvt_cq_room(sq->cq, qp->engine->index) || sq->cq->overrun)
 		return rvt_fail(EBUSY, "the flushed sends of QP %#x do not fit in its CQ: poll it",
 				qp->qpn);

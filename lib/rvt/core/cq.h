@@ -14,6 +14,13 @@ enum rvt_cq_arming {
 	RVT_CQ_ARMED
 };
 
+/** See scrub.h. */
+struct rvt_tombstones {
+	struct rvt_tombstone *slot;
+	uint32_t mask, count;
+	uint32_t head; /* of the newest */
+};
+
 struct rvt_cq_ring {
 	/* Written by the engine. */
 	RVT_CACHE_ALIGNED _Atomic uint32_t head;
@@ -21,6 +28,7 @@ struct rvt_cq_ring {
 
 	/* Written by the consumer. */
 	RVT_CACHE_ALIGNED _Atomic uint32_t tail;
+	struct rvt_tombstones tombstones;
 };
 
 struct rvt_channel {
@@ -38,7 +46,7 @@ struct rvt_cq {
 	};
 	struct rvt_object object;
 	struct rvt_event_source events, channel_events;
-	_Atomic(struct rvt_poller *) poller;
+	struct rvt_poller *poller; /* under the mutex */
 	void *priv;
 
 	/* Changed only by a resize, which holds all tokens and the lock. */
@@ -55,6 +63,7 @@ struct rvt_cq {
 	RVT_CACHE_ALIGNED struct rvt_lock lock;
 	unsigned int first_ring;
 	_Atomic uint8_t polls_without_progress;
+	uint8_t rings_with_tombstones;
 	struct rvt_flush_list send_flushes, recv_flushes;
 
 	/* Held from ibv_start_poll() to ibv_end_poll(). */
@@ -104,9 +113,6 @@ void rvt_cq_notify(struct rvt_cq *cq, bool solicited);
 
 /** Raises IBV_EVENT_CQ_ERR, once. */
 void rvt_cq_overrun(struct rvt_cq *cq);
-
-/** Removes a QP's completions, under the CQ's lock. */
-void rvt_cq_scrub(struct rvt_cq *cq, struct rvt_qp *qp);
 
 /** Gives a failed queue to its CQ's consumer, or tells it of new requests there. Any thread. */
 void rvt_flush_queue(struct rvt_queue *queue);

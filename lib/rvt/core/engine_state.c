@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What the holder of a token asks of its engine's driver and clock, and how others wake it. */
 #include "core/driver.h"
+#include "util/cancel.h"
 
 #include <sys/eventfd.h>
 
@@ -36,8 +37,15 @@ void rvt_engine_drain(struct rvt_engine *engine)
 		engine->driver->packet.drain(engine);
 }
 
+__rte_noinline void rvt_engine_interrupt_sleep(struct rvt_engine *engine)
+{
+	RVT_NO_CANCEL();
+
+	eventfd_write(engine->wake_fd, 1);
+}
+
 void rvt_engine_wake(struct rvt_engine *engine, uint64_t deadline)
 {
 	if (deadline < atomic_load(&engine->wake_at) && atomic_exchange(&engine->wake_at, 0))
-		eventfd_write(engine->wake_fd, 1);
+		rvt_engine_interrupt_sleep(engine);
 }

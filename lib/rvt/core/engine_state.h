@@ -68,6 +68,9 @@ uint64_t rvt_engine_clock(struct rvt_engine *engine);
 /** Waits, under the token, until the driver holds no payload. */
 void rvt_engine_drain(struct rvt_engine *engine);
 
+/** Wakes the background thread. */
+void rvt_engine_interrupt_sleep(struct rvt_engine *engine);
+
 /** Wakes the background thread if it would sleep past @p deadline with nobody else polling. */
 void rvt_engine_wake(struct rvt_engine *engine, uint64_t deadline);
 

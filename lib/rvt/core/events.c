@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "core/events.h"
 
+#include "util/cancel.h"
 #include "util/log.h"
 
 #include <string.h>
@@ -38,10 +39,8 @@ static uint8_t take_oldest_type(struct rvt_event_source *source)
 
 void rvt_event_raise(struct rvt_event_queue *queue, struct rvt_event_source *source, uint8_t type)
 {
-	int cancel_state;
+	RVT_NO_CANCEL();
 
-	/* write() is a cancellation point, and the caller may hold a token. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&queue->mutex);
 	if (!source->pending)
 		TAILQ_INSERT_TAIL(&queue->sources, source, link);
@@ -51,7 +50,6 @@ void rvt_event_raise(struct rvt_event_queue *queue, struct rvt_event_source *sou
 	source->pending++;
 	eventfd_write(queue->fd, 1);
 	pthread_mutex_unlock(&queue->mutex);
-	pthread_setcancelstate(cancel_state, NULL);
 }
 
 /* Waits in read(), which obeys O_NONBLOCK, SA_RESTART and cancellation as programs expect. */
@@ -90,6 +88,7 @@ void rvt_event_retire(struct rvt_event_queue *queue, struct rvt_event_source *so
 {
 	eventfd_t one;
 	struct iovec vector = {&one, sizeof(one)};
+	RVT_NO_CANCEL();
 
 	pthread_mutex_lock(&queue->mutex);
 	while (wait && source->unacknowledged)

@@ -6,7 +6,7 @@
 #include "core/qp.h"
 
 struct rvt_mcast_group {
-	LIST_ENTRY(rvt_mcast_group) link;
+	LIST_ENTRY(rvt_mcast_group) link, bucket_link;
 	union ibv_gid gid;
 	uint16_t lid;
 	uint32_t count;
@@ -20,12 +20,19 @@ static inline bool rvt_group_has_lid(const struct rvt_device *device,
 	return device->port.attr.link_layer == IBV_LINK_LAYER_ETHERNET || group->lid == lid;
 }
 
+static inline unsigned int rvt_group_bucket(const union ibv_gid *gid)
+{
+	uint64_t folded = gid->global.subnet_prefix ^ gid->global.interface_id;
+
+	return ((folded ^ folded >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 48) % RVT_GROUP_BUCKETS;
+}
+
 static inline struct rvt_mcast_group *rvt_find_group(const struct rvt_device *device,
 						     const union ibv_gid *gid)
 {
 	struct rvt_mcast_group *group;
 
-	LIST_FOREACH(group, &device->groups, link)
+	LIST_FOREACH(group, &device->group_bucket[rvt_group_bucket(gid)], bucket_link)
 		if (rvt_gid_equal(&group->gid, gid))
 			break;
 	return group;

@@ -11,6 +11,7 @@ rvt_sources += files(
 	'qp.c',
 	'qp_table.c',
 	'queue.c',
+	'scrub.c',
 	'spec.c',
 	'srq.c',
 	'stats.c',

@@ -20,6 +20,7 @@ struct rvt_qp {
 	struct rvt_signal doorbell; /* among cold fields, as poster and engine both write it */
 	struct rvt_event_source events;
 	struct rvt_wr_builder *builder;
+	pthread_t visitor; /* whose rvt_qp_iter() is at this QP, or 0; under the mutex */
 
 	/* Changed under the token. Some are read without it. */
 	struct ibv_qp_attr attr; /* as set, but for the state and the running PSNs */

@@ -36,7 +36,7 @@ void rvt_background_take_over(struct rvt_background *background)
 {
 	background->leaving = true;
 	if (atomic_exchange(&background->attended, false))
-		eventfd_write(background->engine->wake_fd, 1);
+		rvt_engine_interrupt_sleep(background->engine);
 }
 
 void rvt_background_make_way(struct rvt_background *background)
@@ -267,7 +267,7 @@ void rvt_background_stop(struct rvt_background *background)
 	if (!background)
 		return;
 	background->stopping = true;
-	eventfd_write(background->engine->wake_fd, 1);
+	rvt_engine_interrupt_sleep(background->engine);
 	pthread_join(background->thread, NULL);
 }
 

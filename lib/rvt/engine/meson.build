@@ -1,5 +1,6 @@
 rvt_sources += files(
 	'background.c',
 	'engine.c',
+	'finish.c',
 	'progress.c',
 )

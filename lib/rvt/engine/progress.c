@@ -15,8 +15,10 @@
 /* Lets go of the token, then serves the doorbells of any thread that found it taken. */
 void rvt_engine_release(struct rvt_engine *engine)
 {
-	if (engine->unshared)
+	if (engine->unshared) {
+		rvt_release(&engine->token, false);
 		return;
+	}
 	for (;;) {
 		uint64_t deadline = engine->background ? rvt_engine_deadline(engine) : RVT_NEVER;
 
@@ -31,8 +33,7 @@ void rvt_engine_release(struct rvt_engine *engine)
 	}
 }
 
-/* Returns whether it got the token before rvt_clock() reached @p limit. */
-static bool await_token(struct rvt_engine *engine, uint64_t limit)
+bool rvt_engine_hold_by(struct rvt_engine *engine, uint64_t limit)
 {
 	unsigned int turns = 0;
 	bool busy;
@@ -49,8 +50,11 @@ static bool await_token(struct rvt_engine *engine, uint64_t limit)
 
 void rvt_engine_hold(struct rvt_engine *engine)
 {
-	await_token(engine, RVT_NEVER);
+	rvt_engine_hold_by(engine, RVT_NEVER);
 	engine->now = rvt_engine_clock(engine);
+	/* A card would have begun these posts before the control call could take anything away. */
+	if (rvt_signal_pending(&engine->doorbells))
+		rvt_engine_send(engine);
 }
 
 void rvt_engines_hold(struct rvt_device *device)
@@ -92,7 +96,7 @@ void rvt_ring_doorbell(struct rvt_qp *qp)
 	rvt_engine_release(engine);
 }
 
-static unsigned int visit(struct rvt_engine *engine)
+static __rte_always_inline unsigned int visit(struct rvt_engine *engine)
 {
 	unsigned int work;
 
@@ -112,6 +116,11 @@ static unsigned int visit(struct rvt_engine *engine)
 	}
 	rvt_engine_release(engine);
 	return work;
+}
+
+unsigned int rvt_engine_visit(struct rvt_engine *engine)
+{
+	return visit(engine);
 }
 
 unsigned int rvt_progress_device(struct rvt_device *device)
@@ -138,7 +147,7 @@ int rvt_settle(struct ibv_context *context)
 	for (unsigned int i = 0; i < device->engine_count; i++) {
 		struct rvt_engine *engine = &device->engine[i];
 
-		if (!await_token(engine, limit))
+		if (!rvt_engine_hold_by(engine, limit))
 			return EBUSY;
 		rvt_engine_settle(engine, rvt_engine_clock(engine));
 		rvt_engine_release(engine);

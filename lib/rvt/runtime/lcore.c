@@ -7,6 +7,9 @@
 
 #include "eal.h"
 #include "util/base.h"
+#include "util/cancel.h"
+#include "util/checked_lock.h"
+#include "util/clock.h"
 #include "util/log.h"
 #include "util/memory.h"
 #include "util/thread.h"
@@ -19,6 +22,22 @@
 #include <unistd.h>
 
 #define TASKS_PER_CORE 64
+#define LCORE_PATIENCE_NS 100000000
+
+/* A place in a core's table. It outlives its task, so a thread may look at it at any time. */
+struct rvt_task {
+	RVT_CACHE_ALIGNED struct rvt_checked_lock running;
+	atomic_bool runnable;
+	atomic_bool orphaned; /* it was freed during a run, whose thread gives the place back */
+	unsigned int (*run)(void *arg);
+	void *arg;
+
+	/* Under cores_mutex. */
+	struct core *core;
+	bool taken;
+	bool registered; /* DPDK has its service, which may outlast the task */
+	uint32_t service_id;
+};
 
 struct core {
 	LIST_ENTRY(core) link;
@@ -27,36 +46,36 @@ struct core {
 	pthread_t thread;
 	unsigned int users;
 	atomic_bool stopping;
+	bool detached;	   /* its own thread has stopped it, and frees it */
 	atomic_uint slots; /* of task[] that have been used */
-	_Atomic(struct rvt_task *) task[TASKS_PER_CORE];
-	RVT_CACHE_ALIGNED atomic_uint passes;
-};
-
-struct rvt_task {
-	unsigned int (*run)(void *arg);
-	void *arg;
-	struct core *core; /* NULL for a service */
-	unsigned int slot;
-	uint32_t service_id;
+	struct rvt_task task[TASKS_PER_CORE];
 };
 
 static pthread_mutex_t cores_mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, core) cores;
-static _Thread_local const struct rvt_task *running_task;
+static struct core services; /* the tasks that the program's lcores run */
 
-static unsigned int run_task(const struct rvt_task *task)
+static void give_back(struct rvt_task *task);
+
+static unsigned int run_task(struct rvt_task *task)
 {
-	unsigned int work;
+	unsigned int work = 0;
+	bool orphaned;
 
-	running_task = task;
-	work = task->run(task->arg);
-	running_task = NULL;
+	if (!rvt_load(&task->runnable) || !rvt_checked_try_lock(&task->running))
+		return 0;
+	if (task->runnable)
+		work = task->run(task->arg);
+	orphaned = rvt_load(&task->orphaned) && atomic_exchange(&task->orphaned, false);
+	rvt_checked_unlock(&task->running);
+	if (unlikely(orphaned))
+		give_back(task);
 	return work;
 }
 
 bool rvt_task_is_caller(const struct rvt_task *task)
 {
-	return running_task == task;
+	return rvt_checked_lock_is_mine(&task->running);
 }
 
 static void *spin(void *arg)
@@ -65,15 +84,11 @@ static void *spin(void *arg)
 
 	if (rvt_eal_running())
 		rvt_eal_adopt_thread();
-	while (!rvt_load(&core->stopping)) {
-		for (unsigned int i = 0; i < rvt_load(&core->slots); i++) {
-			const struct rvt_task *task = atomic_load(&core->task[i]);
-
-			if (task)
-				run_task(task);
-		}
-		core->passes++;
-	}
+	while (!rvt_load(&core->stopping))
+		for (unsigned int i = 0; i < rvt_load(&core->slots); i++)
+			run_task(&core->task[i]);
+	if (core->detached)
+		free(core);
 	return NULL;
 }
 
@@ -100,43 +115,13 @@ static struct core *find_or_start_core(int cpu)
 	return core;
 }
 
-static int join_core(struct rvt_task *task, int cpu)
+static void stop_core(struct core *core)
 {
-	struct core *core = find_or_start_core(cpu);
-
-	if (!core)
-		return errno;
-	if (core->users == TASKS_PER_CORE)
-		return rvt_fail(ENOSPC, "CPU %d already runs %d engines and pollers: use another",
-				cpu, TASKS_PER_CORE);
-	while (core->task[task->slot])
-		task->slot++;
-	task->core = core;
-	core->users++;
-	core->task[task->slot] = task;
-	if (task->slot == core->slots)
-		core->slots++;
-	return 0;
-}
-
-static void leave_core(struct rvt_task *task)
-{
-	struct core *core = task->core;
-	unsigned int pass, turns = 0;
-	bool last;
-
-	core->task[task->slot] = NULL;
-	pass = core->passes;
-	while (core->passes == pass && !pthread_equal(core->thread, pthread_self()))
-		rvt_wait_turn(&turns);
-
-	pthread_mutex_lock(&cores_mutex);
-	last = !--core->users;
-	if (last)
-		LIST_REMOVE(core, link);
-	pthread_mutex_unlock(&cores_mutex);
-	if (last) {
-		core->stopping = true;
+	core->stopping = true;
+	if (pthread_equal(core->thread, pthread_self())) {
+		core->detached = true;
+		pthread_detach(core->thread);
+	} else {
 		pthread_join(core->thread, NULL);
 		free(core);
 	}
@@ -151,67 +136,150 @@ static int register_service(struct rvt_task *task, const char *kind)
 {
 	static unsigned int serial;
 	struct rte_service_spec spec = {.callback = run_service, .callback_userdata = task};
-	int err = rvt_eal_start(NULL);
+	int err;
 
-	if (err)
-		return err;
 	snprintf(spec.name, sizeof(spec.name), "rvt_%s_%u", kind, serial++);
 	err = -rte_service_component_register(&spec, &task->service_id);
 	if (err)
 		return rvt_fail(err, "DPDK refused the service %s: %s", spec.name, strerror(err));
+	task->registered = true;
 	rte_service_component_runstate_set(task->service_id, 1);
 	return 0;
 }
 
-static void unregister_service(const struct rvt_task *task)
+/* DPDK wipes a service as it unregisters it, so that waits until no lcore can be about to call. */
+static void unregister_stopped_services(void)
 {
-	unsigned int turns = 0;
+	for (struct rvt_task *task = services.task; task < services.task + services.slots; task++)
+		if (task->registered && !task->taken &&
+		    rte_service_may_be_active(task->service_id) != 1) {
+			rte_service_component_unregister(task->service_id);
+			task->registered = false;
+		}
+}
 
-	rte_service_component_runstate_set(task->service_id, 0);
-	/* From a task, the wait would be for the very lcore that is waiting. */
-	while (!running_task && rte_service_may_be_active(task->service_id) == 1)
-		rvt_wait_turn(&turns);
-	rte_service_component_unregister(task->service_id);
+static struct rvt_task *free_place(struct core *core)
+{
+	for (struct rvt_task *task = core->task; task < core->task + TASKS_PER_CORE; task++)
+		if (!task->taken && !task->registered)
+			return task;
+	if (core == &services)
+		rvt_fail(ENOSPC, "there are %d services already: stop some", TASKS_PER_CORE);
+	else
+		rvt_fail(ENOSPC, "CPU %d already runs %d engines and pollers: use another",
+			 core->cpu, TASKS_PER_CORE);
+	return NULL;
+}
+
+static struct rvt_task *take_place(const char *kind, int cpu)
+{
+	struct core *core = cpu == RVT_CPU_NONE ? &services : find_or_start_core(cpu);
+	struct rvt_task *task;
+
+	if (core == &services)
+		unregister_stopped_services();
+	task = core ? free_place(core) : NULL;
+	if (!task || (core == &services && register_service(task, kind)))
+		return NULL;
+	task->core = core;
+	task->taken = true;
+	core->users++;
+	if (task == &core->task[core->slots])
+		core->slots++;
+	return task;
+}
+
+static void give_back(struct rvt_task *task)
+{
+	struct core *core = task->core;
+	bool last;
+
+	pthread_mutex_lock(&cores_mutex);
+	task->taken = false;
+	last = !--core->users && core != &services;
+	if (last)
+		LIST_REMOVE(core, link);
+	pthread_mutex_unlock(&cores_mutex);
+	if (last)
+		stop_core(core);
 }
 
 int rvt_task_start(struct rvt_task **started, const char *kind, int cpu,
 		   unsigned int (*run)(void *), void *arg)
 {
+	RVT_NO_CANCEL();
 	struct rvt_task *task;
-	int err;
+	int err = cpu == RVT_CPU_NONE ? rvt_eal_start(NULL) : 0;
 
+	if (err)
+		return err;
 	if (cpu < RVT_CPU_NONE || cpu >= CPU_SETSIZE)
 		return rvt_fail(EINVAL, "cpu %d does not exist", cpu);
-	task = rvt_alloc_zeroed(sizeof(*task));
+	pthread_mutex_lock(&cores_mutex);
+	task = *started = take_place(kind, cpu);
+	err = errno;
+	pthread_mutex_unlock(&cores_mutex);
 	if (!task)
-		return ENOMEM;
+		return err;
 	task->run = run;
 	task->arg = arg;
-	*started = task;
-	pthread_mutex_lock(&cores_mutex);
-	err = cpu == RVT_CPU_NONE ? register_service(task, kind) : join_core(task, cpu);
-	pthread_mutex_unlock(&cores_mutex);
-	if (err) {
-		*started = NULL;
-		free(task);
-	}
-	return err;
+	task->runnable = true;
+	return 0;
+}
+
+bool rvt_task_halt(struct rvt_task *task)
+{
+	task->runnable = false;
+	if (!rvt_checked_lock(&task->running, true))
+		return false;
+	rvt_checked_unlock(&task->running);
+	return true;
+}
+
+/* Gives up if the lcore is held up in another task: the next start or stop will see to it. */
+static void await_lcores(uint32_t service_id)
+{
+	uint64_t limit = rvt_clock() + LCORE_PATIENCE_NS;
+
+	for (unsigned int turns = 0;
+	     rte_service_may_be_active(service_id) == 1 && rvt_clock() < limit;)
+		rvt_wait_turn(&turns);
+}
+
+static bool caller_is_a_service(void)
+{
+	for (unsigned int i = 0; i < services.slots; i++)
+		if (rvt_task_is_caller(&services.task[i]))
+			return true;
+	return false;
 }
 
 void rvt_task_stop(struct rvt_task *task)
 {
 	if (!task)
 		return;
-	if (task->core)
-		leave_core(task);
+	RVT_NO_CANCEL();
+	bool service = task->core == &services;
+	uint32_t service_id = task->service_id;
+
+	if (service)
+		rte_service_component_runstate_set(service_id, 0);
+	if (rvt_task_halt(task))
+		give_back(task);
 	else
-		unregister_service(task);
-	free(task);
+		task->orphaned = true;
+	/* From a service, the wait could be for the very lcore that is waiting. */
+	if (!service || caller_is_a_service())
+		return;
+	await_lcores(service_id);
+	pthread_mutex_lock(&cores_mutex);
+	unregister_stopped_services();
+	pthread_mutex_unlock(&cores_mutex);
 }
 
 int rvt_task_service(const struct rvt_task *task, uint32_t *service_id)
 {
-	if (task->core)
+	if (task->core != &services)
 		return rvt_fail(EINVAL, "there is no service to map: rvt runs this on CPU %d",
 				task->core->cpu);
 	*service_id = task->service_id;

@@ -15,7 +15,13 @@ struct rvt_task;
 int rvt_task_start(struct rvt_task **task, const char *kind, int cpu, unsigned int (*run)(void *),
 		   void *arg);
 
-/** Waits for a run in progress, so the caller holds nothing that a task may want. */
+/**
+ * No run begins after this. Waits for one in progress, unless that is waiting for the caller or is
+ * the caller, and returns whether it did. The caller holds no mutex and no token.
+ */
+bool rvt_task_halt(struct rvt_task *task);
+
+/** Halts the task and frees it. */
 void rvt_task_stop(struct rvt_task *task);
 
 /** Whether the calling thread is inside this task. */

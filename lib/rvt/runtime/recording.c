@@ -61,6 +61,11 @@ int rvt_recording_save_now(void)
 	return rvt_eal_running() && rte_trace_is_enabled() ? save() : ENOENT;
 }
 
+bool rvt_recording_is_on(void)
+{
+	return adopted;
+}
+
 void rvt_recording_save(void)
 {
 	if (adopted)
@@ -80,10 +85,10 @@ RTE_INIT(watch_forks)
 	pthread_atfork(NULL, NULL, stop_in_child);
 }
 
-/* After the other destructors. Threads may still run, and half an event would spoil a file. */
-RTE_FINI_PRIO(save_at_exit, LOG)
+/* Threads may still run, and half an event would spoil a file. */
+void rvt_recording_finish(void)
 {
-	if (!adopted)
+	if (!atomic_exchange(&adopted, false))
 		return;
 	rte_trace_pattern(OWN_POINTS, false);
 	save();

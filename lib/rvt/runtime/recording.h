@@ -21,4 +21,10 @@ void rvt_recording_save(void);
 /** The same for anyone's trace. Returns ENOENT if there is none. */
 int rvt_recording_save_now(void);
 
+/** Whether rvt has a trace of its own to write. */
+bool rvt_recording_is_on(void);
+
+/** Ends rvt's own trace and writes it, as the process exits. */
+void rvt_recording_finish(void);
+
 #endif

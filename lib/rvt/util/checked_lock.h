@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A lock that is held while the program's own code runs, in a callback. rvt cannot order such locks,
- * since a callback may make any call. So a thread that would close a circle of waits is told so.
+ * A lock that is held while the program's own code runs, in a callback. rvt cannot order such
+ * locks, since a callback may make any call. So a thread that would close a circle of waits is told
+ * so.
  */
 #ifndef RVT_UTIL_CHECKED_LOCK_H
 #define RVT_UTIL_CHECKED_LOCK_H
@@ -31,8 +32,9 @@ static inline bool rvt_checked_lock_is_mine(const struct rvt_checked_lock *lock)
 
 /**
  * Waits for the lock, with no other kind of lock held. Returns false, without it, if its owner is
- * this thread, or cannot go on before this thread does.
+ * this thread or cannot go on before this thread does. Where a circle of waits has one that
+ * @p gives_way, that one fails and the others go on waiting.
  */
-bool rvt_checked_lock(struct rvt_checked_lock *lock);
+bool rvt_checked_lock(struct rvt_checked_lock *lock, bool gives_way);
 
 #endif

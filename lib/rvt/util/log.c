@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "log.h"
+#include "util/cancel.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -36,6 +37,7 @@ static void emit(enum rvt_log_level level, const char *line)
 {
 	static atomic_int threshold = -1;
 	rvt_log_handler custom = handler;
+	RVT_NO_CANCEL();
 
 	if (custom) {
 		custom(level, line);

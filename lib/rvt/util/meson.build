@@ -1,4 +1,5 @@
 rvt_sources += files(
+	'checked_lock.c',
 	'copy.c',
 	'exit_hook.c',
 	'log.c',

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Creating, resizing and destroying a CQ. */
+#include "core/scrub.h"
 #include "verbs/cq_ex.h"
 #include "verbs/object.h"
 
@@ -110,8 +111,10 @@ static int move_entries(struct rvt_cq *cq, int cqe, struct ibv_wc **entries, uin
 	uint32_t waiting = 0;
 	int err;
 
-	for (unsigned int i = 0; i < rings; i++)
+	for (unsigned int i = 0; i < rings; i++) {
+		rvt_cq_purge(cq, i);
 		waiting += cq->size - rvt_cq_room(cq, i);
+	}
 	if (waiting > (uint32_t)cqe)
 		return rvt_fail(EINVAL, "cqe is %d, but the CQ holds %u completions", cqe, waiting);
 	if (cq->overrun)
@@ -176,6 +179,7 @@ static void release(struct rvt_cq *cq)
 	if (cq->ibv.channel)
 		rvt_channel_of(cq->ibv.channel)->object.users--;
 	rvt_pool_free(&device->pool, cq->entries, entries_size(device, cq->size));
+	rvt_cq_free_tombstones(cq);
 	free(cq);
 }
 

@@ -5,7 +5,9 @@
 #include "engine/progress.h"
 #include "runtime/eal.h"
 #include "runtime/recording.h"
+#include "util/cancel.h"
 #include "verbs/context.h"
+#include "verbs/exit.h"
 
 #include <stdio.h>
 
@@ -165,6 +167,7 @@ static int create_engines(struct rvt_device *device)
 
 struct ibv_context *rvt_open_driver(const struct rvt_driver *driver, const char *spec, void *arg)
 {
+	RVT_NO_CANCEL();
 	struct rvt_device *device = rvt_alloc_zeroed(sizeof(*device));
 	struct ibv_context *context = NULL;
 	int err;
@@ -182,8 +185,10 @@ struct ibv_context *rvt_open_driver(const struct rvt_driver *driver, const char 
 		/* After the driver, which may have to name its PCI device to the EAL. */
 		err = rvt_eal_start_for_observers() ?: create_engines(device);
 		context = err ? NULL : rvt_context_create(device);
-		if (context)
+		if (context) {
+			rvt_exit_watch(device);
 			return context;
+		}
 		stop_device(device);
 	}
 	free_device(device);
@@ -219,11 +224,12 @@ struct ibv_context *rvt_open_device(const char *spec)
 
 int rvt_close_device(struct ibv_context *context)
 {
-	struct rvt_device *device;
-
 	RVT_REQUIRE(context);
-	device = rvt_device_of(context);
+	struct rvt_device *device = rvt_device_of(context);
+	RVT_NO_CANCEL();
+
 	if (!rvt_is_inherited(context) && rvt_context_destroy(rvt_context_of(context))) {
+		rvt_exit_unwatch(device);
 		stop_device(device);
 		free_device(device);
 		rvt_recording_save();

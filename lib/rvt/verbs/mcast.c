@@ -34,6 +34,7 @@ static struct rvt_mcast_group *create_group(struct rvt_device *device, const uni
 	group->gid = *gid;
 	group->lid = lid;
 	LIST_INSERT_HEAD(&device->groups, group, link);
+	LIST_INSERT_HEAD(&device->group_bucket[rvt_group_bucket(gid)], group, bucket_link);
 	device->group_count++;
 	return group;
 }
@@ -73,6 +74,7 @@ static int detach(struct rvt_qp *qp, const union ibv_gid *gid, uint16_t lid)
 	if (!group->count) {
 		RVT_TELL_DRIVER(device, leave_mcast, device, gid, lid);
 		LIST_REMOVE(group, link);
+		LIST_REMOVE(group, bucket_link);
 		device->group_count--;
 		free(group);
 	}
@@ -120,7 +122,7 @@ void rvt_leave_all_groups(struct rvt_qp *qp)
 	RVT_LOCK_DEVICE(qp->device);
 	struct rvt_mcast_group *group, *next;
 
-	for (group = LIST_FIRST(&qp->device->groups); group; group = next) {
+	for (group = LIST_FIRST(&qp->device->groups); group && qp->object.users; group = next) {
 		union ibv_gid gid = group->gid;
 
 		next = LIST_NEXT(group, link);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "verbs/object.h"
 
+#include "verbs/exit.h"
+#include "verbs/poller.h"
 #include "verbs/qp_reset.h"
 
 #include <inttypes.h>
@@ -99,10 +101,9 @@ void rvt_destroy_objects(struct rvt_context *context)
 {
 	struct rvt_object *object, *next;
 
+	rvt_stop_pollers(context);
+	rvt_send_before_close(context);
 	context->closing = true;
-	LIST_FOREACH(object, &context->objects[RVT_OBJECT_CQ], link)
-		if (rvt_cq_of(object->handle)->poller)
-			rvt_stop_poller(rvt_cq_of(object->handle)->poller);
 	for (int kind = 0; kind < RVT_OBJECT_KINDS; kind++)
 		for (object = LIST_FIRST(&context->objects[kind]); object; object = next) {
 			next = LIST_NEXT(object, link);

@@ -5,6 +5,7 @@
 
 #include "core/driver.h"
 #include "engine/progress.h"
+#include "util/cancel.h"
 
 static inline void rvt_unlock_scope(pthread_mutex_t **mutex)
 {
@@ -14,8 +15,9 @@ static inline void rvt_unlock_scope(pthread_mutex_t **mutex)
 	errno = saved;
 }
 
-/** Holds the device's mutex to the end of the enclosing block. */
+/** Holds the device's mutex, with cancellation off, to the end of the enclosing block. */
 #define RVT_LOCK_DEVICE(device) \
+	RVT_NO_CANCEL(); \
 	__attribute__((cleanup(rvt_unlock_scope), unused)) pthread_mutex_t *rvt_scope = \
 		&(device)->mutex; \
 	pthread_mutex_lock(rvt_scope)

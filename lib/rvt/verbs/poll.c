@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The consumer's side of a CQ. */
 #include "core/driver.h"
+#include "core/scrub.h"
 #include "engine/background.h"
 #include "engine/progress.h"
 
@@ -21,16 +22,23 @@ static inline int drain_ring(struct rvt_cq *cq, unsigned int index, int room, st
 	return (int)count;
 }
 
+static inline int drain_any_ring(struct rvt_cq *cq, unsigned int index, int room, struct ibv_wc *wc)
+{
+	return unlikely(cq->ring[index].tombstones.count)
+		       ? rvt_cq_take_unscrubbed(cq, index, room, wc)
+		       : drain_ring(cq, index, room, wc);
+}
+
 static inline int drain_rings(struct rvt_cq *cq, int room, struct ibv_wc *wc)
 {
 	unsigned int rings = cq->device->engine_count;
 	int count = 0;
 
 	if (likely(rings == 1))
-		return drain_ring(cq, 0, room, wc);
+		return drain_any_ring(cq, 0, room, wc);
 	cq->first_ring = (cq->first_ring + 1) % rings;
 	for (unsigned int i = 0; i < rings; i++)
-		count += drain_ring(cq, (cq->first_ring + i) % rings, room - count, wc + count);
+		count += drain_any_ring(cq, (cq->first_ring + i) % rings, room - count, wc + count);
 	return count;
 }
 
@@ -39,6 +47,7 @@ static __rte_noinline int take_any(struct rvt_cq *cq, int room, struct ibv_wc *w
 	bool (*poll_card)(struct rvt_cq *) = cq->device->driver->offload.poll_cq;
 	bool dry = true;
 	int count = 0, taken;
+	bool scrubbed;
 
 	/* In this order: what a queue completed before it failed is in the rings by now. */
 	if (unlikely(rvt_signal_pending(&cq->failed)))
@@ -46,9 +55,11 @@ static __rte_noinline int take_any(struct rvt_cq *cq, int room, struct ibv_wc *w
 	do {
 		if (poll_card)
 			dry = poll_card(cq);
+		scrubbed = cq->rings_with_tombstones;
 		taken = drain_rings(cq, room - count, wc + count);
 		count += taken;
-	} while (unlikely(!dry) && taken && count < room); /* a driver may withhold an entry */
+		/* A driver may withhold an entry, so go on only if it has been given room. */
+	} while (unlikely(!dry) && (taken || scrubbed) && count < room);
 	if (unlikely(rvt_cq_has_flushes(cq)) && dry && count < room)
 		count += rvt_flush_drain(cq, room - count, wc + count);
 	return count;
@@ -61,7 +72,8 @@ static inline int take(struct rvt_cq *cq, int room, struct ibv_wc *wc)
 
 	rvt_lock(&cq->lock);
 	if (likely(device->engine_count == 1 && !rvt_is_offload(device) &&
-		   !rvt_signal_pending(&cq->failed) && !rvt_cq_has_flushes(cq)))
+		   !rvt_signal_pending(&cq->failed) && !rvt_cq_has_flushes(cq) &&
+		   !cq->rings_with_tombstones))
 		count = drain_ring(cq, 0, room, wc);
 	else
 		count = take_any(cq, room, wc);

@@ -16,4 +16,11 @@ int rvt_post_type_1_bind(struct rvt_qp *qp, const struct ibv_send_wr *wr);
 /** Makes the QP an ibv_qp_ex, if it offers all of @p send_ops_flags. */
 int rvt_wr_builder_create(struct rvt_qp *qp, uint64_t send_ops_flags);
 
+/**
+ * The program may make control calls after ibv_wr_start(), with the send queue's lock held. So one
+ * that will want that lock first waits for ibv_wr_complete(), and holds off the next start.
+ */
+void rvt_wr_builder_suspend(struct rvt_qp *qp);
+void rvt_wr_builder_resume(struct rvt_qp *qp);
+
 #endif

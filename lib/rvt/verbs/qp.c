@@ -242,13 +242,22 @@ int rvt_query_qp(struct ibv_qp *queue_pair, struct ibv_qp_attr *attr, int attr_m
 	return 0;
 }
 
+static bool is_visited_elsewhere(const struct rvt_qp *qp)
+{
+	return qp->visitor && qp->visitor != pthread_self();
+}
+
+/* EAGAIN while another thread's rvt_qp_iter() is at the QP. */
 static int dismantle(struct rvt_qp *qp)
 {
 	struct rvt_device *device = qp->device;
 	RVT_LOCK_DEVICE(device);
 
+	if (is_visited_elsewhere(qp))
+		return EAGAIN;
 	if (rvt_object_check_unused(RVT_OBJECT_QP, &qp->object))
 		return EBUSY;
+	rvt_collect_from_card(qp);
 	/* A card must let go before the queues are emptied, and a packet driver only after. */
 	if (rvt_is_offload(device))
 		RVT_TELL_DRIVER(device, destroy_qp, qp);
@@ -263,27 +272,35 @@ static int dismantle(struct rvt_qp *qp)
 	return 0;
 }
 
+static int dismantle_after_iteration(struct rvt_qp *qp)
+{
+	struct rvt_checked_lock *iteration = &qp->device->iteration;
+	int err = EAGAIN;
+
+	if (rvt_checked_lock(iteration, false)) {
+		err = dismantle(qp);
+		rvt_checked_unlock(iteration);
+	}
+	if (err == EAGAIN)
+		return rvt_fail(EDEADLK,
+				"cannot destroy QP %#x: rvt_qp_iter() is visiting it, and "
+				"waits for this thread. Try again after this callback",
+				qp->qpn);
+	return err;
+}
+
 int rvt_destroy_qp(struct ibv_qp *queue_pair)
 {
 	struct rvt_qp *qp = rvt_qp_of(queue_pair);
+	int err;
 
 	RVT_REQUIRE(qp);
-	if (dismantle(qp))
-		return EBUSY;
+	err = dismantle(qp);
+	if (err == EAGAIN)
+		err = dismantle_after_iteration(qp);
+	if (err)
+		return err;
 	rvt_object_retire_events(qp->ibv.context, &qp->events);
 	free_qp(qp);
 	return 0;
-}
-
-int rvt_qp_iter(struct ibv_context *context, int (*visit)(struct ibv_qp *qp, void *arg), void *arg)
-{
-	RVT_REQUIRE(context, visit);
-	struct rvt_device *device = rvt_device_of(context);
-	RVT_LOCK_DEVICE(device);
-	struct rvt_qp *qp;
-	int result = 0;
-
-	for (uint32_t qpn = 0; !result && (qp = rvt_next_qp(device, &qpn));)
-		result = visit(&qp->ibv, arg);
-	return result;
 }

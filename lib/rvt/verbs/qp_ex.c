@@ -14,6 +14,7 @@ struct rvt_wr_builder {
 	bool open; /* wr holds a request that is not in the queue yet */
 	int error;
 	uint32_t end;
+	atomic_uint suspensions; /* raised under the lock: see rvt_wr_builder_suspend() */
 	struct ibv_sge sge[RVT_MAX_SGE];
 	uint8_t inline_data[];
 };
@@ -189,11 +190,34 @@ static void set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srqn __rte_unused)
 	qp_of(ex)->builder->error = rvt_fail(EOPNOTSUPP, "XRC is not offered");
 }
 
+void rvt_wr_builder_suspend(struct rvt_qp *qp)
+{
+	rvt_lock(&qp->sq.lock);
+	qp->builder->suspensions++;
+	rvt_unlock(&qp->sq.lock);
+}
+
+void rvt_wr_builder_resume(struct rvt_qp *qp)
+{
+	qp->builder->suspensions--;
+}
+
+static __rte_noinline void await_resumption(struct rvt_qp *qp)
+{
+	for (unsigned int turns = 0; qp->builder->suspensions; rvt_lock(&qp->sq.lock)) {
+		rvt_unlock(&qp->sq.lock);
+		while (qp->builder->suspensions)
+			rvt_wait_turn(&turns);
+	}
+}
+
 static void wr_start(struct ibv_qp_ex *ex)
 {
 	struct rvt_qp *qp = qp_of(ex);
 
 	rvt_lock(&qp->sq.lock);
+	if (unlikely(rvt_load(&qp->builder->suspensions)) && !rvt_is_inherited(qp->ibv.context))
+		await_resumption(qp);
 	qp->builder->open = false;
 	qp->builder->error = 0;
 	qp->builder->end = rvt_load(&qp->sq.posted);

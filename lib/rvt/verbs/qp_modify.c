@@ -3,6 +3,7 @@
 #include "transport/opfn.h"
 #include "transport/transport.h"
 #include "verbs/object.h"
+#include "verbs/post.h"
 #include "verbs/qp_reset.h"
 #include "verbs/qp_rules.h"
 
@@ -99,19 +100,39 @@ static int modify(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int mask)
 	return 0;
 }
 
-int rvt_modify_qp(struct ibv_qp *queue_pair, struct ibv_qp_attr *attr, int attr_mask)
+static int lock_and_modify(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int attr_mask)
 {
-	struct rvt_qp *qp = rvt_qp_of(queue_pair);
-
-	RVT_REQUIRE(qp, attr);
 	RVT_LOCK_DEVICE(qp->device);
 	int err = rvt_check_qp_paths(qp, attr, attr_mask);
 
 	if (err)
 		return err;
+	if (attr_mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET)
+		rvt_collect_from_card(qp);
 	rvt_engine_hold(qp->engine);
 	err = modify(qp, attr, attr_mask);
 	rvt_engine_release(qp->engine);
+	return err;
+}
+
+static bool may_lock_send_queue(const struct rvt_qp *qp, const struct ibv_qp_attr *attr, int mask)
+{
+	return rvt_is_offload(qp->device) ||
+	       (mask & IBV_QP_STATE &&
+		(attr->qp_state == IBV_QPS_RESET || attr->qp_state == IBV_QPS_RTS));
+}
+
+int rvt_modify_qp(struct ibv_qp *queue_pair, struct ibv_qp_attr *attr, int attr_mask)
+{
+	struct rvt_qp *qp = rvt_qp_of(queue_pair);
+	int err;
+
+	RVT_REQUIRE(qp, attr);
+	if (!qp->builder || !may_lock_send_queue(qp, attr, attr_mask))
+		return lock_and_modify(qp, attr, attr_mask);
+	rvt_wr_builder_suspend(qp);
+	err = lock_and_modify(qp, attr, attr_mask);
+	rvt_wr_builder_resume(qp);
 	return err;
 }
 

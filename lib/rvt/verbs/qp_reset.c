@@ -2,6 +2,7 @@
 #include "verbs/qp_reset.h"
 
 #include "core/driver.h"
+#include "core/scrub.h"
 #include "engine/engine.h"
 #include "transport/transport.h"
 
@@ -33,6 +34,21 @@ static void send_what_was_posted(struct rvt_qp *qp)
 		rvt_transport_send_requests(qp);
 		rvt_engine_flush(qp->engine);
 	}
+}
+
+static void collect(struct rvt_cq *cq)
+{
+	rvt_lock(&cq->lock);
+	cq->device->driver->offload.poll_cq(cq);
+	rvt_unlock(&cq->lock);
+}
+
+void rvt_collect_from_card(struct rvt_qp *qp)
+{
+	if (!rvt_is_offload(qp->device))
+		return;
+	collect(qp->sq.cq);
+	collect(qp->rq.cq);
 }
 
 void rvt_reset_qp(struct rvt_qp *qp)

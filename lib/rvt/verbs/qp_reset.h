@@ -10,6 +10,9 @@ void rvt_leave_all_groups(struct rvt_qp *qp);
 /** Unbinds the type 2 windows of a QP that is reset or destroyed. */
 void rvt_unbind_windows(struct rvt_qp *qp);
 
+/** Before a card lets go of a QP: empties its CQs, which the driver would search each time. */
+void rvt_collect_from_card(struct rvt_qp *qp);
+
 /** Empties a QP and removes its completions, under the mutex and the token. */
 void rvt_reset_qp(struct rvt_qp *qp);
 
