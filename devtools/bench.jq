@@ -42,6 +42,15 @@ def paired($case; $target):
 # From numbers.
 def plain($case; $target): {all: spread} | line($case; $target);
 
+# From lines of rvt-scale: for each call, rounds of few objects and then many.
+def growth($device; $target): . as $lines |
+	map(.call) | to_entries | unique_by(.value) | sort_by(.key)[].value as $call |
+	$lines | map(select(.call == $call)) |
+	[range(0; length; 2) as $at | .[$at:$at + 2]] as $rounds |
+	$rounds | map(.[1].ns / .[0].ns) |
+	plain("\($device): \($call), \($rounds[0][1].count) / \($rounds[0][0].count)"; $target) +
+	{ns_each: ($rounds | map(.[1].ns / .[1].count) | spread.median)};
+
 def figure: if . == 0 then 0 else pow(10; [2 - (fabs | log10 | floor), 0] | max) as $scale |
 	(. * $scale | round) / $scale end;
 

@@ -90,6 +90,14 @@ the_benchmark_judges_each_placement() {
 		EOF
 }
 
+the_benchmark_pairs_few_objects_with_many() {
+	jq -L "$top/devtools" -es 'include "bench"; [growth("shm"; at_most(15)) | [.case, .met]] ==
+		[["shm: make, 10 / 1", true], ["shm: end, 10 / 1", false]]' <<-EOF
+			{"call": "make", "count": 1, "ns": 5} {"call": "end", "count": 1, "ns": 5}
+			{"call": "make", "count": 10, "ns": 50} {"call": "end", "count": 10, "ns": 500}
+		EOF
+}
+
 run_cases the_summary_counts_cases_and_hidden_failures only_missing_packages_are_installed \
 	reserving_on_a_node_only_adds an_include_may_only_point_down mistakes_are_named \
-	the_benchmark_judges_each_placement
+	the_benchmark_judges_each_placement the_benchmark_pairs_few_objects_with_many
