@@ -26,9 +26,6 @@
 
 typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
 
-RVT_THREAD_LOCAL struct rvt_guard *rvt_guard;
-RVT_THREAD_LOCAL bool rvt_faults_unblocked;
-
 extern const struct rvt_fixup first_fixup[] __asm__("__start_rvt_fixups")
 	__attribute__((weak, visibility("hidden")));
 extern const struct rvt_fixup end_of_fixups[] __asm__("__stop_rvt_fixups")
@@ -63,7 +60,8 @@ static uintptr_t place_of(const int32_t *distance)
 static bool recover(const void *address, ucontext_t *context)
 {
 	uintptr_t counter = PROGRAM_COUNTER(context), at = (uintptr_t)address;
-	struct rvt_guard *guard = rvt_guard;
+	struct rvt_fault_state *state = rvt_fault_state_if_any();
+	struct rvt_guard *guard = state ? state->guard : NULL;
 
 	for (const struct rvt_fixup *row = first_fixup; row != end_of_fixups; row++) {
 		if (counter >= place_of(&row->start) && counter < place_of(&row->end)) {
@@ -74,9 +72,17 @@ static bool recover(const void *address, ucontext_t *context)
 	if (!guard || (at - (uintptr_t)guard->to >= guard->length &&
 		       at - (uintptr_t)guard->from >= guard->length))
 		return false;
-	rvt_guard = NULL;
+	state->guard = NULL;
 	rvt_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&context->uc_sigmask, 0, 8);
 	siglongjmp(guard->resume, 1);
+}
+
+static void note_blocked(void)
+{
+	struct rvt_fault_state *state = rvt_fault_state_if_any();
+
+	if (state)
+		state->unblocked = false;
 }
 
 static void handle(int signal, siginfo_t *info, void *context)
@@ -95,7 +101,7 @@ static void handle(int signal, siginfo_t *info, void *context)
 	}
 	if (action.sa_flags & SA_RESETHAND)
 		wish->sa_handler = SIG_DFL;
-	rvt_faults_unblocked = false; /* it may leave by longjmp(), with the signal blocked */
+	note_blocked(); /* it may leave by longjmp(), with the signal blocked */
 	action.sa_sigaction(signal, info, context); /* the kernel, too, always passes all three */
 }
 
@@ -138,7 +144,7 @@ static int on_sigmask(int how, const sigset_t *set, sigset_t *old)
 		memcpy(&mask, set, sizeof(mask));
 	mask &= ~RESERVED_MASK;
 	if (how != SIG_UNBLOCK && mask & FAULTS_MASK)
-		rvt_faults_unblocked = false;
+		note_blocked();
 	if (next)
 		return next(how, set, old);
 	return -rvt_system_call(SYS_rt_sigprocmask, how, set ? (long)&mask : 0, (long)old,
@@ -152,10 +158,13 @@ static struct rvt_hook hooks[HOOKS] = {
 
 void rvt_unblock_faults(void)
 {
+	struct rvt_fault_state *state = rvt_fault_state();
 	uint64_t mask = FAULTS_MASK;
 
+	if (state->unblocked)
+		return;
 	rvt_system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&mask, 0, sizeof(mask));
-	rvt_faults_unblocked = true;
+	state->unblocked = true;
 }
 
 static void note_process(void)

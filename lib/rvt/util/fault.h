@@ -9,24 +9,23 @@
 #ifndef RVT_UTIL_FAULT_H
 #define RVT_UTIL_FAULT_H
 
-#include "util/base.h"
+#include "util/fault_state.h"
 
 #include <setjmp.h>
 #include <string.h>
 
-/* A signal handler reads these, so they must not be allocated at first use. */
-#define RVT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-
 /** Once: installs the handler, in front of any that the program has or will have. */
 void rvt_catch_faults(void);
 
-extern RVT_THREAD_LOCAL bool rvt_faults_unblocked;
 void rvt_unblock_faults(void);
 
 /** Before a thread touches the program's memory: a fault that it blocks would end the process. */
 static inline void rvt_expect_faults(void)
 {
-	if (unlikely(!rvt_faults_unblocked))
+	void *thread = __builtin_thread_pointer();
+	const struct rvt_fault_state *slot = rvt_fault_slot(thread);
+
+	if (unlikely(rvt_load(&slot->owner) != thread || !slot->unblocked))
 		rvt_unblock_faults();
 }
 
@@ -36,25 +35,25 @@ struct rvt_guard {
 	sigjmp_buf resume;
 };
 
-extern RVT_THREAD_LOCAL struct rvt_guard *rvt_guard;
-
 /**
  * Returns false from the calling function if @p statement faults in the @p size bytes at
  * @p destination or @p source. It is abandoned then, so it must hold nothing.
  */
 #define RVT_GUARD(destination, source, size, statement) \
 	do { \
+		struct rvt_fault_state *guarded; \
 		struct rvt_guard guard; \
 		guard.to = (destination); \
 		guard.from = (source); \
 		guard.length = (size); \
 		if (sigsetjmp(guard.resume, 0)) \
 			return false; \
-		rvt_guard = &guard; \
+		guarded = rvt_fault_state(); \
+		guarded->guard = &guard; \
 		atomic_signal_fence(memory_order_seq_cst); \
 		statement; \
 		atomic_signal_fence(memory_order_seq_cst); \
-		rvt_guard = NULL; \
+		guarded->guard = NULL; \
 	} while (0)
 
 /** A row of the table. Each field is the distance from itself to an instruction. */

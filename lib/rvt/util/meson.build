@@ -9,4 +9,4 @@ rvt_sources += files(
 	'thread.c',
 	'timer.c',
 )
-rvt_unsanitized_sources += files('fault.c', 'hook.c', 'maps.c', 'unmap.c', 'watch.c')
+rvt_unsanitized_sources += files('fault.c', 'fault_state.c', 'hook.c', 'maps.c', 'unmap.c', 'watch.c')
