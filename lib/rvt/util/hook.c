@@ -100,7 +100,8 @@ static void write_near_jump(uint8_t *code, const uint8_t *target)
 #endif
 
 static struct rvt_lock lock;
-static struct rvt_hook *newest;
+static struct rvt_hook *_Atomic newest;
+static uint8_t *stubs, *unused_stub; /* one page holds them all */
 
 void *rvt_libc_symbol(const char *name)
 {
@@ -126,14 +127,11 @@ static uint8_t *map_near(const uint8_t *code)
 	return NULL;
 }
 
-/* One page holds them all. */
 static uint8_t *new_stub(const uint8_t *code)
 {
-	static uint8_t *unused;
-
-	if (!unused)
-		unused = map_near(code);
-	return unused ? (unused += STUB_SIZE) - STUB_SIZE : NULL;
+	if (!stubs)
+		stubs = unused_stub = map_near(code);
+	return stubs ? (unused_stub += STUB_SIZE) - STUB_SIZE : NULL;
 }
 
 static bool begin_writing(uint8_t *code, size_t length)
@@ -175,6 +173,22 @@ static bool install(struct rvt_hook *hook)
 	return true;
 }
 
+/* A patch may call the hook that it replaced, so a hook that is behind one must not cover it. */
+static void update(struct rvt_hook *hook)
+{
+	uint8_t *code = first_instruction(hook->function), *target = near_jump_target(code);
+	bool patched = target || is_far_jump(code);
+
+	if (!hook->on_patch) {
+		if (!patched)
+			install(hook);
+	} else if (!patched || (target >= stubs && target < unused_stub)) {
+		hook->covers_patch = patched && target == hook->stub;
+	} else if (!hook->covers_patch) {
+		hook->covers_patch = install(hook);
+	}
+}
+
 /* libc is going to jump into this code, which must therefore outlast any dlclose(). */
 static void stay_loaded(void)
 {
@@ -193,7 +207,8 @@ const char *rvt_hooks_install(struct rvt_hook *hooks, size_t count)
 	for (struct rvt_hook *hook = hooks; hook < hooks + count; hook++) {
 		hook->function = rvt_libc_symbol(hook->name);
 		rvt_lock(&lock);
-		if (hook->function && install(hook)) {
+		if (hook->function && (hook->on_patch || install(hook))) {
+			update(hook);
 			hook->older = newest;
 			newest = hook;
 		} else {
@@ -207,16 +222,10 @@ const char *rvt_hooks_install(struct rvt_hook *hooks, size_t count)
 /* It never waits: the holder may be the interrupted thread, or one that fork() left behind. */
 void rvt_hooks_repair(uintptr_t start, size_t length)
 {
-	if (!rvt_try_lock(&lock))
-		return;
 	for (struct rvt_hook *hook = newest; hook; hook = hook->older) {
-		uint8_t *code = hook->function;
-
-		if ((uintptr_t)code - start >= length)
-			continue;
-		code = first_instruction(code);
-		if (!near_jump_target(code) && !is_far_jump(code))
-			install(hook);
+		if ((uintptr_t)hook->function - start < length && rvt_try_lock(&lock)) {
+			update(hook);
+			rvt_unlock(&lock);
+		}
 	}
-	rvt_unlock(&lock);
 }

@@ -34,6 +34,8 @@ enum {
 	SHMAT,
 	SHMDT,
 	BRK,
+	PATCHED_BRK,
+	PATCHED_SBRK,
 	REMAP_FILE_PAGES,
 	MPROTECT,
 	HOOKS
@@ -260,6 +262,19 @@ static int on_brk(uintptr_t addr)
 	return -1;
 }
 
+/* UCX's patches of these two enter the kernel by themselves. */
+static int on_patched_brk(uintptr_t addr)
+{
+	return INTERCEPT(PATCHED_BRK, SYS_brk, addr);
+}
+
+static long on_patched_sbrk(long increment)
+{
+	if (increment < 0)
+		shrink_heap(rvt_system_call(SYS_brk, 0) + increment);
+	return proceed(&(struct call){.hook = PATCHED_SBRK, .arg = {increment}});
+}
+
 static int on_remap_file_pages(long addr, long length, int protection, long page, int flags)
 {
 	return INTERCEPT(REMAP_FILE_PAGES, SYS_remap_file_pages, addr, length, protection, page,
@@ -284,6 +299,8 @@ static struct rvt_hook hooks[HOOKS] = {
 	[SHMAT] = {.name = "shmat", .replacement = on_shmat},
 	[SHMDT] = {.name = "shmdt", .replacement = on_shmdt},
 	[BRK] = {.name = "brk", .replacement = on_brk},
+	[PATCHED_BRK] = {.name = "brk", .replacement = on_patched_brk, .on_patch = true},
+	[PATCHED_SBRK] = {.name = "sbrk", .replacement = on_patched_sbrk, .on_patch = true},
 	[REMAP_FILE_PAGES] = {.name = "remap_file_pages", .replacement = on_remap_file_pages},
 	[MPROTECT] = {.name = "mprotect", .replacement = on_mprotect},
 };
