@@ -42,7 +42,8 @@ static uint32_t bind_type_2(struct end *end, struct ibv_mw *mw, uint32_t old_key
 {
 	post(end, binding(end, mw, old_key));
 	EXPECT_EQ(expect_completion(end, IBV_WC_SUCCESS).opcode, IBV_WC_BIND_MW);
-	return ibv_inc_rkey(old_key);
+	EXPECT_EQ(mw->rkey, ibv_inc_rkey(old_key));
+	return mw->rkey;
 }
 
 static struct ibv_send_wr *invalidation(struct end *end, enum ibv_wr_opcode opcode, uint32_t key)

@@ -75,12 +75,8 @@ int rvt_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 		.send_flags = bind->send_flags,
 		.bind_mw = {.mw = mw, .rkey = ibv_inc_rkey(mw->rkey), .bind_info = bind->bind_info},
 	};
-	int err;
 
 	if (mw->type != IBV_MW_TYPE_1)
 		return rvt_fail(EINVAL, "the mw is of type 2: bind it with IBV_WR_BIND_MW");
-	err = rvt_post_type_1_bind(rvt_qp_of(qp), &wr);
-	if (!err)
-		mw->rkey = wr.bind_mw.rkey;
-	return err;
+	return rvt_post_type_1_bind(rvt_qp_of(qp), &wr);
 }

@@ -102,7 +102,7 @@ static int check_fetch(const struct rvt_qp *qp, struct rvt_send_wqe *wqe,
 static int copy_local(struct rvt_send_wqe *wqe, const struct ibv_send_wr *wr, bool type_1)
 {
 	const struct ibv_mw_bind_info *info = &wr->bind_mw.bind_info;
-	const struct ibv_mw *mw = wr->bind_mw.mw;
+	struct ibv_mw *mw = wr->bind_mw.mw;
 
 	wqe->length = wqe->num_sge = 0;
 	if (wr->opcode == IBV_WR_LOCAL_INV)
@@ -122,6 +122,8 @@ static int copy_local(struct rvt_send_wqe *wqe, const struct ibv_send_wr *wr, bo
 	wqe->bind.region_key = info->mr ? info->mr->lkey : 0;
 	wqe->bind.access = info->mw_access_flags;
 	wqe->bind.type_1 = type_1;
+	if (wr->opcode == IBV_WR_BIND_MW)
+		mw->rkey = wqe->rkey;
 	return 0;
 }
 
