@@ -3,6 +3,7 @@
 #include "process.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 SUITE("drivers/shm/processes");
@@ -83,6 +84,23 @@ TEST(a_peer_that_closes_in_good_order_fails_nothing)
 	bench_close(p.b.context);
 	WAIT_UNTIL(!shm_of(p.a.context)->hub.polled_count);
 	EXPECT_EQ(state_of(&p.a), IBV_QPS_RTS);
+}
+
+static void meet_and_exit(struct process *parent, void *unused __rte_unused)
+{
+	meet(parent, ALONE);
+	exit(EXIT_SUCCESS);
+}
+
+TEST(a_peer_that_exits_with_its_device_open_is_not_said_to_have_died)
+{
+	struct process *child = process_start(meet_and_exit, NULL);
+	struct end end = meet(child, ALONE);
+
+	process_finish(child);
+	expect_receive(&end, IBV_WC_WR_FLUSH_ERR);
+	EXPECT_TEXT(test_log(), "has exited");
+	EXPECT(!strstr(test_log(), "died"));
 }
 
 /* One round of answering takes 64 calls. */
