@@ -38,7 +38,7 @@ install_packages() {
 	local list package installed missing=()
 
 	command -v apt-get >/dev/null || return 0 # configure() names what is missing
-	installed=$(dpkg-query -W -f '${db:Status-Status},${Package},${Provides}\n' |
+	installed=$(dpkg-query -W -f '${db:Status-Status},${Package},${Package}:${Architecture},${Provides}\n' |
 		sed -n 's/ ([^)]*)//g; s/^installed,//p' | tr -s ', ' '\n')
 	while read -r package; do
 		grep -qxF -- "$package" <<<"$installed" || missing+=("$package")
@@ -62,6 +62,12 @@ quietly() {
 	output=$("$@" 2>&1) && return
 	echo "$output" >&2
 	return 1
+}
+
+# copy_sources DIR: makes it, and copies the tree there without its builds.
+copy_sources() {
+	mkdir "$1"
+	tar -C "$top" -c --exclude=./.git --exclude='./build*' . | tar -C "$1" -x --no-same-owner
 }
 
 need_programs() {

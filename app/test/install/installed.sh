@@ -60,6 +60,22 @@ the_headers_serve_c_and_cxx() {
 	[[ $(pkg-config --cflags rvt) != *-march* ]] || fail "rvt.pc chooses the program's CPU"
 }
 
+the_header_the_library_and_pkg_config_give_one_version() {
+	local version
+	cat >"$tmp/version.c" <<-END
+		#include <rvt.h>
+		#include <stdio.h>
+		#if RVT_VERSION_NUMBER < RVT_MAKE_VERSION(0, 2, 0) || RVT_MAKE_VERSION(1, 0, 0) <= RVT_MAKE_VERSION(0, 99, 99)
+		#error versions are out of order
+		#endif
+		int main(void) { printf("%s %s", RVT_VERSION, rvt_version()); }
+	END
+	compile cc '--cflags --libs' "$tmp/version.c" -o "$tmp/version"
+	version=$(pkg-config --modversion rvt)
+	expect_equal "$("$tmp/version")" "$version $version"
+	expect_equal "$(grep -m 1 '^## ' "$prefix/share/doc/rvt/CHANGELOG.md")" "## $version"
+}
+
 a_program_built_with_pkg_config_moves_data() {
 	compile cc '--cflags --libs' "$examples/pingpong.c" -o "$tmp/pingpong"
 	expect_text "$(ldd "$tmp/pingpong")" "$libdir/librvt.so.0"
@@ -112,5 +128,6 @@ each_program_has_a_man_page_with_its_options() {
 # shellcheck disable=SC2034
 installed_cases=(the_library_exports_the_headers_calls_and_no_more the_headers_serve_c_and_cxx
 	a_program_built_with_pkg_config_moves_data a_static_program_has_dpdk_and_its_drivers_inside
+	the_header_the_library_and_pkg_config_give_one_version
 	the_appliance_builds_as_its_comment_says the_programs_run
 	each_program_has_a_man_page_with_its_options)

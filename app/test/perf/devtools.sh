@@ -45,6 +45,35 @@ only_missing_packages_are_installed() {
 	grep -e '--no-install-recommends rvt-absent$' "$tmp/calls"
 }
 
+# hide PROGRAM...: from now on the PATH has everything but these.
+hide() {
+	mkdir "$tmp/path"
+	cp -sn /usr/bin/* /usr/local/bin/* "$tmp/path" 2>/dev/null || [[ -e $tmp/path/bash ]]
+	(cd "$tmp/path" && rm -f "$@")
+	PATH=$tmp/path
+}
+
+without_apt_what_is_missing_is_named() {
+	local library directory
+	need_command meson ninja pkg-config
+	hide apt-get dpkg-query
+	export RVT_BUILD=$tmp/build PKG_CONFIG_LIBDIR=$tmp/pkgconfig
+	mkdir "$PKG_CONFIG_LIBDIR"
+	for directory in $(pkg-config --variable pc_path pkg-config | tr : ' '); do
+		[[ ! -d $directory ]] || find "$directory" -name '*.pc' -exec cp -snt "$PKG_CONFIG_LIBDIR" {} +
+	done
+	for library in libdpdk inih; do
+		mv "$PKG_CONFIG_LIBDIR/$library.pc" "$tmp"
+	done
+	expect_error "pkg-config does not find: libdpdk 22.11 or later, inih." "$top/devtools/run" perf
+
+	mv "$tmp"/*.pc "$PKG_CONFIG_LIBDIR"
+	bash -ec ". $top/devtools/common.sh; install_packages build; configure"
+	[[ -f $RVT_BUILD/build.ninja ]]
+	rm "$tmp"/path/{meson,ninja}
+	expect_error "these programs are missing: meson ninja." "$top/devtools/run" perf
+}
+
 # The count that hugeadm takes is the whole host's, and a lower one would free pages.
 reserving_on_a_node_only_adds() {
 	local kib total held
@@ -72,6 +101,7 @@ an_include_may_only_point_down() {
 
 mistakes_are_named() {
 	expect_error "devtools/run perf" "$top/devtools/run" frob
+	expect_error "--on takes a Debian release" "$top/devtools/run" test --on
 	expect_error "no row 'frob'" "$top/devtools/bench" frob
 	grep -q Hugepagesize /proc/meminfo || skip "this kernel has no hugepages"
 	expect_error "'lots' is not a size" "$top/devtools/hugepages" reserve lots
