@@ -5,6 +5,20 @@
 #include "wire/sockaddr.h"
 
 #include <net/if.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+struct added_interface {
+	struct ifaddrs entry;
+	struct sockaddr_storage address;
+};
+
+static pthread_key_t entries;
+
+__attribute__((constructor)) static void create_key(void)
+{
+	pthread_key_create(&entries, free);
+}
 
 static bool subnet_holds(const struct ifaddrs *entry, const union ibv_gid *gid)
 {
@@ -46,20 +60,26 @@ static bool is_on_an_interface(const struct ifaddrs *list, const union ibv_gid *
 	return false;
 }
 
-/* The C library frees its list as one block, so entries that are linked on need no freeing. */
+/* Not thread-local variables: a loaded module has room for only a few hundred bytes of those. */
+static struct added_interface *entries_of_thread(void)
+{
+	if (!pthread_getspecific(entries))
+		pthread_setspecific(
+			entries, calloc(RVT_PRELOAD_MAX_DEVICES, sizeof(struct added_interface)));
+	return pthread_getspecific(entries);
+}
+
+/* The C library frees its list as one block, and takes no notice of entries that are linked on. */
 void rvt_preload_add_interfaces(struct ifaddrs **list)
 {
-	static __thread struct {
-		struct ifaddrs entry;
-		struct sockaddr_storage address;
-	} added[RVT_PRELOAD_MAX_DEVICES];
+	struct added_interface *added = entries_of_thread();
 	struct ibv_device *devices[RVT_PRELOAD_MAX_DEVICES];
 	int count = rvt_preload_list(devices);
 	struct ifaddrs **end = list;
 
 	while (*end)
 		end = &(*end)->ifa_next;
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; added && i < count; i++) {
 		struct ibv_context *context = rvt_preload_device_if_open(i);
 		union ibv_gid gid;
 

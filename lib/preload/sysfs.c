@@ -39,6 +39,14 @@ static bool show_gid_interface(int fd, struct ibv_context *context, int index)
 	       if_indextoname(entry.ndev_ifindex, name) && dprintf(fd, "%s\n", name) > 0;
 }
 
+static bool show_pkey(int fd, struct ibv_context *context, int index)
+{
+	__be16 pkey;
+
+	return !rvt_query_pkey(context, RVT_PRELOAD_PORT, index, &pkey) &&
+	       dprintf(fd, "0x%04x\n", be16toh(pkey)) > 0;
+}
+
 /* Each path ends in an index. A function returns false if the entry has no value. */
 static const struct attribute {
 	const char *directory;
@@ -47,6 +55,7 @@ static const struct attribute {
 	{"ports/1/gids/", show_gid},
 	{"ports/1/gid_attrs/types/", show_gid_type},
 	{"ports/1/gid_attrs/ndevs/", show_gid_interface},
+	{"ports/1/pkeys/", show_pkey},
 };
 
 static const struct attribute *find_attribute(const char *path, int *index)

@@ -243,6 +243,7 @@ static void read_the_files(void)
 	expect_attribute(device, "gid_attrs/types/0", "RoCE v2\n");
 	expect_attribute(device, "gid_attrs/ndevs/0", "lo\n");
 	expect_attribute(device, "gid_attrs/types/31", NULL);
+	expect_attribute(device, "pkeys/0", "0xffff\n");
 	expect_attribute(device, "gids/32", NULL);
 	CHECK(!strcmp(device->dev_name, "rvt0") && !access("/dev/infiniband/rvt0", R_OK | W_OK));
 	CHECK(!stat("/dev/infiniband/rvt0", &node) && S_ISCHR(node.st_mode));

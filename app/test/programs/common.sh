@@ -89,6 +89,14 @@ need_mpi() {
 	[[ -x $kit/rvt-collectives ]] || skip "Open MPI's headers were missing at build time"
 }
 
+# Debian's UCX 1.23 has no transport over verbs.
+need_ucx() {
+	local library
+	need_command ucx_info
+	library=$(ldd "$(command -v ucx_info)" | awk '$1 ~ /^libuct/ { print $3 }')
+	[[ -e ${library%/*}/ucx/libuct_ib.so.0 ]] || skip "this UCX was built without libuct_ib"
+}
+
 # Each of four ranks moved more than its largest collective's megabyte over rvt, both ways.
 expect_rank_traffic() {
 	jq -es 'length == 4 and all(.tx_bytes > 1048576 and .rx_bytes > 1048576)' "$tmp/ranks.json"
@@ -124,6 +132,7 @@ perftest() {
 
 # The server takes the test's options from the client, but a recent one needs its own -d.
 ucx() {
+	need_ucx
 	UCX_TLS=rc_verbs,ud_verbs,self tcp_port=13337 pair ucx_perftest "$@" -- \
 		ucx_perftest "$host" -n 30 -w 5 "$@"
 	expect_traffic server client

@@ -23,7 +23,8 @@ build_programs() {
 		-libverbs -lrdmacm)
 	cc -o "$tmp/rvt-client" "$here/client.c" "${verbs[@]}" &&
 		cc -o "$tmp/rvt-newest" "$here/newest.c" "${verbs[@]}" &&
-		OMPI_CC=cc MPICH_CC=cc "$prefix/bin/mpicc" -o "$tmp/rvt-collectives" "$here/collectives.c"
+		OMPI_CC=cc MPICH_CC=cc "$prefix/bin/mpicc" -o "$tmp/rvt-collectives" "$here/collectives.c" \
+			"-Wl,-rpath,$prefix/lib"
 }
 
 {

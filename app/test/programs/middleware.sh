@@ -7,6 +7,7 @@
 export UCX_TLS=rc_verbs,ud_verbs,self
 
 ucx_over_the_cm() {
+	need_ucx
 	need_command io_demo
 	export UCX_SOCKADDR_TLS_PRIORITY=rdmacm
 	serve io_demo -p 1337
@@ -25,17 +26,27 @@ fabric() {
 	tcp_port=47592 both fi_pingpong -p "$1" -e "$2" -I 30 -S 512 -c
 }
 
-# mpi OPTION...: four ranks, which check what their collectives give.
-mpi() {
+# ranks LAUNCHER...: four of them, which check what their collectives give.
+ranks() {
 	need_mpi
-	FI_UNIVERSE_SIZE=16 TMPDIR=$tmp timeout --kill-after 5 "${patience:-200}" "${as_user[@]}" mpirun -np 4 \
-		--allow-run-as-root --oversubscribe --mca mpi_yield_when_idle 1 \
-		--mca oob_tcp_if_include lo "$@" \
-		"$kit/app/run/rvt-run" --counters "$tmp/ranks.json" "$kit/rvt-collectives"
+	defer cat "$tmp/output"
+	rm -f "$tmp/ranks.json"
+	TMPDIR=$tmp timeout --kill-after 5 "${patience:-200}" "${as_user[@]}" "$@" -np 4 \
+		"$kit/app/run/rvt-run" --counters "$tmp/ranks.json" "$kit/rvt-collectives" &>"$tmp/output"
 	expect_rank_traffic
+	expect_equal "$(grep 'has died' "$tmp/output" || true)" ""
+}
+
+# Open MPI 5 renamed the option that lets it start on a host with only loopback.
+mpi() {
+	local loopback=(--prtemca prte_if_include lo)
+	need_mpi
+	[[ $(mpirun --version) != *') 4.'* ]] || loopback=(--mca oob_tcp_if_include lo)
+	ranks mpirun --allow-run-as-root --oversubscribe --mca mpi_yield_when_idle 1 "${loopback[@]}" "$@"
 }
 
 mpi_over_ucx() {
+	need_ucx
 	mpi --mca pml ucx
 }
 
@@ -47,10 +58,11 @@ mpi_over_libfabric() {
 # mpich NETMOD. Ranks on one host would otherwise talk through MPICH's own shared memory.
 mpich() {
 	[[ $1 == ucx ]] || need_own_getifaddrs
-	MPIR_CVAR_CH4_NETMOD=$1 MPIR_CVAR_NOLOCAL=1 FI_PROVIDER='verbs;ofi_rxm' \
-		timeout --kill-after 5 "${patience:-200}" "${as_user[@]}" mpiexec -np 4 \
-		"$kit/app/run/rvt-run" --counters "$tmp/ranks.json" "$kit/rvt-collectives"
-	expect_rank_traffic
+	export MPIR_CVAR_CH4_NETMOD=$1 MPIR_CVAR_NOLOCAL=1 FI_PROVIDER='verbs;ofi_rxm'
+	# The order in which the ranks exit varies, and none may be taken for dead.
+	for _ in {1..5}; do
+		ranks mpiexec
+	done
 }
 
 run_cases 'ucx -d rvt0:1 -x '{'rc_verbs -t put_lat','ud_verbs -t am_lat'} \

@@ -24,7 +24,7 @@ int __xstat64(int version, const char *path, struct stat64 *status);
 /* The headers promise that a path is never NULL, but the C library answers one with EFAULT. */
 static const char *below(const char *volatile path, const char *directory)
 {
-	return path && rvt_shim_module_if_loaded() ? rvt_shim_after(path, directory) : NULL;
+	return path ? rvt_shim_after(path, directory) : NULL;
 }
 
 static int open_attribute(const char *path, int flags)
