@@ -62,6 +62,7 @@ struct rcfw {
 	struct rvt_dma commands, side_buffer;
 	struct ring replies, notifications; /* the CREQ and the NQ */
 	uint32_t slots, producer, unanswered;
+	uint32_t times_idle; /* how often unanswered has fallen to 0 */
 	uint16_t cookie, awaited;
 	bool started, waiting;
 	struct creq_entry reply;
@@ -244,6 +245,10 @@ int rvt_bnxt_rcfw_open(struct bnxt *bnxt);
 /** Sends a request that starts with a struct rcfw_request, and waits; under the device's mutex. */
 int rvt_bnxt_rcfw(struct bnxt *bnxt, struct command command, void *request, size_t size,
 		  uint32_t *id);
+
+/** Its two halves, for a caller that can explain a refusal: rcfw.reply.status shows one. */
+int rvt_bnxt_rcfw_ask(struct bnxt *bnxt, struct command command, void *request, size_t size);
+int rvt_bnxt_rcfw_fail_refused(struct bnxt *bnxt, struct command command);
 
 /** Under rcfw.lock: sends one, and never hears how it went. False if the channel is full. */
 bool rvt_bnxt_rcfw_post(struct bnxt *bnxt, struct command command, void *request, size_t size);

@@ -96,8 +96,8 @@ void rvt_bnxt_scrub_cq(struct rvt_cq *cq, const struct bnxt_qp *card)
 }
 
 /*
- * The event does not say which, but one that has overflowed is full. If a poll has emptied it
- * since, any CQ may be the dead one, and its program would wait for ever.
+ * The event does not say which, but one that has overflowed is full, or was when a poll emptied it.
+ * With no such CQ, any may be the dead one, and its program would wait for ever.
  */
 void rvt_bnxt_find_overruns(struct bnxt *bnxt)
 {
@@ -105,15 +105,18 @@ void rvt_bnxt_find_overruns(struct bnxt *bnxt)
 
 	for (uint32_t handle = 1; handle <= bnxt->cqs.count; handle++) {
 		struct rvt_cq *cq = handle_find(&bnxt->cqs, handle);
-		const struct ring *ring = cq ? &bnxt_cq_of(&cq->ibv)->ring : NULL;
+		struct bnxt_cq *card = cq ? cq->priv : NULL;
 
-		if (!cq || !rvt_try_lock(&cq->lock)) /* it is being emptied */
+		if (!cq)
 			continue;
-		if (ring_cqe(ring, ring->cursor + ring->mask - 1)) {
+		if (rvt_try_lock(&cq->lock)) { /* or else a poll has just looked */
+			cq_note_if_full(card, card->ring.cursor);
+			rvt_unlock(&cq->lock);
+		}
+		if (card->was_full) {
 			rvt_cq_overrun(cq);
 			found = true;
 		}
-		rvt_unlock(&cq->lock);
 	}
 	if (!found)
 		rvt_bnxt_lose(bnxt, "one of its CQs has failed, perhaps by being too small");

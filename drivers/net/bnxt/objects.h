@@ -26,6 +26,7 @@ struct bnxt_pd {
 struct bnxt_cq {
 	struct ring ring; /* its cursor is the consumer's, under the CQ's lock */
 	uint32_t handle;
+	atomic_bool was_full;
 };
 
 struct srq_tag {
@@ -70,6 +71,10 @@ struct bnxt_qp {
 	 * data path must not undo it. Written under both the send queue's lock and rcfw.lock.
 	 */
 	enum ibv_qp_state asked;
+
+	/* Under rcfw.lock: rvt_bnxt_stop_qp() has sent its command, at this rcfw.times_idle. */
+	bool stopping;
+	uint32_t stopping_since;
 
 	/* The producers', under each queue's lock. */
 	RVT_CACHE_ALIGNED struct ring sq;
@@ -117,6 +122,13 @@ static inline enum cqe_type cqe_type(const struct cqe *cqe)
 static inline bool cqe_is_receive(const struct cqe *cqe)
 {
 	return cqe_type(cqe) == CQE_RECEIVE_RC || cqe_type(cqe) == CQE_RECEIVE_UD;
+}
+
+/** Under the CQ's lock. As far as the card has been told, it has no room for another entry. */
+static inline void cq_note_if_full(struct bnxt_cq *card, uint32_t reported)
+{
+	if (unlikely(ring_cqe(&card->ring, reported + card->ring.mask - 1)))
+		card->was_full = true;
 }
 
 /** Where an entry names its QP; NULL in a kind that does not. */
@@ -171,8 +183,11 @@ int rvt_bnxt_create_qp(struct rvt_qp *qp);
 int rvt_bnxt_modify_qp(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int mask);
 void rvt_bnxt_destroy_qp(struct rvt_qp *qp);
 
-/** From the data path: asks the firmware for ERR, or for RTS again. False if it did not. */
-bool rvt_bnxt_post_state(struct bnxt_qp *card, enum ibv_qp_state state);
+/** From the data path: asks the firmware for RTS again. False if it did not. */
+bool rvt_bnxt_refresh_qp(struct bnxt_qp *card);
+
+/** From the data path: asks the firmware for ERR. Call it again until it says that this is done. */
+bool rvt_bnxt_stop_qp(struct bnxt_qp *card);
 
 /* post.c and poll.c */
 extern const struct rvt_operation rvt_bnxt_operations[RVT_OPERATION_COUNT];

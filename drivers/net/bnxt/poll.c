@@ -40,9 +40,6 @@ static void fail_qp(struct bnxt_qp *card, const char *why)
 	if (card->qp->state == IBV_QPS_ERR || card->qp->state == IBV_QPS_RESET)
 		return;
 	rvt_log_qp_failure(card->qp, "the card reports: %s", why);
-	/* The card may go on receiving datagrams, into buffers that are about to be flushed. */
-	if (rvt_qp_is_datagram(card->qp))
-		rvt_bnxt_post_state(card, IBV_QPS_ERR);
 	rvt_error_qp(card->qp);
 }
 
@@ -218,6 +215,16 @@ static bool take_receive(struct rvt_cq *cq, struct bnxt_qp *card, const struct c
 	return true;
 }
 
+/*
+ * After an error the card may go on receiving datagrams, into buffers that are about to be flushed.
+ * So the program hears of the error only when the firmware has stopped the QP.
+ */
+static bool may_fail(struct bnxt_qp *card)
+{
+	return !rvt_qp_is_datagram(card->qp) || card->qp->state == IBV_QPS_ERR ||
+	       card->bnxt->lost || rvt_bnxt_stop_qp(card);
+}
+
 static bool take(struct bnxt *bnxt, struct rvt_cq *cq, struct cqe *cqe)
 {
 	const uint64_t *handle = cqe_handle(cqe);
@@ -225,6 +232,8 @@ static bool take(struct bnxt *bnxt, struct rvt_cq *cq, struct cqe *cqe)
 
 	if (unlikely(!card)) /* it was scrubbed, or its QP is gone */
 		return true;
+	if (unlikely(cqe->status != CQE_OK) && !may_fail(card))
+		return false;
 	if (cqe_is_receive(cqe))
 		return cq != card->qp->rq.cq || take_receive(cq, card, cqe);
 	if (cq == card->qp->sq.cq && !take_sends(cq, card, cqe))
@@ -236,14 +245,19 @@ static bool take(struct bnxt *bnxt, struct rvt_cq *cq, struct cqe *cqe)
 
 bool rvt_bnxt_poll_cq(struct rvt_cq *cq)
 {
-	struct ring *ring = &bnxt_cq_of(&cq->ibv)->ring;
+	struct bnxt_cq *card = cq->priv;
+	struct ring *ring = &card->ring;
 	struct bnxt *bnxt = cq->device->priv;
 	uint32_t start = ring->cursor;
 	struct cqe *cqe;
 
 	rvt_pci_sync(bnxt->pci);
+	if (!ring_cqe(ring, start))
+		return true;
+	cq_note_if_full(card, start);
 	while ((cqe = ring_cqe(ring, ring->cursor)) && take(bnxt, cq, cqe))
 		ring->cursor++;
+	cq_note_if_full(card, start);
 	if (ring->cursor != start)
 		doorbell_ring(bnxt, ring, DOORBELL_CQ);
 	return !cqe;

@@ -130,7 +130,7 @@ void rvt_bnxt_post_send(struct rvt_qp *qp, uint32_t first, uint32_t end)
 		return;
 	card->datagrams += end - first;
 	if (unlikely(card->datagrams >= DATAGRAMS_PER_MODIFY) && qp->state == IBV_QPS_RTS &&
-	    rvt_bnxt_post_state(card, IBV_QPS_RTS))
+	    rvt_bnxt_refresh_qp(card))
 		card->datagrams = 0;
 }
 

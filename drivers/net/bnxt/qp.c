@@ -134,6 +134,7 @@ static void note_asked(struct bnxt_qp *card, enum ibv_qp_state state)
 	rvt_lock(&card->qp->sq.lock);
 	rvt_lock(&card->bnxt->rcfw.lock);
 	card->asked = state;
+	card->stopping = card->stopping && state != IBV_QPS_RESET;
 	rvt_unlock(&card->bnxt->rcfw.lock);
 	rvt_unlock(&card->qp->sq.lock);
 }
@@ -228,6 +229,36 @@ static int add_path(struct bnxt_qp *card, const struct ibv_ah_attr *attr,
 	return 0;
 }
 
+static void collect(struct rvt_cq *cq)
+{
+	rvt_lock(&cq->lock);
+	rvt_bnxt_poll_cq(cq);
+	rvt_unlock(&cq->lock);
+}
+
+static bool has_failed(struct bnxt_qp *card)
+{
+	bool stopping;
+
+	collect(card->qp->sq.cq);
+	collect(card->qp->rq.cq);
+	rvt_lock(&card->bnxt->rcfw.lock);
+	stopping = card->stopping;
+	rvt_unlock(&card->bnxt->rcfw.lock);
+	return stopping || card->qp->state == IBV_QPS_ERR;
+}
+
+/* The card may have failed the QP since its CQs were last polled. */
+static int explain_refusal(struct bnxt_qp *card, enum ibv_qp_state to)
+{
+	if (to != IBV_QPS_ERR && to != IBV_QPS_RESET && has_failed(card))
+		return rvt_fail(EINVAL,
+				"cannot modify QP %#x: it has failed, and is in ERR. Its "
+				"completions say why. Move it to RESET to use it again",
+				card->qp->qpn);
+	return rvt_bnxt_rcfw_fail_refused(card->bnxt, RCFW(MODIFY_QP));
+}
+
 static int send_modify(struct bnxt_qp *card, const struct ibv_qp_attr *attr, int mask,
 		       enum ibv_qp_state from, enum ibv_qp_state to)
 {
@@ -250,10 +281,11 @@ static int send_modify(struct bnxt_qp *card, const struct ibv_qp_attr *attr, int
 	request.qp = card->sq.id;
 	request.network_state = card->network << 6 | to;
 	note_asked(card, to);
-	error = rvt_bnxt_rcfw(bnxt, RCFW(MODIFY_QP), &request, sizeof(request), NULL);
-	if (error)
-		note_asked(card, from);
-	return error;
+	error = rvt_bnxt_rcfw_ask(bnxt, RCFW(MODIFY_QP), &request, sizeof(request));
+	if (!error && !bnxt->rcfw.reply.status)
+		return 0;
+	note_asked(card, from);
+	return error ?: explain_refusal(card, to);
 }
 
 int rvt_bnxt_modify_qp(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int mask)
@@ -264,7 +296,16 @@ int rvt_bnxt_modify_qp(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int ma
 
 	if (mask & IBV_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify)
 		return rvt_refuse(EOPNOTSUPP, "bnxt cannot say when a send queue has drained");
+	/* No program sizes its CQs for terminal entries, so those of earlier QPs make way. */
+	if (to == IBV_QPS_ERR) {
+		collect(qp->sq.cq);
+		collect(qp->rq.cq);
+	}
 	error = send_modify(card, attr, mask, from, to);
+	/* The firmware takes this only once the QP is in RTS, which it stays in if this fails. */
+	if (!error && from == IBV_QPS_RTR && to == IBV_QPS_RTS && mask & IBV_QP_MIN_RNR_TIMER &&
+	    attr->min_rnr_timer != qp->attr.min_rnr_timer)
+		send_modify(card, attr, IBV_QP_STATE | IBV_QP_MIN_RNR_TIMER, to, to);
 	/* A lost card has stopped anyway, and programs take these steps to clean up. */
 	if (error && !(card->bnxt->lost && (to == IBV_QPS_ERR || to == IBV_QPS_RESET)))
 		return error;
@@ -279,16 +320,38 @@ int rvt_bnxt_modify_qp(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int ma
 	return 0;
 }
 
-bool rvt_bnxt_post_state(struct bnxt_qp *card, enum ibv_qp_state state)
+/* Under rcfw.lock. */
+static bool post_state(struct bnxt_qp *card, enum ibv_qp_state state)
 {
 	struct rcfw_modify_qp request = {
 		.mask = MODIFY_STATE, .qp = card->sq.id, .network_state = state};
-	struct bnxt *bnxt = card->bnxt;
+
+	return rvt_bnxt_rcfw_post(card->bnxt, RCFW(MODIFY_QP), &request, sizeof(request));
+}
+
+bool rvt_bnxt_refresh_qp(struct bnxt_qp *card)
+{
 	bool posted;
 
-	rvt_lock(&bnxt->rcfw.lock);
-	posted = (state == IBV_QPS_ERR ? card->asked != IBV_QPS_RESET : card->asked == state) &&
-		 rvt_bnxt_rcfw_post(bnxt, RCFW(MODIFY_QP), &request, sizeof(request));
-	rvt_unlock(&bnxt->rcfw.lock);
+	rvt_lock(&card->bnxt->rcfw.lock);
+	posted = card->asked == IBV_QPS_RTS && post_state(card, IBV_QPS_RTS);
+	rvt_unlock(&card->bnxt->rcfw.lock);
 	return posted;
+}
+
+bool rvt_bnxt_stop_qp(struct bnxt_qp *card)
+{
+	struct rcfw *rcfw = &card->bnxt->rcfw;
+	bool stopped;
+
+	if (!rvt_try_lock(&rcfw->lock)) /* its holder may be this thread, taking an event */
+		return false;
+	if (card->asked != IBV_QPS_RESET && !card->stopping) {
+		card->stopping = post_state(card, IBV_QPS_ERR);
+		card->stopping_since = rcfw->times_idle;
+	}
+	stopped = card->asked == IBV_QPS_RESET ||
+		  (card->stopping && rcfw->times_idle != card->stopping_since);
+	rvt_unlock(&rcfw->lock);
+	return stopped;
 }

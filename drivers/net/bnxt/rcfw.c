@@ -84,6 +84,15 @@ static enum ibv_event_type event_for(uint8_t reason)
 	return IBV_EVENT_QP_FATAL;
 }
 
+/* If its lock is taken, a poll is doing this already. */
+static void try_collect(struct rvt_cq *cq)
+{
+	if (!rvt_try_lock(&cq->lock))
+		return;
+	rvt_bnxt_poll_cq(cq);
+	rvt_unlock(&cq->lock);
+}
+
 static void take_qp_error(struct bnxt *bnxt, const struct creq_entry *event)
 {
 	struct rvt_qp *qp = rvt_find_qp(bnxt->device, event->id & RVT_QPN_MASK);
@@ -94,6 +103,9 @@ static void take_qp_error(struct bnxt *bnxt, const struct creq_entry *event)
 	snprintf(why, sizeof(why), "the card gives reasons %#x as requester and %#x as responder",
 		 event->requester_state[1], event->responder_state[1]);
 	rvt_rc_error(qp, event_for(event->responder_state[1]), why);
+	/* No program sizes its CQs for terminal entries, so those must not pile up. */
+	try_collect(qp->sq.cq);
+	try_collect(qp->rq.cq);
 }
 
 static void take_function_event(struct bnxt *bnxt, const struct creq_entry *event)
@@ -116,7 +128,7 @@ static void take_creq_entry(struct bnxt *bnxt, const void *slot)
 	} else if (entry->event == CREQ_QP_ERROR) {
 		take_qp_error(bnxt, entry);
 	} else if (rcfw->unanswered) {
-		rcfw->unanswered--;
+		rcfw->times_idle += !--rcfw->unanswered;
 		if (rcfw->waiting && (entry->cookie & RCFW_COOKIE_MASK) == rcfw->awaited) {
 			rcfw->reply = *entry;
 			rcfw->waiting = false;
@@ -188,8 +200,7 @@ static bool wait_for_reply(struct bnxt *bnxt, struct command command)
 	return false;
 }
 
-int rvt_bnxt_rcfw(struct bnxt *bnxt, struct command command, void *request, size_t size,
-		  uint32_t *id)
+int rvt_bnxt_rcfw_ask(struct bnxt *bnxt, struct command command, void *request, size_t size)
 {
 	struct rcfw *rcfw = &bnxt->rcfw;
 
@@ -200,15 +211,27 @@ int rvt_bnxt_rcfw(struct bnxt *bnxt, struct command command, void *request, size
 	rcfw->awaited = ((struct rcfw_request *)request)->cookie;
 	rcfw->waiting = true;
 	rvt_unlock(&rcfw->lock);
-	if (!wait_for_reply(bnxt, command))
-		return rvt_bnxt_fail_lost(bnxt, command);
-	if (rcfw->reply.status)
-		return rvt_fail(EIO,
-				"%s: the firmware refused %s, with status %#x. It may be out of "
-				"resources",
-				bnxt->pci->name, command.name, rcfw->reply.status);
+	return wait_for_reply(bnxt, command) ? 0 : rvt_bnxt_fail_lost(bnxt, command);
+}
+
+int rvt_bnxt_rcfw_fail_refused(struct bnxt *bnxt, struct command command)
+{
+	return rvt_fail(EIO, "%s: the firmware refused %s, with status %#x%s", bnxt->pci->name,
+			command.name, bnxt->rcfw.reply.status,
+			command.code == RCFW_MODIFY_QP ? "" : ". It may be out of resources");
+}
+
+int rvt_bnxt_rcfw(struct bnxt *bnxt, struct command command, void *request, size_t size,
+		  uint32_t *id)
+{
+	int error = rvt_bnxt_rcfw_ask(bnxt, command, request, size);
+
+	if (error)
+		return error;
+	if (bnxt->rcfw.reply.status)
+		return rvt_bnxt_rcfw_fail_refused(bnxt, command);
 	if (id)
-		*id = rcfw->reply.id;
+		*id = bnxt->rcfw.reply.id;
 	return 0;
 }
 

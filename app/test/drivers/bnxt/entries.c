@@ -93,11 +93,60 @@ TEST(an_overrun_is_reported_on_its_cq)
 	EXPECT(!rvt_cq_of(p.a.send_cq)->overrun && !rvt_device_of(p.a.context)->fatal);
 }
 
-TEST(an_overrun_that_a_poll_has_covered_up_loses_the_card)
+TEST(an_overrun_is_reported_on_its_cq_though_a_poll_has_emptied_that)
+{
+	struct pair p = overrun_pair();
+
+	EXPECT(rvt_bnxt_poll_cq(rvt_cq_of(p.a.recv_cq))); /* before the engine hears of it */
+	expect_event(&p.a, IBV_EVENT_CQ_ERR, p.a.recv_cq);
+	EXPECT(!rvt_cq_of(p.a.send_cq)->overrun && !rvt_device_of(p.a.context)->fatal);
+}
+
+TEST(a_cq_error_with_no_full_cq_loses_the_card)
 {
 	struct pair p = overrun_pair();
 
 	card_set(CARD_A, "abrupt");
-	EXPECT(rvt_bnxt_poll_cq(rvt_cq_of(p.a.recv_cq))); /* before the engine hears of it */
+	EXPECT(rvt_bnxt_poll_cq(rvt_cq_of(p.a.recv_cq)));
+	bnxt_cq_of(p.a.recv_cq)->was_full = false;
 	expect_event(&p.a, IBV_EVENT_DEVICE_FATAL, NULL);
+}
+
+static void end_by_modifying(struct end *end)
+{
+	end_move(end, IBV_QPS_ERR);
+}
+
+static void end_by_the_card(struct end *end)
+{
+	INJECT(CARD_A, end, rvt_thor_terminate, RVT_THOR_NO_INDEX);
+	INJECT(CARD_A, end, rvt_thor_report_qp_error);
+	expect_event(end, IBV_EVENT_QP_FATAL, end->qp);
+}
+
+/* Each leaves a terminal entry, and nothing that would make the program poll. */
+static void end_more_qps_than_the_ring_holds(void (*end_qp)(struct end *end))
+{
+	struct pair p = cards_connect(IBV_QPT_RC, .cq_entries = 4, .depth = 1);
+
+	card_set(CARD_A, "prompt");
+	for (uint32_t i = 0; i < 2 * bnxt_cq_of(p.a.send_cq)->ring.mask; i++) {
+		struct end idle = end_sibling(&p.a);
+
+		end_move(&idle, IBV_QPS_INIT);
+		end_qp(&idle);
+	}
+	post_write(&p.a, &p.b, 8);
+	bench_settle();
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+}
+
+TEST(qps_that_the_program_moves_to_err_do_not_overrun_their_cq)
+{
+	end_more_qps_than_the_ring_holds(end_by_modifying);
+}
+
+TEST(qps_that_the_card_fails_do_not_overrun_their_cq)
+{
+	end_more_qps_than_the_ring_holds(end_by_the_card);
 }

@@ -240,6 +240,38 @@ TEST(an_error_polled_during_a_reset_does_not_undo_it)
 	EXPECT_EQ(card_counts(CARD_A).commands, commands + 2);
 }
 
+TEST(a_datagram_qps_receives_are_not_flushed_until_the_firmware_has_stopped_it)
+{
+	struct pair p = held(cards_connect(IBV_QPT_UD)), q = pair_started(pair_sibling(&p));
+
+	post_receive(&p.a);
+	post_send(&p.a, &p.b, 8);
+	INJECT(CARD_A, &p.a, rvt_thor_complete_sends, 1, CARD_SEND_REMOTE_ACCESS);
+	expect_completion(&p.a, IBV_WC_REM_ACCESS_ERR);
+	expect_receive(&p.a, FLUSHED);
+
+	post_receive(&q.a);
+	post_send(&q.a, &q.b, 8);
+	card_set(CARD_A, "drop_command=1");
+	INJECT(CARD_A, &q.a, rvt_thor_complete_sends, 1, CARD_SEND_REMOTE_ACCESS);
+	expect_silence(&q.a);
+	end_move(&q.a, IBV_QPS_ERR);
+	expect_completion(&q.a, IBV_WC_REM_ACCESS_ERR);
+	expect_receive(&q.a, FLUSHED);
+}
+
+TEST(modifying_a_qp_that_the_card_has_just_failed_says_so)
+{
+	struct pair p = held_pair();
+	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_SQD};
+
+	post_send(&p.a, &p.b, 8);
+	INJECT(CARD_A, &p.a, rvt_thor_complete_sends, 1, CARD_SEND_REMOTE_ACCESS);
+	EXPECT_REFUSED(rvt_modify_qp(p.a.qp, &attr, IBV_QP_STATE), EINVAL, "it has failed");
+	EXPECT_EQ(state_of(&p.a), IBV_QPS_ERR);
+	expect_completion(&p.a, IBV_WC_REM_ACCESS_ERR);
+}
+
 TEST(a_mark_polled_during_a_reset_posts_no_phantom)
 {
 	struct pair p = held_pair();

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What is peculiar to the card's data path. The conformance suite has the rules of verbs. */
 #include "app/test/fixture/trap.h"
+#include "app/test/fixture/wire.h"
 #include "card.h"
 #include "drivers/net/bnxt/objects.h"
 
@@ -169,6 +170,35 @@ TEST(a_qp_that_fails_while_its_phantom_is_out_still_completes_everything)
 	expect_run(p.a.send_cq, IBV_WC_SUCCESS, 1, 1);
 	expect_run(p.a.send_cq, IBV_WC_WR_FLUSH_ERR, 2, 2);
 	expect_silence(&p.a);
+}
+
+/* An acknowledgement ends with its BTH, its AETH and the ICRC. */
+static bool note_syndrome(void *syndrome, const uint8_t *frame, size_t length)
+{
+	if (frame[length - 20] == OP_RC_ACK)
+		*(atomic_uint *)syndrome = frame[length - 8];
+	return true;
+}
+
+TEST(an_rnr_delay_that_comes_with_the_move_to_rts_takes_effect)
+{
+	static atomic_uint syndrome;
+	struct pair p = cards_create(&(struct setup){0});
+	struct ibv_qp_attr attr;
+
+	end_move(&p.a, IBV_QPS_RTS);
+	end_move(&p.b, IBV_QPS_RTR);
+	attr = p.b.attr;
+	attr.qp_state = IBV_QPS_RTS;
+	attr.min_rnr_timer += 3;
+	DONE(rvt_modify_qp(p.b.qp, &attr,
+			   IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+				   IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC |
+				   IBV_QP_MIN_RNR_TIMER));
+	(void)ON_CARD(CARD_B, (rvt_thor_watch(model, note_syndrome, &syndrome), 0));
+	post_send(&p.a, &p.b, 8);
+	WAIT_UNTIL(syndrome);
+	EXPECT_EQ(syndrome, RVT_AETH_RNR | attr.min_rnr_timer);
 }
 
 TEST(a_datagram_qp_is_modified_before_it_would_stall)
