@@ -1,4 +1,4 @@
-test_sources += files('failure.c', 'stories.c')
+test_sources += files('capture.c', 'failure.c', 'stories.c')
 test_runs += {'args': ['observe']}
 test('trace', find_program('trace.sh'), kwargs: script_test)
 test('telemetry', find_program('telemetry.sh'), kwargs: script_test)

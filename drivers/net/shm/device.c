@@ -112,6 +112,12 @@ static bool record_and_receive(struct rvt_engine *engine, const struct rvt_rx_pa
 	return rvt_receive_packet(engine, packet);
 }
 
+static void record(struct rvt_engine *engine, const struct rvt_tx_packet *packet)
+{
+	rvt_capture_sent(((struct shm_device *)engine->priv)->capture,
+			 &engine->device->port.gid[packet->path->attr.grh.sgid_index], packet);
+}
+
 static const struct shm_hub_ops hub_ops = {
 	.admit = admit,
 	.message = take_message,
@@ -224,6 +230,7 @@ const struct rvt_driver rvt_shm_driver = {
 	.packet.init_path = rvt_shm_init_path,
 	.packet.send = rvt_shm_send,
 	.packet.send_run = rvt_shm_send_run,
+	.packet.record = record,
 	.packet.flush = flush,
 	.packet.in_transit = rvt_shm_in_transit,
 };

@@ -65,6 +65,7 @@ static enum rvt_send_result multicast(struct rvt_qp *qp, const struct rvt_tx_pac
 static enum rvt_send_result route(struct rvt_qp *qp, const struct rvt_tx_packet *packet)
 {
 	struct rvt_engine *engine = qp->engine;
+	enum rvt_send_result result;
 
 	if (rvt_chance(&engine->loss_state, qp->device->settings.loss)) {
 		rvt_count(engine, RVT_DROP_INJECTED, 1);
@@ -72,7 +73,13 @@ static enum rvt_send_result route(struct rvt_qp *qp, const struct rvt_tx_packet 
 	}
 	if (qp->path.dest_qpn == RVT_MULTICAST_QPN)
 		return multicast(qp, packet);
-	return qp->path.local ? loop_back(qp, packet) : engine->driver->packet.send(engine, packet);
+	if (!qp->path.local)
+		return engine->driver->packet.send(engine, packet);
+	result = loop_back(qp, packet);
+	if (unlikely(*qp->device->settings.pcap) && result == RVT_SEND_DONE &&
+	    engine->driver->packet.record)
+		engine->driver->packet.record(engine, packet);
+	return result;
 }
 
 /* ACKs and other control packets are never held back. */
