@@ -246,6 +246,11 @@ static void *run_init(void *arg)
 	return NULL;
 }
 
+static const char *given_arguments(void)
+{
+	return user_args ?: getenv("RVT_EAL") ?: "";
+}
+
 /* The EAL pins the thread that starts it, and its own threads inherit that one's signal mask. */
 static int init_in_own_thread(struct arguments *args)
 {
@@ -260,18 +265,14 @@ static int init_in_own_thread(struct arguments *args)
 	}
 	starting = args->error != 0; /* a half-started EAL never counts as running */
 	if (args->error)
-		return rvt_fail(args->error,
-				"cannot start DPDK's EAL: %s. Check RVT_EAL or --eal, and run "
-				"rvt-info --check",
-				rvt_eal_complaint(args->error));
+		return rvt_fail(
+			args->error,
+			"cannot start DPDK's EAL: %s. Check RVT_EAL or --eal (\"%s\"), and run "
+			"rvt-info --check",
+			rvt_eal_complaint(args->error), given_arguments());
 	rvt_eal_complaint(0);
 	rvt_recording_adopt();
 	return error;
-}
-
-static const char *given_arguments(void)
-{
-	return user_args ?: getenv("RVT_EAL") ?: "";
 }
 
 static int start(const char *pci_address)
@@ -306,9 +307,10 @@ int rvt_eal_start(const char *pci_address)
 
 	if (inherited)
 		return rvt_fail(EPERM,
-				"cannot use DPDK in this process: its parent started the "
-				"EAL, which does not survive fork(). Fork before opening the "
-				"device, or use shm with rvtd");
+				"cannot use DPDK in this process: its parent started the EAL, "
+				"which outlasts its devices and does not survive fork(). Fork "
+				"before the first "
+				"open, call exec() in the child, or use shm with rvtd");
 	pthread_mutex_lock(&mutex);
 	if (!rvt_eal_running())
 		error = attempted

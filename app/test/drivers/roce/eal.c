@@ -67,6 +67,26 @@ TEST(a_forked_child_is_refused_and_does_its_parent_no_harm)
 	EXPECT_EQ(failed_line(fork_with_a_port), 0);
 }
 
+static void open_as_a_daemon(void)
+{
+	CHECK(!open_wire() && errno == EPERM);
+	CHECK(strstr(rvt_last_error(), "Fork before the first open, call exec() in the child"));
+	execl("/proc/self/exe", "rvt-test",
+	      "drivers/roce/eal/a_programs_own_eal_and_port_are_used_and_left_to_it", NULL);
+	CHECK(false);
+}
+
+static void close_and_fork(void)
+{
+	CHECK(freopen("/dev/null", "w", stdout)); /* where the new program reports */
+	CHECK(!rvt_close_device(open_wire()) && !failed_line(open_as_a_daemon));
+}
+
+TEST(a_child_forked_after_the_close_is_told_to_exec_and_then_opens)
+{
+	EXPECT_EQ(failed_line(close_and_fork), 0);
+}
+
 static void use_own_eal(void)
 {
 	char *args[] = {
@@ -103,7 +123,7 @@ static void give_bad_arguments(void)
 {
 	CHECK(freopen("/dev/null", "w", stdout)); /* where DPDK prints its usage */
 	CHECK(!setenv("RVT_EAL", "-m 64 --lcores banana", 1));
-	CHECK(!open_wire() && strstr(rvt_last_error(), "--lcores"));
+	CHECK(!open_wire() && strstr(rvt_last_error(), "--lcores banana"));
 	CHECK(!open_wire() && strstr(rvt_last_error(), "failed earlier") && !rvt_eal_running());
 }
 
