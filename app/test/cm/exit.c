@@ -95,6 +95,46 @@ static void accept_many(void)
 		expect_disconnection();
 }
 
+static void add_deep_qp(struct host *host, struct rdma_cm_id *id)
+{
+	struct ibv_qp_init_attr attr = {.send_cq = host->cq,
+					.recv_cq = host->cq,
+					.cap = {MESSAGES, MESSAGES, 1, 1},
+					.qp_type = IBV_QPT_RC};
+
+	DONE(rvt_cm_create_qp(id, NULL, &attr));
+}
+
+static void send_messages(void)
+{
+	struct ibv_sge sge = {(uintptr_t)buffer, LENGTH, client.mr->lkey};
+	struct ibv_send_wr wr = {.opcode = IBV_WR_SEND, .sg_list = &sge, .num_sge = 1}, *bad;
+	struct rdma_cm_id *id = find_server();
+
+	add_deep_qp(&client, id);
+	DONE(rvt_cm_connect(id, NULL));
+	await_event(&client, RDMA_CM_EVENT_ESTABLISHED);
+	for (int i = 0; i < MESSAGES; i++)
+		DONE(rvt_post_send(id->qp, &wr, &bad));
+}
+
+static void receive_messages(void)
+{
+	struct rdma_cm_id *id = await_event(&server, RDMA_CM_EVENT_CONNECT_REQUEST);
+	struct ibv_sge sge = {(uintptr_t)buffer, LENGTH, server.mr->lkey};
+	struct ibv_recv_wr wr = {.sg_list = &sge, .num_sge = 1}, *bad;
+
+	add_deep_qp(&server, id);
+	for (int i = 0; i < MESSAGES; i++)
+		DONE(rvt_post_recv(id->qp, &wr, &bad));
+	DONE(rvt_cm_accept(id, NULL));
+	await_event(&server, RDMA_CM_EVENT_ESTABLISHED);
+	expect_disconnection();
+	DONE(rvt_cm_disconnect(id)); /* which flushes any that has yet to come */
+	for (int i = 0; i < MESSAGES; i++)
+		expect_work(&server);
+}
+
 static void be_the_client(struct process *other, void *unused __rte_unused)
 {
 	run.port = process_hear(other);
@@ -135,7 +175,17 @@ static void run_on_each_driver(void (*leave)(void), void (*stay)(void))
 	process_finish(process_start(be_the_server, NULL));
 }
 
+TEST(exit_ends_each_of_many_connections)
+{
+	run_on_each_driver(connect_many, accept_many);
+}
+
 TEST(closing_the_manager_ends_each_of_many_connections)
 {
 	run_on_each_driver(connect_many_and_close, accept_many);
+}
+
+TEST(the_disconnect_at_exit_follows_what_was_posted)
+{
+	run_on_each_driver(send_messages, receive_messages);
 }

@@ -113,3 +113,82 @@ TEST(a_thread_that_waits_on_a_destroyed_channel_never_wakes)
 	}
 	DONE(rvt_cm_close(cm));
 }
+
+/* Whichever call it is in, the thread goes on to the one that waits for an event, and ends there.
+ */
+static void *work_while_cancelled(void *cm)
+{
+	struct rdma_event_channel *channel = rvt_cm_create_event_channel(cm);
+	struct ibv_qp_init_attr attr = qp_attr;
+	struct rdma_cm_event *event;
+	struct rdma_cm_id *id;
+
+	attr.qp_type = IBV_QPT_RC;
+	pthread_cancel(pthread_self());
+	if (rvt_cm_create_id(cm, channel, &id, NULL, RDMA_PS_TCP) ||
+	    rvt_cm_resolve_addr(id, NULL, address(SERVER_IP, SERVER_PORT)) ||
+	    rvt_cm_get_event(channel, &event) || rvt_cm_ack_event(event) ||
+	    rvt_cm_resolve_route(id) || rvt_cm_create_qp(id, NULL, &attr) ||
+	    rvt_cm_connect(id, NULL) || rvt_cm_disconnect(id))
+		return NULL;
+	rvt_cm_progress(cm);
+	rvt_cm_disconnect_all(cm);
+	rvt_cm_destroy_ep(id);
+	client.channel = channel;
+	rvt_cm_get_event(channel, &event);
+	return NULL;
+}
+
+TEST(only_the_wait_for_an_event_is_a_cancellation_point)
+{
+	struct rvt_cm *cm = (bench_use_real_time(), open_manager());
+	pthread_t thread;
+	void *result;
+
+	client.channel = NULL;
+	DONE(pthread_create(&thread, NULL, work_while_cancelled, cm));
+	DONE(pthread_join(thread, &result));
+	REQUIRE(result == PTHREAD_CANCELED && client.channel);
+	DONE(rvt_cm_destroy_event_channel(client.channel));
+	DONE(rvt_cm_close(cm));
+}
+
+struct visit {
+	struct rdma_cm_id *id;
+	pthread_t thread;
+	atomic_bool created;
+};
+
+static void *create_qp(void *arg)
+{
+	struct visit *visit = arg;
+	struct ibv_qp_init_attr attr = qp_attr;
+
+	attr.qp_type = IBV_QPT_RC;
+	visit->created = !rvt_cm_create_qp(visit->id, NULL, &attr);
+	return NULL;
+}
+
+/* That thread takes the manager's mutex and then the device's, so a visitor must hold neither. */
+static int await_another_threads_call(struct ibv_qp *qp __rte_unused, void *arg)
+{
+	struct visit *visit = arg;
+
+	DONE(pthread_create(&visit->thread, NULL, create_qp, visit));
+	WAIT_UNTIL(visit->created);
+	DONE(rvt_cm_listen(visit->id, 0));
+	return 1;
+}
+
+TEST(a_visitor_of_qps_and_another_thread_may_both_call_the_manager)
+{
+	struct rvt_cm *cm = (bench_use_real_time(), open_manager());
+	struct visit visit = {0};
+
+	DONE(rvt_cm_create_id(cm, NULL, &visit.id, NULL, RDMA_PS_TCP));
+	DONE(rvt_cm_bind_addr(visit.id, address(CLIENT_IP, SERVER_PORT)));
+	REQUIRE_EQ(rvt_qp_iter(visit.id->verbs, await_another_threads_call, &visit), 1);
+	DONE(pthread_join(visit.thread, NULL));
+	rvt_cm_destroy_ep(visit.id);
+	DONE(rvt_cm_close(cm));
+}
