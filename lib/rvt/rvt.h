@@ -178,7 +178,7 @@ void *rvt_alloc_memory(struct ibv_context *context, size_t length);
 /** @p length is the one that was allocated. The memory may outlive its context. */
 void rvt_free_memory(void *addr, size_t length);
 
-/** Any mapped memory will do. It must stay mapped for as long as requests may use it. */
+/** Any mapped memory will do. A request to pages that are unmapped later gets an access error. */
 struct ibv_mr *rvt_reg_mr(struct ibv_pd *pd, void *addr, size_t length, unsigned int access);
 struct ibv_mr *rvt_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 			       unsigned int access);

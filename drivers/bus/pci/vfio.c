@@ -19,6 +19,7 @@
 #include "drivers/bus/pci/backend.h"
 #include "drivers/bus/pci/binding.h"
 #include "util/cancel.h"
+#include "util/mapping.h"
 
 struct vfio {
 	struct rvt_pci_function function;
@@ -186,12 +187,12 @@ static void vfio_config_write(struct rvt_pci_function *function, unsigned int of
  */
 static void unshare_pages(const struct rvt_dma_mapping *mapping)
 {
-	size_t page = getpagesize();
+	uintptr_t start = (uintptr_t)mapping->addr, end = start + mapping->size;
 
-	if (!madvise(mapping->addr, mapping->size, MADV_POPULATE_WRITE))
+	if (!rvt_populate(start, end, true))
 		return;
-	for (uint64_t at = 0; at < mapping->size; at += page)
-		madvise(mapping->addr + at, page, MADV_POPULATE_WRITE);
+	for (uintptr_t page = getpagesize(); start < end; start += page)
+		rvt_populate(start, start + page, true);
 }
 
 static int vfio_map(struct rvt_pci_function *function, const struct rvt_dma_mapping *mapping)

@@ -98,10 +98,13 @@ static void record_packet(struct rvt_capture *capture, const union ibv_gid *gid,
 	struct rte_ether_addr destination = made_up_mac(&path->attr.grh.dgid);
 	uint8_t frame[MAX_PAYLOAD + RVT_FRAME_OVERHEAD];
 	struct rvt_frame_template template;
+	uint32_t length;
 
 	rvt_frame_template_init(&template, path, &source);
 	memcpy(template.bytes, &destination, sizeof(destination));
-	rvt_capture_frame(capture, frame, rvt_frame_build(frame, &template, packet));
+	length = rvt_frame_build(frame, &template, packet);
+	if (length)
+		rvt_capture_frame(capture, frame, length);
 }
 
 void rvt_capture_sent(struct rvt_capture *capture, const union ibv_gid *source,

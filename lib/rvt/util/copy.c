@@ -8,10 +8,22 @@
 /* From here on, memcpy() makes up for the cost of a guard. */
 #define GUARD_PAYS 256
 
+/* ThreadSanitizer holds a lock during an atomic, which must therefore not be abandoned. */
+static bool may_store_atomically(void *addr __rte_unused)
+{
+#ifdef RVT_SANITIZED
+	return rvt_try_touch(addr, true);
+#else
+	return true;
+#endif
+}
+
 bool rvt_guarded_move(void *to, const void *from, size_t size, bool release)
 {
 	uint64_t word;
 
+	if (release && !may_store_atomically(to))
+		return false;
 	if (!release) {
 		RVT_GUARD(to, from, size, memcpy(to, from, size));
 	} else if (size == 1) {
@@ -82,6 +94,8 @@ bool rvt_try_atomic(uint64_t *word, bool add, uint64_t operand, uint64_t *old)
 {
 	_Atomic uint64_t *target = (_Atomic uint64_t *)word;
 
+	if (!may_store_atomically(word))
+		return false;
 	if (add)
 		RVT_GUARD(word, word, sizeof(*word), *old = atomic_fetch_add(target, operand));
 	else

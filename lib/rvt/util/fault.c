@@ -167,6 +167,20 @@ void rvt_unblock_faults(void)
 	state->unblocked = true;
 }
 
+static void touch(volatile _Atomic uint8_t *byte, bool write)
+{
+	uint8_t value = *byte;
+
+	if (write)
+		atomic_compare_exchange_strong(byte, &value, value);
+}
+
+bool rvt_try_touch(void *addr, bool write)
+{
+	RVT_GUARD(addr, addr, 1, touch(addr, write));
+	return true;
+}
+
 static void note_process(void)
 {
 	process = getpid();

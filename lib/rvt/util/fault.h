@@ -29,6 +29,9 @@ static inline void rvt_expect_faults(void)
 		rvt_unblock_faults();
 }
 
+/** Reads a byte, and with @p write stores it again, unseen by sanitizers. False if that faults. */
+bool rvt_try_touch(void *addr, bool write);
+
 struct rvt_guard {
 	const void *to, *from;
 	size_t length;

@@ -5,8 +5,12 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /** Whether this process has the range mapped, readable and, if @p write, writable. */
 bool rvt_memory_is_mapped(const void *addr, size_t length, bool write);
+
+/** Faults whole pages in, as a read or a write would. Returns 0 or a negative errno. */
+long rvt_populate(uintptr_t start, uintptr_t end, bool write);
 
 #endif
