@@ -3,6 +3,7 @@ executable('rvt-client', 'client.c',
 	dependencies: [dependency('libibverbs'), dependency('librdmacm')],
 	build_rpath: '$ORIGIN')
 executable('rvt-embedded', 'embedded.c', dependencies: [rvt_dep, dependency('libibverbs')])
+executable('rvt-leaver', 'leaver.c', dependencies: dependency('libibverbs'))
 mpi = dependency('ompi-c', required: false, include_type: 'system')
 if mpi.found()
 	executable('rvt-collectives', 'collectives.c', dependencies: mpi)
@@ -14,6 +15,7 @@ foreach name : ['run', 'calls', 'rdma-core', 'perftest', 'qperf-fio', 'middlewar
 		is_parallel: name not in ['perftest', 'middleware', 'ethernet'],
 		kwargs: script_test)
 endforeach
+test('programs/exit', find_program('exit.sh'), kwargs: script_test)
 
 foreach run : [
 	['openmpi', 'programs/calls.sh'],
