@@ -13,6 +13,7 @@
 #include "util/clock.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -66,6 +67,8 @@ int main(int argc, char **argv)
 	for (const struct kind *kind = kinds; kind->limit; kind++) {
 		unsigned int limit;
 
+		/* Or a few objects would reuse the last kind's pages, and many would not. */
+		malloc_trim(0);
 		set_scene(argv[1]);
 		limit = kind->limit();
 		scene.count = MIN(limit, MOST_OBJECTS) / 100 * percent;

@@ -67,7 +67,8 @@ TEST(a_post_that_wakes_its_peer_leaves_the_device_alive)
 					     request(&pair.a, &pair.b, IBV_WR_RDMA_WRITE, 8));
 		expect_completion(&pair.a, IBV_WC_SUCCESS);
 	}
-	expect_working(&pair.a, &pair.b);
+	post_write(&pair.a, &pair.b, 8);
+	expect_completion(&pair.a, IBV_WC_SUCCESS);
 }
 
 static int is_numbered(struct ibv_qp *qp, void *qpn)

@@ -3,7 +3,7 @@
  * Threads make public calls at random, from callbacks too, each with a cancellation pending. A seed
  * fixes each thread's choices, though not how they interleave. RVT_SEEDS=FIRST[-LAST] chooses them.
  */
-#include "mix.h"
+#include "mix_calls.h"
 
 #include "wire/sockaddr.h"
 
@@ -16,8 +16,6 @@ SUITE("threads/mix", SUITE_ANY_DEVICE | SUITE_NO_EAL);
 
 #define WORKERS 3
 #define STEPS 600
-
-struct mix mix;
 
 struct worker {
 	pthread_t thread;
@@ -68,7 +66,7 @@ static void open_managers(void)
 static void set_up(const char *keys)
 {
 	bench_use_real_time();
-	mix = (struct mix){.cpu = {sched_getcpu(), spare_cpu()}};
+	mix = (struct mix){.cpu = {sched_getcpu(), spare_cpu()}, .step = mix_step};
 	mix.pair =
 		pair_create(.keys = keys, .depth = MIX_DEPTH, .cq_entries = MIX_CQ_ENTRIES,
 			    .one_cq = true, .channel = true, .send_ops = IBV_QP_EX_WITH_RDMA_WRITE);
@@ -96,7 +94,7 @@ static void run_workers(uint64_t seed)
 static bool all_has_completed(void)
 {
 	mix_poll();
-	return mix.failed_line || (mix.completed == mix.posted && mix.received == mix.sends);
+	return mix.failed || (mix.completed == mix.posted && mix.received == mix.sends);
 }
 
 static void run_mix(const char *keys)
@@ -106,7 +104,7 @@ static void run_mix(const char *keys)
 	uint64_t last = strchr(seeds, '-') ? strtoull(strchr(seeds, '-') + 1, NULL, 10) : first;
 
 	set_up(keys);
-	for (uint64_t seed = first; seed <= last && !mix.failed_line; seed++) {
+	for (uint64_t seed = first; seed <= last && !mix.failed; seed++) {
 		test_context("seed %" PRIu64, seed);
 		test_set_timeout(120);
 		run_workers(seed);
@@ -114,7 +112,7 @@ static void run_mix(const char *keys)
 	mix.ending = true;
 	SLEEP_UNTIL(!mix.callbacks_under_way);
 	WAIT_UNTIL(all_has_completed());
-	EXPECT_THAT(!mix.failed_line, "mix_calls.c:%d: %s", mix.failed_line, mix.failure);
+	EXPECT_THAT(!mix.failed, "%s", mix.failure);
 	EXPECT(mix.posted);
 	DONE(rvt_query_qp(mix.pair.b.qp, &mix.pair.b.attr, 0, NULL));
 	EXPECT_EQ(counter_of(&mix.pair.b), mix.additions);

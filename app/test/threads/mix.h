@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the threads of the random mix share. mix.c runs them, and mix_calls.c has what they do. */
+/* What the threads of the random mix share. mix.c runs them. */
 #ifndef TEST_THREADS_MIX_H
 #define TEST_THREADS_MIX_H
 
@@ -13,6 +13,7 @@
 struct mix {
 	struct pair pair;
 	int cpu[2];
+	void (*step)(void);
 
 	/* NULL on a device that has no connection manager. */
 	struct rvt_cm *client, *server;
@@ -29,7 +30,7 @@ struct mix {
 	atomic_bool ending;
 	atomic_uint callbacks, callbacks_under_way;
 	atomic_uint posted, completed, sends, received, additions;
-	atomic_int failed_line;
+	atomic_bool failed;
 	char failure[512];
 };
 
@@ -38,10 +39,19 @@ extern struct mix mix;
 /** Seeds the calling thread's choices. */
 void mix_seed(uint64_t seed);
 
-/** Makes a few calls, chosen at random. */
-void mix_step(void);
+/** A number below @p count. */
+unsigned int pick(unsigned int count);
 
-/** Takes and counts the completions that have come. */
-void mix_poll(void);
+/** May run another step in the middle of the caller's. */
+void maybe_nest(void);
+bool is_nested(void);
+
+/** Any thread may check. The first failure is kept, for the test to report. */
+#define CHECK(condition) mix_check(!!(condition), __FILE__, __LINE__)
+#define CALL(call) CHECK(!(call))
+bool mix_check(bool held, const char *file, int line);
+
+/** A log handler that is a cancellation point, as most are. */
+void mix_log(enum rvt_log_level level, const char *line);
 
 #endif

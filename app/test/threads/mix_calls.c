@@ -3,47 +3,19 @@
  * The steps of the random mix. Each uses shared objects, or takes objects of its own through their
  * life, and may run further steps in the middle. The test's own system calls turn cancellation off.
  */
-#include "mix.h"
+#include "mix_calls.h"
 
+#include "mix_cm.h"
 #include "util/cancel.h"
-#include "util/random.h"
 
-#include <arpa/inet.h>
-#include <fcntl.h>
-#include <stdio.h>
-
-#define MAX_NESTING 2
 #define LENGTH 3000
 #define SINK (64 * 1024) /* in each buffer, past all that is read */
 
 /* The wr_id of the requests that are counted. The others have 0. */
 #define COUNTED 1
 
-#define CHECK(condition) check(!!(condition), __LINE__)
-#define CALL(call) CHECK(!(call))
-
-static _Thread_local uint64_t random_state;
-static _Thread_local unsigned int nesting;
-
 /* The qp_context of a QP that nobody uses any more, for a visitor to destroy. */
 static char abandoned;
-
-static bool check(bool held, int line)
-{
-	if (!held && atomic_compare_exchange_strong(&mix.failed_line, &(int){0}, line))
-		snprintf(mix.failure, sizeof(mix.failure), "%s", rvt_last_error());
-	return held;
-}
-
-void mix_seed(uint64_t seed)
-{
-	random_state = seed;
-}
-
-static unsigned int pick(unsigned int count)
-{
-	return rvt_random(&random_state) % count;
-}
 
 static struct end *end_number(unsigned int number)
 {
@@ -53,15 +25,6 @@ static struct end *end_number(unsigned int number)
 static struct end *any_end(void)
 {
 	return end_number(pick(2));
-}
-
-static void maybe_nest(void)
-{
-	if (nesting >= MAX_NESTING || pick(2))
-		return;
-	nesting++;
-	mix_step();
-	nesting--;
 }
 
 static void count(const struct ibv_wc *wc, int number)
@@ -142,7 +105,9 @@ static void query(void)
 	CALL(rvt_query_pkey(context, 1, 0, &(__be16){0}));
 	CALL(rvt_query_counter(context, rvt_counter_name(pick(4)), &(uint64_t){0}));
 	CALL(rvt_query_qp(end->qp, &(struct ibv_qp_attr){0}, 0, &(struct ibv_qp_init_attr){0}));
+	CALL(rvt_query_route_prefix(context, 1, 0, &(uint8_t){0}));
 	CHECK(rvt_qp_engine(end->qp) < 2);
+	CHECK(rvt_version() && rvt_wc_status_str(pick(8)) && rvt_qp_state_str(pick(7)));
 }
 
 static void build_counted(void)
@@ -388,7 +353,7 @@ static void open_device(void)
 {
 	const char *spec = pick(2) ? "shm,uplink=none" : "shm,uplink=none,progress=caller";
 	struct ibv_context *context = rvt_open_device(spec);
-	uint64_t service = rvt_random(&random_state) ^ (uint64_t)gettid() << 32;
+	uint64_t service = pick(UINT_MAX) ^ (uint64_t)gettid() << 32;
 
 	if (!CHECK(context))
 		return;
@@ -398,6 +363,32 @@ static void open_device(void)
 	CHECK(rvt_engine_service(context, 0, &(uint32_t){0}) == EINVAL);
 	rvt_release_service(context, service);
 	CALL(rvt_close_device(context));
+}
+
+static void use_extended_calls(void)
+{
+	struct end *end = any_end();
+	struct ibv_cq_ex *cq =
+		rvt_create_cq_ex(end->context, &(struct ibv_cq_init_attr_ex){.cqe = 8});
+	struct ibv_qp_init_attr_ex init = {.send_cq = ibv_cq_ex_to_cq(cq),
+					   .recv_cq = end->recv_cq,
+					   .qp_type = IBV_QPT_RC,
+					   .comp_mask = IBV_QP_INIT_ATTR_PD,
+					   .pd = end->pd};
+	struct ibv_qp *qp = rvt_create_qp_ex(end->context, &init);
+
+	if (!CHECK(qp))
+		return;
+	maybe_nest();
+	CALL(rvt_destroy_qp(qp) || rvt_destroy_cq(init.send_cq));
+}
+
+static void change_settings(void)
+{
+	int error = rvt_set_eal_args(NULL);
+
+	CHECK(!error || error == EBUSY);
+	rvt_set_log_handler(mix_log);
 }
 
 static void abandon_qp(void)
@@ -417,7 +408,7 @@ static int visit(struct ibv_qp *qp, void *unused __rte_unused)
 	if (qp->qp_context == &abandoned) {
 		/* Only if two threads are each visiting one device from within the other. */
 		error = rvt_destroy_qp(qp);
-		CHECK(!error || (error == EDEADLK && nesting));
+		CHECK(!error || (error == EDEADLK && is_nested()));
 	} else if (!pick(4)) {
 		maybe_nest();
 	}
@@ -429,85 +420,37 @@ static void iterate(void)
 	CALL(rvt_qp_iter(any_end()->context, visit, NULL));
 }
 
-static struct rdma_cm_event *next_cm_event(struct rdma_event_channel *channel)
-{
-	struct rdma_cm_event *event;
-	RVT_NO_CANCEL();
-
-	return rvt_cm_get_event(channel, &event) ? NULL : event;
-}
-
-static int create_cm_qp(struct rdma_cm_id *id)
-{
-	struct ibv_qp_init_attr init = {.cap = {1, 1, 1, 1}, .qp_type = IBV_QPT_RC};
-
-	return rvt_cm_create_qp(id, NULL, &init);
-}
-
-/* The peer may be gone at any moment, so only the calls that cannot depend on it are checked. */
-static void hang_up(struct rdma_cm_id *id)
-{
-	maybe_nest();
-	rvt_cm_disconnect(id);
-	rvt_cm_destroy_qp(id);
-	CALL(rvt_cm_destroy_id(id));
-}
-
-static void answer(void)
-{
-	struct rdma_cm_event *event;
-	struct rdma_cm_id *id;
-
-	if (!mix.server)
-		return;
-	rvt_cm_progress(mix.server);
-	event = next_cm_event(mix.requests);
-	if (!event)
-		return;
-	id = event->event == RDMA_CM_EVENT_CONNECT_REQUEST ? event->id : NULL;
-	if (id && pick(4) && !create_cm_qp(id))
-		rvt_cm_accept(id, NULL);
-	else if (id)
-		rvt_cm_reject(id, RVT_CM_REJECT_CONSUMER, NULL, 0);
-	CALL(rvt_cm_ack_event(event));
-	if (id)
-		hang_up(id);
-}
-
-static void dial(void)
-{
-	struct rdma_event_channel *channel;
-	struct rdma_cm_event *event;
-	struct rdma_cm_id *id;
-
-	if (!mix.client || !CHECK(channel = rvt_cm_create_event_channel(mix.client)) ||
-	    !CALL(rvt_cm_create_id(mix.client, NULL, &id, NULL, RDMA_PS_TCP)))
-		return;
-	CALL(fcntl(channel->fd, F_SETFL, O_NONBLOCK));
-	CALL(rvt_cm_migrate_id(id, channel));
-	CALL(rvt_cm_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &(uint8_t){8}, 1));
-	CALL(rvt_cm_resolve_addr(id, NULL, (struct sockaddr *)&mix.server_address) ||
-	     rvt_cm_resolve_route(id) || create_cm_qp(id) || rvt_cm_connect(id, NULL));
-	for (int turns = pick(8); turns; turns--) {
-		answer();
-		if ((event = next_cm_event(channel)))
-			CALL(rvt_cm_ack_event(event));
-	}
-	hang_up(id);
-	CALL(rvt_cm_destroy_event_channel(channel));
-}
-
 void mix_step(void)
 {
 	static void (*const steps[])(void) = {
-		post_counted,  post_counted,   post_counted,	post_counted,
-		build_counted, mix_poll,       poll_one_by_one, make_progress,
-		query,	       change_shared,  take_events,	connect_qps,
-		send_datagram, share_receives, register_memory, start_or_stop_poller,
-		share_device,  open_device,    abandon_qp,	iterate,
-		answer,	       dial,
+		post_counted,
+		post_counted,
+		post_counted,
+		post_counted,
+		build_counted,
+		mix_poll,
+		poll_one_by_one,
+		make_progress,
+		query,
+		change_shared,
+		take_events,
+		connect_qps,
+		send_datagram,
+		share_receives,
+		register_memory,
+		start_or_stop_poller,
+		share_device,
+		open_device,
+		abandon_qp,
+		iterate,
+		mix_answer,
+		mix_dial,
+		mix_join_group,
+		mix_make_endpoint,
+		use_extended_calls,
+		change_settings,
 	};
 
-	if (!mix.failed_line)
+	if (!mix.failed)
 		steps[pick(RTE_DIM(steps))]();
 }
