@@ -3,4 +3,5 @@ rvt_sources += files(
 	'lcore.c',
 	'recording.c',
 	'runtime_dir.c',
+	'trace_metadata.c',
 )

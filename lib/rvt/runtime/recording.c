@@ -2,6 +2,7 @@
 #include "runtime/recording.h"
 
 #include "eal.h"
+#include "runtime/trace_metadata.h"
 #include "util/log.h"
 
 #include <pthread.h>
@@ -51,7 +52,7 @@ static int save(void)
 	int error;
 
 	pthread_mutex_lock(&mutex);
-	error = -rte_trace_save();
+	error = -rte_trace_save() ?: rvt_trace_metadata_amend();
 	pthread_mutex_unlock(&mutex);
 	return error ? rvt_fail(error, "cannot save the trace: %s", strerror(error)) : 0;
 }
