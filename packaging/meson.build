@@ -49,7 +49,7 @@ configure_file(input: '../config/rvtd.service.in', output: 'rvtd.service',
 	install_dir: samples)
 
 manual = get_option('datadir') / 'doc/rvt'
-install_data('../CHANGELOG.md', '../LICENSE', install_dir: manual)
+install_data('../CHANGELOG.md', '../LICENSE', '../SECURITY.md', install_dir: manual)
 install_subdir('../doc', install_dir: manual)
 install_subdir('../examples', install_dir: manual, exclude_files: 'meson.build')
 
