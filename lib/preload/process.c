@@ -3,7 +3,7 @@
 #include "preload.h"
 
 #include "counters.h"
-#include "runtime/recording.h"
+#include "verbs/exit.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -160,16 +160,13 @@ void rvt_preload_count_contexts(int change)
 	program_contexts += change;
 }
 
-/* Sends the messages and ACKs that are still owed, as a card would have done already. */
-static void settle_devices(void)
+static void write_counters(void)
 {
 	for (int i = 0; i < device_count; i++) {
 		struct ibv_context *context = devices[i].context;
 
-		if (!context)
-			continue;
-		rvt_settle(context);
-		rvt_preload_write_counters(context, devices[i].watcher);
+		if (context)
+			rvt_preload_write_counters(context, devices[i].watcher);
 	}
 }
 
@@ -177,9 +174,8 @@ __attribute__((destructor)) static void leave(void)
 {
 	if (owner != getpid())
 		return;
-	if (manager)
-		rvt_cm_disconnect_all(manager);
-	settle_devices();
+	rvt_finish_connections();
+	write_counters();
 	owner = 0;
 
 	/* Otherwise the program's threads may be in a device to the very end. */
@@ -198,6 +194,6 @@ void rvt_preload_leave_at_once(void)
 {
 	if (owner != getpid())
 		return;
-	settle_devices();
-	rvt_recording_save();
+	rvt_finish_process();
+	write_counters();
 }
