@@ -180,9 +180,8 @@ static void free_blocks(void)
 	mr = working_region(next_page((char *)block + 4 * SIZE));
 	free(block);
 	CHECK(sbrk(0) <= mr->addr);
-	CHECK((block = malloc(8 * SIZE)) <= mr->addr && (char *)sbrk(0) >= (char *)mr->addr + SIZE);
+	CHECK(!brk((char *)mr->addr + SIZE));
 	expect_left_alone(mr);
-	free(block);
 }
 
 static void move_break(void)

@@ -9,13 +9,25 @@
 SUITE("observe/capture");
 
 #define BTH_OFFSET (14 + 20 + 8) /* after Ethernet, IPv4 and UDP */
+#define PORT_OFFSET (14 + 20 + 2)
+#define ROCE_PORT 4791
+
+/* The next opcode in the file, or -1. A port also announces its addresses. */
+static int next_opcode(pcap_t *file)
+{
+	struct pcap_pkthdr *record;
+	const uint8_t *frame;
+
+	while (pcap_next_ex(file, &record, &frame) == 1)
+		if (record->caplen > BTH_OFFSET &&
+		    (frame[PORT_OFFSET] << 8 | frame[PORT_OFFSET + 1]) == ROCE_PORT)
+			return frame[BTH_OFFSET];
+	return -1;
+}
 
 static void expect_loopback_recorded(const char *driver, const char *keys)
 {
-	static const uint8_t opcodes[] = {OP_RC_WRITE_ONLY, OP_RC_ACK};
 	char path[] = P_tmpdir "/rvt-test-XXXXXX", complaint[PCAP_ERRBUF_SIZE];
-	struct pcap_pkthdr *record;
-	const uint8_t *frame;
 	struct pair p;
 	pcap_t *file;
 
@@ -26,9 +38,9 @@ static void expect_loopback_recorded(const char *driver, const char *keys)
 	expect_completion(&p.a, IBV_WC_SUCCESS);
 	file = pcap_open_offline(path, complaint);
 	REQUIRE(!unlink(path) && file);
-	for (size_t i = 0; i < sizeof(opcodes); i++)
-		EXPECT(pcap_next_ex(file, &record, &frame) == 1 && frame[BTH_OFFSET] == opcodes[i]);
-	EXPECT_EQ(pcap_next_ex(file, &record, &frame), PCAP_ERROR_BREAK);
+	EXPECT_EQ(next_opcode(file), OP_RC_WRITE_ONLY);
+	EXPECT_EQ(next_opcode(file), OP_RC_ACK);
+	EXPECT_EQ(next_opcode(file), -1);
 	pcap_close(file);
 }
 

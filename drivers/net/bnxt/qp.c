@@ -296,11 +296,6 @@ int rvt_bnxt_modify_qp(struct rvt_qp *qp, const struct ibv_qp_attr *attr, int ma
 
 	if (mask & IBV_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify)
 		return rvt_refuse(EOPNOTSUPP, "bnxt cannot say when a send queue has drained");
-	/* No program sizes its CQs for terminal entries, so those of earlier QPs make way. */
-	if (to == IBV_QPS_ERR) {
-		collect(qp->sq.cq);
-		collect(qp->rq.cq);
-	}
 	error = send_modify(card, attr, mask, from, to);
 	/* The firmware takes this only once the QP is in RTS, which it stays in if this fails. */
 	if (!error && from == IBV_QPS_RTR && to == IBV_QPS_RTS && mask & IBV_QP_MIN_RNR_TIMER &&

@@ -107,7 +107,8 @@ static int lock_and_modify(struct rvt_qp *qp, const struct ibv_qp_attr *attr, in
 
 	if (err)
 		return err;
-	if (attr_mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET)
+	if (attr_mask & IBV_QP_STATE &&
+	    (attr->qp_state == IBV_QPS_RESET || attr->qp_state == IBV_QPS_ERR))
 		rvt_collect_from_card(qp);
 	rvt_engine_hold(qp->engine);
 	err = modify(qp, attr, attr_mask);

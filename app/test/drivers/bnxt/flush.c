@@ -211,15 +211,25 @@ static void *reset(void *qp)
 	return NULL;
 }
 
-/* Polls the send CQ when the firmware has reset the QP, but the driver has not yet scrubbed it. */
-static void poll_in_mid_reset(struct end *end)
+/*
+ * The card ends a send as a reset begins. The test polls that entry when the firmware has reset the
+ * QP, but the driver has not yet scrubbed the CQ.
+ */
+static void poll_in_mid_reset(struct end *end, uint8_t status)
 {
 	uint64_t commands = card_counts(CARD_A).commands, limit = rvt_clock() + BENCH_PATIENCE;
 	struct rvt_cq *cq = rvt_cq_of(end->send_cq);
+	struct rvt_qp *qp = rvt_qp_of(end->qp);
 	pthread_t thread;
 
-	REQUIRE_THAT(rvt_try_lock(&cq->lock), "another thread polls the CQ");
+	/* With the token, the reset is past its own poll of the CQ. It then waits for this lock. */
+	rvt_lock(&qp->sq.lock);
 	REQUIRE_EQ(pthread_create(&thread, NULL, reset, end->qp), 0);
+	while (!qp->engine->token && rvt_clock() < limit)
+		sched_yield();
+	INJECT(CARD_A, end, rvt_thor_complete_sends, 1, status);
+	REQUIRE_THAT(rvt_try_lock(&cq->lock), "another thread polls the CQ");
+	rvt_unlock(&qp->sq.lock);
 	while (card_counts(CARD_A).commands == commands && rvt_clock() < limit)
 		sched_yield();
 	rvt_bnxt_poll_cq(cq);
@@ -234,8 +244,7 @@ TEST(an_error_polled_during_a_reset_does_not_undo_it)
 	uint64_t commands = card_counts(CARD_A).commands;
 
 	post_send(&p.a, &p.b, 8);
-	INJECT(CARD_A, &p.a, rvt_thor_complete_sends, 1, CARD_SEND_REMOTE_ACCESS);
-	poll_in_mid_reset(&p.a);
+	poll_in_mid_reset(&p.a, CARD_SEND_REMOTE_ACCESS);
 	end_move(&p.a, IBV_QPS_INIT);
 	EXPECT_EQ(card_counts(CARD_A).commands, commands + 2);
 }
@@ -278,8 +287,7 @@ TEST(a_mark_polled_during_a_reset_posts_no_phantom)
 
 	card_set(CARD_A, "mark_9060=1");
 	post_write(&p.a, &p.b, 8);
-	INJECT(CARD_A, &p.a, rvt_thor_complete_sends, 1, CARD_OK);
-	poll_in_mid_reset(&p.a);
+	poll_in_mid_reset(&p.a, CARD_OK);
 	EXPECT_EQ(card_counts(CARD_A).send_doorbells, 1);
 }
 
