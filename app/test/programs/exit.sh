@@ -16,4 +16,10 @@ nothing_is_lost_at() {
 	done
 }
 
-run_cases "nothing_is_lost_at "{exit,_exit,atexit}
+# On busy CPUs a peer may connect while the exit keeps the background thread from answering.
+nothing_is_lost_on_a_busy_host() {
+	seq 60 | xargs -P 4 -I {} timeout 20 "${client_side[@]}" --dev shm,uplink=none \
+		"$kit/rvt-leaver" sender exit
+}
+
+run_cases "nothing_is_lost_at "{exit,_exit,atexit} nothing_is_lost_on_a_busy_host

@@ -39,6 +39,16 @@ void rvt_background_take_over(struct rvt_background *background)
 		rvt_engine_interrupt_sleep(background->engine);
 }
 
+void rvt_background_stand_in(struct rvt_background *background)
+{
+	struct rvt_engine *engine = background->engine;
+
+	if (!engine->driver->prepare_sleep)
+		return;
+	engine->driver->prepare_sleep(engine, true);
+	rvt_engine_interrupt_sleep(engine); /* so that it plans its own sleep again */
+}
+
 void rvt_background_make_way(struct rvt_background *background)
 {
 	rvt_add(&background->shut_out, 1);

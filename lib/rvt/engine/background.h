@@ -35,6 +35,9 @@ void rvt_background_free(struct rvt_background *background);
 /** The program has armed a CQ, and may be about to sleep. */
 void rvt_background_take_over(struct rvt_background *background);
 
+/** Under the token, in a long wait: reads the driver's descriptor, since the thread cannot. */
+void rvt_background_stand_in(struct rvt_background *background);
+
 /** A poll found the token taken, perhaps by a thread that this one has pushed off its CPU. */
 void rvt_background_make_way(struct rvt_background *background);
 

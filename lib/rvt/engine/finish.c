@@ -6,6 +6,7 @@
 #include "engine/finish.h"
 
 #include "core/driver.h"
+#include "engine/background.h"
 #include "engine/progress.h"
 #include "transport/transport.h"
 #include "util/cancel.h"
@@ -41,6 +42,8 @@ static bool run_once(const struct finish *finish)
 	for (unsigned int i = 0; i < engine->device->engine_count; i++)
 		if (i != engine->index)
 			work += rvt_engine_visit(&engine->device->engine[i]);
+	if (!work && engine->background)
+		rvt_background_stand_in(engine->background);
 	if (!work)
 		sched_yield();
 	rvt_engine_send(engine);
