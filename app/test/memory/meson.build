@@ -10,6 +10,7 @@ executable('rvt-memory-loaded', 'program.c', c_args: '-DLOADED', dependencies: v
 executable('rvt-memory-verbs', 'program.c', c_args: '-DVERBS',
 	dependencies: dependency('libibverbs'), include_directories: rvt_includes)
 
+shared_module('plugin', 'plugin.c', name_prefix: '')
 foreach name, package : {'ucx': 'ucx', 'fabric': 'libfabric'}
 	found = dependency(package, required: false, include_type: 'system')
 	if found.found()

@@ -194,6 +194,24 @@ static void move_break(void)
 	CHECK(!brk(start));
 }
 
+static char *load_plugin(const char *path, void **plugin)
+{
+	CHECK(*plugin = dlopen(path, RTLD_NOW));
+	return dlsym(*plugin, "plugin_memory");
+}
+
+/* The loader would put the second library where the first was. */
+static void replace_library(void)
+{
+	void *plugin;
+	struct ibv_mr *mr = working_region(load_plugin("./plugin.so", &plugin));
+	char *other;
+
+	CHECK(!dlclose(plugin));
+	other = memset(load_plugin("./other-plugin.so", &plugin), STRANGER, SIZE);
+	CHECK(write_to(mr) == IBV_WC_SUCCESS && !memchr(other, 0, SIZE) && !CALL(dereg_mr, mr));
+}
+
 static void on_fault(int signal, siginfo_t *info, void *unused)
 {
 	(void)signal, (void)unused;
@@ -265,7 +283,7 @@ static const struct {
 } steps[] = {
 	{"open", open_device}, {"map", change_mappings},    {"free", free_blocks},
 	{"brk", move_break},   {"catch", catch_faults},	    {"fault", cause_faults},
-	{"save", save_munmap}, {"restore", restore_munmap},
+	{"save", save_munmap}, {"restore", restore_munmap}, {"library", replace_library},
 };
 
 /* A step is one of the table's, the path of a monitor, or a function of that monitor. */

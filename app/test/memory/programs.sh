@@ -7,6 +7,7 @@
 find "$build/app/test/memory" -maxdepth 1 -type f \( -name 'rvt-*' -o -name '*.so' \) \
 	-exec cp {} "$kit" \;
 cp "$build/librvt.so.0" "$kit"
+cp "$kit/plugin.so" "$kit/other-plugin.so"
 chmod -R a+rX "$kit"
 
 checks=(map free brk fault)
@@ -26,7 +27,7 @@ need_monitor() {
 }
 
 alone() {
-	steps "$1" catch open "${checks[@]}"
+	steps "$1" catch open "${checks[@]}" library
 	steps "$1" open catch "${checks[@]}"
 }
 

@@ -77,7 +77,7 @@ static bool recover(const void *address, ucontext_t *context)
 	siglongjmp(guard->resume, 1);
 }
 
-static void note_blocked(void)
+void rvt_faults_may_be_blocked(void)
 {
 	struct rvt_fault_state *state = rvt_fault_state_if_any();
 
@@ -101,7 +101,7 @@ static void handle(int signal, siginfo_t *info, void *context)
 	}
 	if (action.sa_flags & SA_RESETHAND)
 		wish->sa_handler = SIG_DFL;
-	note_blocked(); /* it may leave by longjmp(), with the signal blocked */
+	rvt_faults_may_be_blocked(); /* it may leave by longjmp(), with the signal blocked */
 	action.sa_sigaction(signal, info, context); /* the kernel, too, always passes all three */
 }
 
@@ -144,7 +144,7 @@ static int on_sigmask(int how, const sigset_t *set, sigset_t *old)
 		memcpy(&mask, set, sizeof(mask));
 	mask &= ~RESERVED_MASK;
 	if (how != SIG_UNBLOCK && mask & FAULTS_MASK)
-		note_blocked();
+		rvt_faults_may_be_blocked();
 	if (next)
 		return next(how, set, old);
 	return -rvt_system_call(SYS_rt_sigprocmask, how, set ? (long)&mask : 0, (long)old,

@@ -19,6 +19,9 @@ void rvt_catch_faults(void);
 
 void rvt_unblock_faults(void);
 
+/** This thread's signal mask may have changed unseen, as it does when a handler starts. */
+void rvt_faults_may_be_blocked(void);
+
 /** Before a thread touches the program's memory: a fault that it blocks would end the process. */
 static inline void rvt_expect_faults(void)
 {

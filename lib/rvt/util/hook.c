@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "util/hook.h"
 
+#include "util/library.h"
 #include "util/system_call.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
-#include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -189,21 +189,11 @@ static void update(struct rvt_hook *hook)
 	}
 }
 
-/* libc is going to jump into this code, which must therefore outlast any dlclose(). */
-static void stay_loaded(void)
-{
-	struct link_map *module;
-	Dl_info info;
-
-	if (dladdr1(&lock, &info, (void **)&module, RTLD_DL_LINKMAP) && *module->l_name)
-		dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-}
-
 const char *rvt_hooks_install(struct rvt_hook *hooks, size_t count)
 {
 	const char *failed = NULL;
 
-	stay_loaded();
+	rvt_keep_library_loaded(&lock); /* libc is going to jump into this code */
 	for (struct rvt_hook *hook = hooks; hook < hooks + count; hook++) {
 		hook->function = rvt_libc_symbol(hook->name);
 		rvt_lock(&lock);

@@ -2,6 +2,7 @@ rvt_sources += files(
 	'checked_lock.c',
 	'copy.c',
 	'exit_hook.c',
+	'library.c',
 	'log.c',
 	'mapping.c',
 	'memory.c',

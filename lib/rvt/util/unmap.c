@@ -111,7 +111,7 @@ static long remap(const struct call *call)
 	long result;
 
 	if (!flags || (flags == MREMAP_MAYMOVE && old)) {
-		if (new &&new < old)
+		if (old > new &&new > 0)
 			lose(start + new, old - new);
 		result = proceed(&(struct call){call->hook, SYS_mremap, {start, old, new}});
 		if (result != -1 || !flags || errno != ENOMEM)
@@ -314,8 +314,8 @@ static void install(void)
 	if (failed)
 		rvt_log(RVT_LOG_WARNING,
 			"cannot hook libc's %s(), so a request may reach what is mapped in place "
-			"of "
-			"a region. Let this process make its code writable, or deregister memory "
+			"of a region. Let this process make its code writable, or deregister "
+			"memory "
 			"before unmapping it",
 			failed);
 }

@@ -21,6 +21,10 @@
 /* A user may be this very thread, or be waiting for a lock of malloc() that it holds. */
 #define LONGEST_WAIT_NS 1000000000
 
+/* After a longer turn, the user may not have run either: the whole process may have been stopped.
+ */
+#define LONGEST_COUNTED_TURN_NS 10000000
+
 struct rvt_watch {
 	struct rvt_watch *child[2];
 	uintptr_t first, end, highest_end; /* page numbers */
@@ -290,7 +294,7 @@ static void fence_all_threads(void)
 
 void rvt_await_watch_users(void)
 {
-	uint64_t limit = rvt_clock() + LONGEST_WAIT_NS;
+	uint64_t waited = 0;
 
 	if (getpid() != process || !lock(&users_lock))
 		return;
@@ -299,8 +303,12 @@ void rvt_await_watch_users(void)
 		uint64_t pass = *user->pass;
 		unsigned int turns = 0;
 
-		while (*user->busy && *user->pass == pass && rvt_clock() < limit)
+		while (*user->busy && *user->pass == pass && waited < LONGEST_WAIT_NS) {
+			uint64_t start = rvt_clock();
+
 			rvt_wait_turn(&turns);
+			waited += RTE_MIN(rvt_clock() - start, (uint64_t)LONGEST_COUNTED_TURN_NS);
+		}
 	}
 	unlock(&users_lock);
 }

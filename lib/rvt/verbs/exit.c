@@ -6,6 +6,7 @@
 #include "runtime/recording.h"
 #include "util/cancel.h"
 #include "util/exit_hook.h"
+#include "util/fault.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -88,6 +89,7 @@ static void finish_devices(bool last)
 	static bool gave_up;
 	struct rvt_device *device;
 
+	rvt_faults_may_be_blocked(); /* a signal handler may be exiting */
 	LIST_FOREACH(device, &devices, exit_link)
 		if (can_run(device) &&
 		    !rvt_finish_device(device, gave_up ? PATIENCE_AGAIN_NS : PATIENCE_NS, last))

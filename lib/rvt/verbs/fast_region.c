@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Making a region that a send request will register, and giving it its pages. */
+#include "util/library.h"
 #include "util/mapping.h"
 #include "verbs/object.h"
 #include "verbs/region.h"
@@ -59,6 +60,9 @@ int rvt_map_mr(struct ibv_mr *region, void *const *pages, uint32_t count, uint64
 	RVT_REQUIRE(region, pages);
 	struct rvt_device *device = rvt_device_of(region->context);
 	struct rvt_mr *mr = rvt_mr_of(region);
+
+	for (uint32_t i = 0; i < RTE_MIN(count, mr->max_pages); i++)
+		rvt_keep_library_loaded(pages[i]);
 	RVT_LOCK_DEVICE(device);
 	struct rvt_fast_page *list;
 	bool writable;
