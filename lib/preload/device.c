@@ -74,6 +74,9 @@ int ibv_close_device(struct ibv_context *context)
 	if (rvt_is_inherited(context) ||
 	    context == rvt_preload_device_if_open(rvt_preload_index(context->device->name)))
 		return 0;
+	/* libibverbs frees no object here, and a garbage collector may still destroy them. */
+	if (rvt_context_keep_handles(rvt_context_of(context)))
+		return rvt_preload_result(rvt_close_device(context));
 	error = rvt_close_device(context);
 	rvt_preload_count_contexts(error ? 0 : -1);
 	return rvt_preload_result(error);

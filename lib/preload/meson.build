@@ -26,6 +26,7 @@ preload_calls = custom_target(input: ['shim/versions.map', '../exports.map'], ou
 
 preload = shared_library('rvt-preload',
 	'shim/calls.c', 'shim/discovery.c', 'shim/files.c', 'shim/ucx.c', preload_calls,
+	include_directories: rvt_includes,
 	c_args: [
 		'-DRVT_PRELOAD_SONAME="@0@"'.format(preload_name),
 		'-DRVT_PRELOAD_MODULE="librvt-verbs.so"',

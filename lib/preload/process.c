@@ -3,6 +3,7 @@
 #include "preload.h"
 
 #include "counters.h"
+#include "util/cancel.h"
 #include "verbs/exit.h"
 
 #include <pthread.h>
@@ -116,6 +117,7 @@ static void open_device(struct device *device)
 struct ibv_context *rvt_preload_device(int index)
 {
 	struct ibv_context *context;
+	RVT_NO_CANCEL();
 
 	if (index < 0) {
 		rvt_fail(ENODEV, "that device is not one of RVT_DEV");
@@ -147,6 +149,8 @@ static struct rvt_cm *open_manager(void)
 
 struct rvt_cm *rvt_preload_cm(void)
 {
+	RVT_NO_CANCEL();
+
 	pthread_once(&listed, list_devices);
 	pthread_mutex_lock(&mutex);
 	if (!manager)
@@ -162,6 +166,8 @@ void rvt_preload_count_contexts(int change)
 
 static void write_counters(void)
 {
+	RVT_NO_CANCEL();
+
 	for (int i = 0; i < device_count; i++) {
 		struct ibv_context *context = devices[i].context;
 

@@ -68,5 +68,5 @@ newest_calls_work() {
 cases=(every_call_is_taken_with_its_version every_call_has_a_function
 	nothing_is_loaded_before_the_first_call the_eal_loads_no_driver_that_rvt_cannot_use
 	dlopen_keeps_the_callers_runpath a_script_can_read_the_attributes
-	'client '{dlopen,fork,unsupported,interrupt,exit,kill,port,furnish,device,files,unknown})
+	'client '{dlopen,fork,unsupported,interrupt,exit,kill,port,furnish,device,files,unknown,collect,cancel})
 run_cases "${cases[@]}" ${RVT_TEST_PREFIX:+newest_calls_work}

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <rdma/rdma_verbs.h>
 #include <signal.h>
 #include <stdio.h>
@@ -84,6 +85,42 @@ static void fork_and_open_again(void)
 	CHECK(poll(&(struct pollfd){.fd = channel->fd, .events = POLLIN}, 1, 0) == 1);
 	expect_refusal();
 	CHECK(!ibv_dealloc_pd(pd) && !ibv_close_device(context));
+}
+
+/* As pyverbs does when Python collects a cycle. */
+static void destroy_after_the_close(void)
+{
+	static char memory[64];
+	struct ibv_context *context = open_first();
+	struct ibv_pd *pd = ibv_alloc_pd(context);
+	struct ibv_mr *mr = ibv_reg_mr(pd, memory, sizeof(memory), 0);
+	struct ibv_cq *cq = ibv_create_cq(context, 1, NULL, NULL, 0);
+	struct ibv_qp_init_attr init = {.send_cq = cq, .recv_cq = cq, .qp_type = IBV_QPT_RC};
+	struct ibv_qp *qp = ibv_create_qp(pd, &init), *later;
+
+	CHECK(mr && qp && !ibv_close_device(context));
+	context = open_first();
+	init.send_cq = init.recv_cq = ibv_create_cq(context, 1, NULL, NULL, 0);
+	CHECK((later = ibv_create_qp(ibv_alloc_pd(context), &init)) && later != qp);
+	CHECK(ibv_poll_cq(cq, 1, &(struct ibv_wc){0}) == -EIO);
+	CHECK(!ibv_destroy_qp(qp) && !ibv_destroy_cq(cq));
+	CHECK(!ibv_dereg_mr(mr) && !ibv_dealloc_pd(pd) && !ibv_destroy_qp(later));
+}
+
+static void *open_while_cancelled(void *context)
+{
+	pthread_cancel(pthread_self());
+	*(struct ibv_context **)context = open_first();
+	return NULL;
+}
+
+static void cancel_an_open(void)
+{
+	struct ibv_context *context = NULL;
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, open_while_cancelled, &context));
+	CHECK(!pthread_join(thread, NULL) && context && open_first());
 }
 
 static void ask_for_what_is_not_offered(void)
@@ -300,14 +337,24 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} cases[] = {
-		{"dlopen", load_verbs_by_name},	    {"runpath", load_by_runpath},
-		{"fork", fork_and_open_again},	    {"unsupported", ask_for_what_is_not_offered},
-		{"interrupt", interrupt_the_waits}, {"exit", exit_while_connected},
-		{"port", query_the_port},	    {"furnish", furnish_an_id},
-		{"kill", die_while_connected},	    {"device", compare_devices},
-		{"files", read_the_files},	    {"unknown", make_calls_that_rvt_does_not_take},
-		{"maps", print_the_mappings},	    {"wait", send_and_wait},
-		{"childless", find_no_child},	    {"exec", become_another_program},
+		{"dlopen", load_verbs_by_name},
+		{"runpath", load_by_runpath},
+		{"fork", fork_and_open_again},
+		{"unsupported", ask_for_what_is_not_offered},
+		{"interrupt", interrupt_the_waits},
+		{"exit", exit_while_connected},
+		{"port", query_the_port},
+		{"furnish", furnish_an_id},
+		{"kill", die_while_connected},
+		{"device", compare_devices},
+		{"files", read_the_files},
+		{"unknown", make_calls_that_rvt_does_not_take},
+		{"maps", print_the_mappings},
+		{"wait", send_and_wait},
+		{"childless", find_no_child},
+		{"exec", become_another_program},
+		{"collect", destroy_after_the_close},
+		{"cancel", cancel_an_open},
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(cases) / sizeof(cases[0]); i++) {

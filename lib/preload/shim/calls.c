@@ -2,6 +2,8 @@
 /* The entry points of libibverbs, librdmacm and librvt. Each finds its function at first use. */
 #include "shim.h"
 
+#include "util/cancel.h"
+
 #include <errno.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -27,6 +29,8 @@ static void *require(void *result, const char *name)
 /* dlmopen() passes by the shim's dlopen(), and a sanitizer's, which would lose the RUNPATH. */
 static void *load(const char *library)
 {
+	RVT_NO_CANCEL(); /* constructors open files, under the linker's lock */
+
 	return require(dlmopen(LM_ID_BASE, library, RTLD_LAZY | RTLD_LOCAL), library);
 }
 

@@ -120,7 +120,8 @@ struct rvt_context {
 	LIST_HEAD(, rvt_object) objects[RVT_OBJECT_KINDS];
 	struct rvt_event_queue events;
 	struct rvt_event_source port_events;
-	bool closing; /* nobody is left to acknowledge events */
+	bool closing;	    /* nobody is left to acknowledge events */
+	bool keeps_handles; /* see rvt_context_keep_handles() */
 };
 
 struct rvt_pd {

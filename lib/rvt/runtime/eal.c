@@ -306,11 +306,11 @@ int rvt_eal_start(const char *pci_address)
 	int error = 0;
 
 	if (inherited)
-		return rvt_fail(EPERM,
-				"cannot use DPDK in this process: its parent started the EAL, "
-				"which outlasts its devices and does not survive fork(). Fork "
-				"before the first "
-				"open, call exec() in the child, or use shm with rvtd");
+		return rvt_fail(
+			EPERM,
+			"cannot use DPDK in this process: its parent started the EAL, "
+			"which outlasts its devices and does not survive fork(). Fork "
+			"before the first open, call exec() in the child, or use shm with rvtd");
 	pthread_mutex_lock(&mutex);
 	if (!rvt_eal_running())
 		error = attempted

@@ -80,7 +80,7 @@ int rvt_destroy_ah(struct ibv_ah *ah)
 	RVT_TELL_DRIVER(device, destroy_ah, (struct rvt_ah *)ah);
 	rvt_pd_of(ah->pd)->object.users--;
 	rvt_object_remove(ah->context, RVT_OBJECT_AH, &((struct rvt_ah *)ah)->object);
-	free(ah);
+	rvt_object_free(ah->context, ah);
 	return 0;
 }
 

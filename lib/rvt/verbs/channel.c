@@ -33,7 +33,7 @@ int rvt_destroy_comp_channel(struct ibv_comp_channel *channel)
 		return EBUSY;
 	rvt_object_remove(channel->context, RVT_OBJECT_CHANNEL, &rvt_channel_of(channel)->object);
 	rvt_event_queue_destroy(&rvt_channel_of(channel)->events);
-	free(channel);
+	rvt_object_free(channel->context, channel);
 	return 0;
 }
 

@@ -110,8 +110,18 @@ bool rvt_context_destroy(struct rvt_context *context)
 	last = LIST_EMPTY(&device->contexts);
 	rvt_unlock(&device->contexts_lock);
 	rvt_event_queue_destroy(&context->events);
-	free(context);
+	if (context->keeps_handles)
+		rvt_disown(rvt_watched_of(&context->verbs.context));
+	else
+		free(context);
 	return last;
+}
+
+bool rvt_context_keep_handles(struct rvt_context *context)
+{
+	for (int kind = 0; kind < RVT_OBJECT_KINDS; kind++)
+		context->keeps_handles |= !LIST_EMPTY(&context->objects[kind]);
+	return context->keeps_handles;
 }
 
 struct ibv_context *rvt_share_device(struct ibv_context *context)

@@ -10,6 +10,12 @@ struct ibv_context *rvt_context_create(struct rvt_device *device);
 /** Returns true if it was the device's last. */
 bool rvt_context_destroy(struct rvt_context *context);
 
+/**
+ * Before a close: the context and the objects left in it will stay in memory, as inherited ones
+ * do. Their device must stay open. Returns false, and does nothing, if no object is left.
+ */
+bool rvt_context_keep_handles(struct rvt_context *context);
+
 /** Every context is one of these. Only the library's entry points look past the first member. */
 struct rvt_watched_context {
 	struct rvt_context context;
@@ -31,6 +37,9 @@ static inline bool rvt_is_inherited(const struct ibv_context *context)
 /** While it is watched, a fork() marks the child's copy as inherited. */
 void rvt_fork_watch(struct rvt_watched_context *watched);
 void rvt_fork_unwatch(struct rvt_watched_context *watched);
+
+/** From now on the context counts as inherited. */
+void rvt_disown(struct rvt_watched_context *watched);
 
 /** Fails with EIO if the context came through fork(). */
 int rvt_check_owner(const struct ibv_context *context);

@@ -180,7 +180,7 @@ static void release(struct rvt_cq *cq)
 		rvt_channel_of(cq->ibv.channel)->object.users--;
 	rvt_pool_free(&device->pool, cq->entries, entries_size(device, cq->size));
 	rvt_cq_free_tombstones(cq);
-	free(cq);
+	rvt_object_free(cq->ibv.context, cq);
 }
 
 int rvt_destroy_cq(struct ibv_cq *completion_queue)

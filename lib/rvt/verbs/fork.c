@@ -16,6 +16,8 @@ int rvt_check_owner(const struct ibv_context *context)
 {
 	if (!rvt_is_inherited(context))
 		return 0;
+	if (rvt_context_of(context)->closing)
+		return rvt_fail(EIO, "this context of %s has been closed", context->device->name);
 	return rvt_fail(EIO, "%s was opened before fork(): open it again in the child",
 			context->device->name);
 }
@@ -85,7 +87,7 @@ static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq
 }
 
 /* The verbs header's inline functions come through this table, so the parent's pay no check. */
-static void disown(struct rvt_watched_context *watched)
+void rvt_disown(struct rvt_watched_context *watched)
 {
 	struct verbs_context *verbs = &watched->context.verbs;
 
@@ -120,7 +122,7 @@ static void disown_contexts(void)
 	struct rvt_watched_context *watched;
 
 	LIST_FOREACH(watched, &contexts, link)
-		disown(watched);
+		rvt_disown(watched);
 	unlock_contexts();
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Memory regions. */
+#include "util/library.h"
 #include "util/mapping.h"
 #include "verbs/object.h"
 #include "verbs/region.h"
@@ -108,6 +109,7 @@ struct ibv_mr *rvt_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uin
 	mr = rvt_alloc_zeroed(sizeof(*mr));
 	if (!mr)
 		return NULL;
+	rvt_keep_library_loaded(addr);
 	describe(mr, addr, length, iova, access);
 	err = check_region(mr) ?: start_watching(mr) ?: rvt_add_region(mr, pd);
 	if (err)
@@ -161,6 +163,7 @@ int rvt_rereg_mr(struct ibv_mr *region, int flags, struct ibv_pd *pd, void *addr
 		 unsigned int access)
 {
 	RVT_REQUIRE(region);
+	rvt_keep_library_loaded(flags & IBV_REREG_MR_CHANGE_TRANSLATION ? addr : NULL);
 	struct rvt_device *device = rvt_device_of(region->context);
 	struct rvt_mr *mr = rvt_mr_of(region);
 	struct rvt_mr changed = {.ibv = *region, .key = mr->key};
@@ -218,6 +221,6 @@ int rvt_dereg_mr(struct ibv_mr *region)
 	rvt_object_remove(region->context, RVT_OBJECT_MR, &mr->object);
 	rvt_watch_destroy(mr->watch);
 	rvt_free_pages(mr->page);
-	free(mr);
+	rvt_object_free(region->context, mr);
 	return 0;
 }

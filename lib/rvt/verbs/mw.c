@@ -51,7 +51,7 @@ int rvt_dealloc_mw(struct ibv_mw *window)
 	rvt_engines_release(device);
 	rvt_pd_of(window->pd)->object.users--;
 	rvt_object_remove(window->context, RVT_OBJECT_MW, &mw->object);
-	free(mw);
+	rvt_object_free(window->context, mw);
 	return 0;
 }
 

@@ -74,6 +74,12 @@ void rvt_object_remove(struct ibv_context *context, enum rvt_object_kind kind,
 	rvt_device_of(context)->objects[kind]--;
 }
 
+void rvt_object_free(struct ibv_context *context, void *handle)
+{
+	if (!rvt_context_of(context)->keeps_handles)
+		free(handle);
+}
+
 int rvt_object_check_unused(enum rvt_object_kind kind, const struct rvt_object *object)
 {
 	if (!object->users)

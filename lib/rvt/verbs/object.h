@@ -40,6 +40,9 @@ void rvt_object_add(struct ibv_context *context, enum rvt_object_kind kind,
 void rvt_object_remove(struct ibv_context *context, enum rvt_object_kind kind,
 		       struct rvt_object *object);
 
+/** Frees the memory behind an object's handle, unless its context keeps that. */
+void rvt_object_free(struct ibv_context *context, void *handle);
+
 /** EBUSY if other objects refer to this one. */
 int rvt_object_check_unused(enum rvt_object_kind kind, const struct rvt_object *object);
 

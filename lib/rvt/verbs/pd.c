@@ -35,6 +35,6 @@ int rvt_dealloc_pd(struct ibv_pd *pd)
 		return EBUSY;
 	RVT_TELL_DRIVER(device, dealloc_pd, rvt_pd_of(pd));
 	rvt_object_remove(pd->context, RVT_OBJECT_PD, &rvt_pd_of(pd)->object);
-	free(pd);
+	rvt_object_free(pd->context, pd);
 	return 0;
 }

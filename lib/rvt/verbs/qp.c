@@ -134,7 +134,8 @@ static void free_qp(struct rvt_qp *qp)
 	rvt_queue_destroy(&qp->sq, device);
 	rvt_queue_destroy(&qp->rq, device);
 	free(qp->builder);
-	rvt_pool_free(&device->pool, qp, QP_SIZE);
+	if (!rvt_context_of(qp->ibv.context)->keeps_handles)
+		rvt_pool_free(&device->pool, qp, QP_SIZE);
 }
 
 static void count_users(struct rvt_qp *qp, int change)

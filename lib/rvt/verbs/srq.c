@@ -136,7 +136,7 @@ int rvt_destroy_srq(struct ibv_srq *srq)
 	if (dismantle(rvt_srq_of(srq)))
 		return EBUSY;
 	rvt_object_retire_events(srq->context, &rvt_srq_of(srq)->events);
-	free(srq);
+	rvt_object_free(srq->context, srq);
 	return 0;
 }
 
