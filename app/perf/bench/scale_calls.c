@@ -12,11 +12,13 @@
 #define ACCESS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND)
 #define SPARE 256	    /* objects or descriptors that are left for the scene and for rvt */
 #define MOST_MAPPINGS 30000 /* each with a hole after it, within Linux's default limit */
+#define LARGE_REGION ((size_t)256 << 10) /* registration does not fault all of it in */
 #define GROUP_MEMBERS 256
 #define CM_PORT 7000
 
 static void *object[MOST_OBJECTS], *companion[MOST_OBJECTS];
 static char *pages;
+static size_t region_size;
 static struct rvt_cm *cm;
 static struct rdma_event_channel *events;
 
@@ -126,24 +128,26 @@ STEP(add_datagram_qp, keep(&companion[i], new_qp(IBV_QPT_UD)))
 STEP(create_ah, keep(&object[i], rvt_create_ah(scene.pd, &scene.self)))
 STEP(destroy_ah, rvt_destroy_ah(object[i]))
 
-/* Each region has a page, and the one after that is spare. */
+/* A spare page follows each region. */
 static char *page_of(unsigned int i)
 {
-	return pages + 2 * (size_t)i * getpagesize();
+	return pages + i * (region_size + getpagesize());
 }
 
-static int map_pages(unsigned int i)
+static int map_regions(size_t size)
 {
-	if (!i)
-		pages = mmap(NULL, 2 * (size_t)scene.count * getpagesize(), PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	region_size = size;
+	pages = mmap(NULL, scene.count * (size + getpagesize()), PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	return pages == MAP_FAILED ? errno : 0;
 }
 
-STEP(make_hole, munmap(page_of(i) + getpagesize(), getpagesize()))
-STEP(unmap_page, munmap(page_of(i), getpagesize()))
+STEP(map_pages, i ? 0 : map_regions(getpagesize()))
+STEP(map_large, i ? 0 : map_regions(LARGE_REGION))
+STEP(make_hole, munmap(page_of(i) + region_size, getpagesize()))
+STEP(unmap_region, munmap(page_of(i), region_size))
 STEP(unmap_pages, i ? 0 : munmap(pages, page_of(scene.count) - pages))
-STEP(reg_mr, keep(&object[i], rvt_reg_mr(scene.pd, page_of(i), getpagesize(),
+STEP(reg_mr, keep(&object[i], rvt_reg_mr(scene.pd, page_of(i), region_size,
 					 scene.limits.max_mw ? ACCESS : IBV_ACCESS_LOCAL_WRITE)))
 STEP(rereg_mr, rvt_rereg_mr(object[i], IBV_REREG_MR_CHANGE_TRANSLATION, NULL, page_of(i), 64, 0))
 STEP(dereg_mr, rvt_dereg_mr(object[i]))
@@ -229,8 +233,8 @@ const struct kind kinds[] = {
 		    {"destroy_ah, beside as many UD QPs", destroy_ah}}},
 	{most_mrs, {{NULL, map_pages}, {"reg_mr", reg_mr}, {"rereg_mr", rereg_mr},
 		    {"dereg_mr", dereg_mr}, {NULL, unmap_pages}}},
-	{most_mappings, {{NULL, map_pages}, {NULL, make_hole}, {"reg_mr, a mapping each", reg_mr},
-			 {"dereg_mr, a mapping each", dereg_mr}, {NULL, unmap_page}}},
+	{most_mappings, {{NULL, map_large}, {NULL, make_hole}, {"reg_mr, a mapping each", reg_mr},
+			 {"dereg_mr, a mapping each", dereg_mr}, {NULL, unmap_region}}},
 	{most_mws, {{NULL, map_pages}, {NULL, prepare_binds}, {"alloc_mw", alloc_mw},
 		    {"binding a window", bind_mw}, {"dealloc_mw", dealloc_mw}, {NULL, unmap_pages}}},
 	{most_attachments, {{NULL, add_member}, {"attach_mcast", attach}, {"detach_mcast", detach}}},
