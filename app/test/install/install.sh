@@ -10,7 +10,7 @@ option() {
 	jq -r --arg name "$1" '.[] | select(.name == $name).value' "$build/meson-info/intro-buildoptions.json"
 }
 
-[[ $(option b_sanitize) == none ]] || skip "a sanitized build is not for installing"
+[[ $(option b_sanitize) =~ ^(none|\[\])$ ]] || skip "a sanitized build is not for installing"
 configured=$(option prefix)
 
 # Again, with mounts of its own.

@@ -131,8 +131,10 @@ perftest() {
 }
 
 # The server takes the test's options from the client, but a recent one needs its own -d.
+# One that is built with MPI takes itself for a rank, unless its input is a terminal.
 ucx() {
 	need_ucx
+	[[ $(ldd "$(command -v ucx_perftest)") != *libmpi* ]] || set -- -P 0 "$@"
 	UCX_TLS=rc_verbs,ud_verbs,self tcp_port=13337 pair ucx_perftest "$@" -- \
 		ucx_perftest "$host" -n 30 -w 5 "$@"
 	expect_traffic server client

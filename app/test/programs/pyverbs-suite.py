@@ -65,10 +65,11 @@ def run(test: unittest.TestCase, name: str, required: bool) -> bool:
 
 def main() -> bool:
     lines = Path(sys.argv[1]).read_text().splitlines()
-    required = {line for line in lines if not line.startswith("#")}
+    patterns = [line for line in lines if not line.startswith("#")]
     words = sys.argv[2:] or [""]
     with tempfile.TemporaryDirectory() as top:
         tests = {test.id().removeprefix("tests."): test for test in load(Path(top))}
+        required = {next(filter(re.compile(p).fullmatch, tests), p) for p in patterns}
         for name in sorted(required - tests.keys()):
             print(f"not ok - {name}\n#    the suite has no such test", flush=True)
         chosen = [name for name in tests if any(word in name for word in words)]

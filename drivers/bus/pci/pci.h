@@ -132,7 +132,8 @@ static inline void rvt_dma_read_barrier(void)
 {
 #ifdef __x86_64__
 	atomic_signal_fence(memory_order_acquire);
-#elif defined(__aarch64__) /* a card is outside the inner shareable domain, which C's fences order */
+#elif defined( \
+	__aarch64__) /* a card is outside the inner shareable domain, which C's fences order */
 	__asm__ volatile("dmb oshld" : : : "memory");
 #else
 	__sync_synchronize();
