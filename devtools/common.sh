@@ -95,6 +95,7 @@ configure() {
 }
 
 # compile [TARGET...]
+# shellcheck disable=SC2120 # some callers build everything
 compile() {
 	configure
 	if [[ -t 2 ]]; then

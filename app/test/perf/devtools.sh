@@ -50,7 +50,7 @@ hide() {
 	mkdir "$tmp/path"
 	cp -sn /usr/bin/* /usr/local/bin/* "$tmp/path" 2>/dev/null || [[ -e $tmp/path/bash ]]
 	(cd "$tmp/path" && rm -f "$@")
-	PATH=$tmp/path
+	export PATH=$tmp/path
 }
 
 without_apt_what_is_missing_is_named() {

@@ -78,7 +78,9 @@ static void *find(const char *name)
 	uintptr_t name(PARAMETERS) \
 	{ \
 		static _Atomic(typeof(name) *) found; \
-		return (found ?: (found = find(#name)))(a, b, c, d, e, f, g, h); \
+		if (!found) \
+			found = (typeof(name) *)find(#name); \
+		return ((typeof(name) *)found)(a, b, c, d, e, f, g, h); \
 	}
 
 #include "calls.inc"

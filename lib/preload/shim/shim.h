@@ -26,7 +26,9 @@ const struct rvt_preload_module *rvt_shim_module(void);
 	static typeof(name) *next_##name(void) \
 	{ \
 		static _Atomic(typeof(name) *) found; \
-		return found ?: (found = dlsym(RTLD_NEXT, #name)); \
+		if (!found) \
+			found = (typeof(name) *)dlsym(RTLD_NEXT, #name); \
+		return found; \
 	} \
 \
 	__attribute__((constructor)) static void find_##name(void) \
