@@ -21,7 +21,7 @@ endif
 
 # Meson stops at the first library that it misses, so name them all at once.
 with_programs = get_option('programs').disable_auto_if(meson.is_subproject()).allowed()
-libraries = {'libdpdk': '22.11', 'libibverbs': '', 'librdmacm': '', 'numa': '', 'libpcap': '', 'zlib': ''}
+libraries = {'libdpdk': '22.11', 'libibverbs': '', 'librdmacm': '', 'numa': '', 'zlib': ''}
 if with_programs
 	libraries += {'jansson': '', 'inih': ''}
 	libraries += get_option('tests') ? {'cunit': ''} : {}

@@ -1,7 +1,7 @@
 # Each directory adds its part of rvt-test to these. A run is a meson test, such as
 # {'args': ['--dev', 'shm']}; it may also have a 'suite' and a 'timeout'.
 test_sources = files('harness.c', 'main.c')
-test_deps = [rvt_static_dep, dependency('cunit')]
+test_deps = [rvt_static_dep, dependency('cunit'), dependency('libpcap')]
 test_runs = []
 
 # For a test that uses lib.sh: test(NAME, find_program(SCRIPT), kwargs: script_test)

@@ -14,4 +14,3 @@ if host_machine.cpu_family() == 'x86_64'
 elif host_machine.cpu_family() == 'aarch64'
 	rvt_sources += files('roce/icrc_crc32.c', 'roce/icrc_pmull.c')
 endif
-rvt_deps += dependency('libpcap')

@@ -6,16 +6,30 @@
 #include "util/log.h"
 
 #include <fcntl.h>
-#include <pcap/pcap.h>
 #include <unistd.h>
 
+#define NANOSECOND_MAGIC 0xa1b23c4d
+#define LINKTYPE_ETHERNET 1
 #define SNAPSHOT_LENGTH 65535
 #define MAX_PAYLOAD 8192u
 
+/*
+ * The two headers of a pcap file, in the writer's byte order. libpcap would bring the system's
+ * D-Bus, systemd and compression libraries into programs that have their own.
+ */
+struct file_header {
+	uint32_t magic;
+	uint16_t major_version, minor_version;
+	uint32_t reserved[2], snapshot_length, link_type;
+};
+
+struct record_header {
+	uint32_t seconds, nanoseconds, captured_length, length;
+};
+
 struct rvt_capture {
 	pthread_mutex_t mutex;
-	pcap_t *format;
-	pcap_dumper_t *dumper;
+	FILE *file;
 	bool failed;
 };
 
@@ -31,19 +45,17 @@ static FILE *create_file(const char *path)
 
 int rvt_capture_open(const char *path, struct rvt_capture **result)
 {
+	static const struct file_header header = {NANOSECOND_MAGIC, 2, 4, {0}, SNAPSHOT_LENGTH,
+						  LINKTYPE_ETHERNET};
 	struct rvt_capture *capture = calloc(1, sizeof(*capture));
 
 	if (!capture)
 		return rvt_fail(ENOMEM, "cannot write pcap=%s: out of memory", path);
 	pthread_mutex_init(&capture->mutex, NULL);
-	capture->format = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, SNAPSHOT_LENGTH,
-							       PCAP_TSTAMP_PRECISION_NANO);
-
-	FILE *file = capture->format ? create_file(path) : NULL;
-
-	capture->dumper = file ? pcap_dump_fopen(capture->format, file) : NULL;
-	if (!capture->dumper || pcap_dump_flush(capture->dumper)) {
-		int error = errno ?: EIO;
+	capture->file = create_file(path);
+	if (!capture->file || !fwrite(&header, sizeof(header), 1, capture->file) ||
+	    fflush(capture->file)) {
+		int error = errno;
 
 		rvt_capture_close(capture);
 		return rvt_fail(error, "cannot write pcap=%s: %s", path, strerror(error));
@@ -56,29 +68,30 @@ void rvt_capture_close(struct rvt_capture *capture)
 {
 	if (!capture)
 		return;
-	if (capture->dumper)
-		pcap_dump_close(capture->dumper);
-	if (capture->format)
-		pcap_close(capture->format);
+	if (capture->file)
+		fclose(capture->file);
 	pthread_mutex_destroy(&capture->mutex);
 	free(capture);
 }
 
+static bool write_record(FILE *file, const void *frame, uint32_t length)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return fwrite(&(struct record_header){now.tv_sec, now.tv_nsec, length, length},
+		      sizeof(struct record_header), 1, file) &&
+	       fwrite(frame, 1, length, file) == length && !fflush(file);
+}
+
 void rvt_capture_frame(struct rvt_capture *capture, const void *frame, uint32_t length)
 {
-	struct pcap_pkthdr record = {.caplen = length, .len = length};
-	struct timespec now;
 	RVT_NO_CANCEL();
 
 	pthread_mutex_lock(&capture->mutex);
-	if (!capture->failed) {
-		clock_gettime(CLOCK_REALTIME, &now);
-		record.ts = (struct timeval){now.tv_sec, now.tv_nsec};
-		pcap_dump((u_char *)capture->dumper, &record, frame);
-		capture->failed =
-			pcap_dump_flush(capture->dumper) || ferror(pcap_dump_file(capture->dumper));
-		if (capture->failed)
-			rvt_log(RVT_LOG_WARNING, "the pcap= file ends here: %s", strerror(errno));
+	if (!capture->failed && !write_record(capture->file, frame, length)) {
+		capture->failed = true;
+		rvt_log(RVT_LOG_WARNING, "the pcap= file ends here: %s", strerror(errno));
 	}
 	pthread_mutex_unlock(&capture->mutex);
 }
