@@ -13,14 +13,14 @@ public_calls() {
 # Prints each call of the real libraries that rvt neither takes nor knows to be harmless.
 every_call_is_taken_with_its_version() {
 	local left harmless=(
-		'^ibv_copy_.*_(to|from)_kern$' '^ibv_(do|dont)fork_range$'
+		'^ibv_copy_.*_(to|from)_kern$'
 		'^ibv_(destroy|set|set_err|inc|inc_err|read|read_err|qp_attach)_comp_cntr$' # need a counter
 		'^r[^d]' # need an rsocket
 	)
 	need_command nm
 	left=$(comm -23 <(public_calls "$(real_library libibverbs.so.1)" \
 		"$(real_library librdmacm.so.1)") <(public_calls "$preload") | cut -d@ -f1)
-	expect_text "$left" ibv_dontfork_range
+	expect_text "$left" ibv_copy_qp_attr_from_kern
 	expect_equal "$(grep -vEf <(printf '%s\n' "${harmless[@]}") <<<"$left" || true)" ""
 }
 
@@ -29,7 +29,7 @@ every_call_has_a_function() {
 	names() { nm --dynamic --defined-only "$@" | awk '$2 == "T" { sub(/@.*/, "", $3); print $3 }' | sort; }
 	need_command nm
 	expect_equal "$(comm -23 <(names "$preload") <(names "$kit/lib/preload/librvt-verbs.so") |
-		grep -E 'ibv_|^rdma_|^rvt_' | grep -vE '_str$|rate|sysfs' || true)" ""
+		grep -E 'ibv_|^rdma_|^rvt_' | grep -vE '_str$|rate|sysfs|fork_range' || true)" ""
 	expect_text "$(names "$preload")" rvt_open_device
 }
 
@@ -50,6 +50,20 @@ the_eal_loads_no_driver_that_rvt_cannot_use() {
 	expect_equal "$(grep mlx <<<"$maps" || true)" ""
 }
 
+# Another copy of any of these is not likely to be in a program, or to differ.
+the_module_brings_few_libraries() {
+	skip_under_asan "AddressSanitizer brings libraries of its own"
+	expect_equal "$(ldd "$kit/lib/preload/librvt-verbs.so" | awk '$2 == "=>" { print $1 }' |
+		grep -vE '^lib(rte_.*|c|m|numa|z|bsd|md|fdt)\.so' || true)" ""
+}
+
+root_may_give_up_its_rights_before_the_first_call() {
+	need_root
+	install -d -m 700 "$tmp/private"
+	cp -r "$kit"/{app,lib} "$tmp/private"
+	"$tmp/private/app/run/rvt-run" "$kit/rvt-client" setuid
+}
+
 dlopen_keeps_the_callers_runpath() {
 	skip_under_asan "AddressSanitizer's own dlopen() loses it"
 	cp "$(real_library librdmacm.so.1)" "$kit/libneighbour.so"
@@ -67,6 +81,7 @@ newest_calls_work() {
 
 cases=(every_call_is_taken_with_its_version every_call_has_a_function
 	nothing_is_loaded_before_the_first_call the_eal_loads_no_driver_that_rvt_cannot_use
+	the_module_brings_few_libraries root_may_give_up_its_rights_before_the_first_call
 	dlopen_keeps_the_callers_runpath a_script_can_read_the_attributes
 	'client '{dlopen,fork,unsupported,interrupt,exit,kill,port,furnish,device,files,unknown,collect,cancel})
 run_cases "${cases[@]}" ${RVT_TEST_PREFIX:+newest_calls_work}

@@ -326,6 +326,11 @@ static void find_no_child(void)
 	CHECK(!sigpending(&child) && !sigismember(&child, SIGCHLD));
 }
 
+static void open_as_nobody(void)
+{
+	CHECK(!setuid(65534) && open_first());
+}
+
 static void become_another_program(void)
 {
 	CHECK(open_first() && !execlp("true", "true", NULL));
@@ -355,6 +360,7 @@ int main(int argc, char **argv)
 		{"exec", become_another_program},
 		{"collect", destroy_after_the_close},
 		{"cancel", cancel_an_open},
+		{"setuid", open_as_nobody},
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(cases) / sizeof(cases[0]); i++) {

@@ -50,6 +50,18 @@ const struct rvt_preload_module *rvt_shim_module(void)
 }
 
 /*
+ * Two kinds of program cannot wait for their first call. An EAL must find rvt's trace points as it
+ * starts, and root may change its user or its root directory and so lose sight of the module.
+ */
+__attribute__((constructor)) static void load_early(void)
+{
+	if (dlsym(RTLD_DEFAULT, "rte_eal_init") ||
+	    (!geteuid() && dlsym(RTLD_NEXT, "ibv_open_device")))
+		rvt_shim_module();
+	dlerror();
+}
+
+/*
  * The module has all but the pure calls, such as ibv_wc_status_str(). The shim has entry points for
  * those only because dlopen() gives it in place of the real libraries.
  */

@@ -19,7 +19,14 @@ static char *find_variable(const char *name)
 	return NULL;
 }
 
-/* They came in UCX 1.19, and need the protocols that UCX_PROTO_ENABLE can turn off. */
+static bool protocols_are_on(void)
+{
+	const char *value = find_variable("UCX_PROTO_ENABLE");
+
+	return !value || !(strchr("nN0", *value) || !strcasecmp(value, "off"));
+}
+
+/* They came in UCX 1.19, and need its newer protocols. */
 static bool has_endpoint_fences(void)
 {
 	void *library = dlmopen(LM_ID_BASE, "libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
@@ -32,7 +39,7 @@ static bool has_endpoint_fences(void)
 	if (get_version)
 		get_version(&major, &minor, &release);
 	dlclose(library);
-	return (major > 1 || minor >= 19) && !find_variable("UCX_PROTO_ENABLE");
+	return (major > 1 || minor >= 19) && protocols_are_on();
 }
 
 static char *default_of(const char *name)

@@ -51,7 +51,11 @@ __attribute__((noinline)) static uintptr_t refuse(uintptr_t a, uintptr_t b, uint
 
 	rvt_refuse(EOPNOTSUPP, "libibverbs cannot serve an rvt device: use the call of rvt.h, or "
 			       "run the program under rvt-run if that has the call");
-	return table ? table[word](a, b, c, d, e, f) : 0;
+	if (!table) { /* any value would mean success to some caller */
+		rvt_log(RVT_LOG_ERROR, "a static or renamed libibverbs was given an rvt device");
+		abort();
+	}
+	return table[word](a, b, c, d, e, f);
 }
 
 /* 256 words, by their numbers in octal. rdma-core 65 has about 100. */
