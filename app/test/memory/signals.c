@@ -139,6 +139,20 @@ CHILD_TEST(a_thread_that_blocks_every_signal_survives, 0)
 	send_from_protected_page();
 }
 
+static bool copy_under_guard(char *to, size_t length)
+{
+	RVT_GUARD(to, (const void *)forbidden, length,
+		  (rvt_guarded_move(to, (const void *)forbidden, length, false), *to = *forbidden));
+	return true;
+}
+
+CHILD_TEST(a_guard_holds_after_one_within_it_has_caught_a_fault, 0)
+{
+	char copy[512];
+
+	EXPECT(!copy_under_guard(copy, sizeof(copy)));
+}
+
 static void *fault_with_signals_blocked(void *barrier)
 {
 	char copy[512];

@@ -72,7 +72,7 @@ static bool recover(const void *address, ucontext_t *context)
 	if (!guard || (at - (uintptr_t)guard->to >= guard->length &&
 		       at - (uintptr_t)guard->from >= guard->length))
 		return false;
-	state->guard = NULL;
+	state->guard = guard->outer;
 	rvt_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&context->uc_sigmask, 0, 8);
 	siglongjmp(guard->resume, 1);
 }

@@ -38,12 +38,13 @@ bool rvt_try_touch(void *addr, bool write);
 struct rvt_guard {
 	const void *to, *from;
 	size_t length;
+	struct rvt_guard *outer;
 	sigjmp_buf resume;
 };
 
 /**
  * Returns false from the calling function if @p statement faults in the @p size bytes at
- * @p destination or @p source. It is abandoned then, so it must hold nothing.
+ * @p destination or @p source. It is abandoned then, so it must hold nothing. Guards nest.
  */
 #define RVT_GUARD(destination, source, size, statement) \
 	do { \
@@ -55,11 +56,12 @@ struct rvt_guard {
 		if (sigsetjmp(guard.resume, 0)) \
 			return false; \
 		guarded = rvt_fault_state(); \
+		guard.outer = guarded->guard; \
 		guarded->guard = &guard; \
 		atomic_signal_fence(memory_order_seq_cst); \
 		statement; \
 		atomic_signal_fence(memory_order_seq_cst); \
-		guarded->guard = NULL; \
+		guarded->guard = guard.outer; \
 	} while (0)
 
 /** A row of the table. Each field is the distance from itself to an instruction. */
