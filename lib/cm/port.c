@@ -51,12 +51,14 @@ static int create_objects(struct rvt_cm_port *port)
 		return errno;
 	port->mr =
 		rvt_reg_mr(port->pd, port->buffers, sizeof(*port->buffers), IBV_ACCESS_LOCAL_WRITE);
-	port->channel = rvt_create_comp_channel(port->context);
-	if (!port->mr || !port->channel)
+	port->channel = port->mr ? rvt_create_comp_channel(port->context) : NULL;
+	if (!port->channel)
 		return errno;
 	port->send_cq = attr.send_cq = rvt_create_cq(port->context, DEPTH, NULL, NULL, 0);
+	if (!port->send_cq)
+		return errno;
 	port->recv_cq = attr.recv_cq = rvt_create_cq(port->context, DEPTH, NULL, port->channel, 0);
-	if (!port->send_cq || !port->recv_cq)
+	if (!port->recv_cq)
 		return errno;
 	port->qp = rvt_create_qp(port->pd, &attr);
 	return port->qp ? start_qp(port) : errno;

@@ -2,6 +2,8 @@
 /* Completion queues and channels. */
 #include "app/test/fixture/pair.h"
 
+#include <sys/uio.h>
+
 CONFORMANCE("cq");
 
 static void expect_notification(struct end *end, struct ibv_cq *wanted)
@@ -31,6 +33,8 @@ TEST(arming_gives_one_notification)
 
 	post_write(&p.a, &p.b, 8);
 	expect_completion(&p.a, IBV_WC_SUCCESS);
+	bench_settle(); /* an engine looks whether the CQ is armed only after it has added the entry
+			 */
 	DONE(rvt_req_notify_cq(p.a.send_cq, false));
 	expect_no_notification(&p.a);
 	post_write(&p.a, &p.b, 8);
@@ -96,10 +100,21 @@ TEST(a_flush_notifies_even_when_only_solicited)
 	expect_notification(&p.b, p.b.recv_cq);
 }
 
+/* Without it, the descriptor stays readable once more. */
+static void need_read_without_waiting(int fd)
+{
+	uint64_t count;
+
+	if (preadv2(fd, &(struct iovec){&count, sizeof(count)}, 1, -1, RWF_NOWAIT) < 0 &&
+	    errno == EOPNOTSUPP)
+		test_skip("this kernel or emulator has no RWF_NOWAIT for an eventfd");
+}
+
 TEST(destroying_a_cq_withdraws_its_notification)
 {
 	struct pair p = pair_connect(IBV_QPT_RC, .channel = true, .one_cq = true);
 
+	need_read_without_waiting(p.a.channel->fd);
 	DONE(rvt_req_notify_cq(p.a.send_cq, false));
 	post_write(&p.a, &p.b, 8);
 	WAIT_UNTIL(is_readable(p.a.channel->fd));

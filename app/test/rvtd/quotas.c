@@ -29,12 +29,17 @@ static struct ibv_context *try_open(const struct daemon *daemon)
 	return rvt_open_device(spec);
 }
 
+#define STILL_BUSY 1
+
+static struct process *host_of_greedy;
+
 static void be_greedy(struct process *host, void *arg)
 {
 	const struct plan *plan = arg;
 
 	become(OTHER_USER, GROUP);
 	process_hear(host);
+	host_of_greedy = host;
 	plan->take_all(plan->daemon);
 	process_tell(host, 0);
 	process_hear(host);
@@ -68,7 +73,8 @@ static struct daemon *expect_no_lock_out(void (*take_all)(const struct daemon *d
 	greedy = process_start(be_greedy, &(struct plan){daemon, take_all});
 	modest = process_start(be_modest, daemon);
 	process_tell(greedy, 0);
-	process_hear(greedy);
+	while (process_hear(greedy) == STILL_BUSY)
+		test_set_timeout(120);
 
 	host = remote_open(daemon, IBV_QPT_UD);
 	process_tell(modest, 0);
@@ -84,8 +90,11 @@ static struct daemon *expect_no_lock_out(void (*take_all)(const struct daemon *d
 
 static void open_and_close(const struct daemon *daemon)
 {
-	for (int i = 0; i < 4200; i++)
+	for (int i = 0; i < 4200; i++) {
 		DONE(rvt_close_device(MADE(try_open(daemon))));
+		if (i % 500 == 0)
+			process_tell(host_of_greedy, STILL_BUSY);
+	}
 }
 
 TEST(opening_and_closing_never_runs_out_of_qp_numbers)
