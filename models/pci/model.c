@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "util/random.h"
 
@@ -221,7 +222,9 @@ static void *translate(struct rvt_model *model, uint64_t iova, size_t *length, b
 /* So that a driver which tries again is refused by the transport. */
 static bool give_up_on(const void *memory, size_t length)
 {
-	rvt_lose_pages((uintptr_t)memory, (uintptr_t)memory + length);
+	uintptr_t start = (uintptr_t)memory, page = getpagesize();
+
+	rvt_lose_pages(RTE_ALIGN_FLOOR(start, page), RTE_ALIGN_CEIL(start + length, page));
 	return false;
 }
 

@@ -8,8 +8,8 @@
 SUITE("large", SUITE_ANY_DEVICE | SUITE_NO_EAL | SUITE_ON_REQUEST);
 
 #define LARGEST ((size_t)1 << 31)
-#define TILE ((size_t)4097 * 4096) /* no power of two, so that a wrapped offset shows */
-#define MARKED_LENGTH 4096
+#define TILE ((16 << 20) + MARKED_LENGTH) /* no power of two, so that a wrapped offset shows */
+#define MARKED_LENGTH ((size_t)getpagesize())
 
 /*
  * 2 GiB that cost 16 MiB, as the same pages over and over. The first and the last are its own, so

@@ -75,10 +75,10 @@ TEST(a_map_that_runs_past_the_end_of_its_file_is_refused)
 	uint8_t *map = test_alloc(sizes[1]);
 	int fd = memfd_create("short", MFD_CLOEXEC);
 
-	if (madvise(map, PAGE, MADV_POPULATE_READ))
-		test_skip("the kernel has no MADV_POPULATE_READ, which came with Linux 5.14");
 	REQUIRE(fd >= 0 && !ftruncate(fd, PAGE));
 	REQUIRE(mmap(map, sizes[1], PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == map);
+	if (pwrite(fd, map + PAGE, 1, 0) == 1)
+		test_skip("this emulator puts memory past the end of a file");
 	close(fd);
 	for (size_t i = 0; i < RTE_DIM(sizes); i++)
 		EXPECT_NOT_MADE(rvt_reg_mr(p.a.pd, map, sizes[i], ACCESS_ALL), EFAULT, "mapped");

@@ -47,8 +47,8 @@ with_dash_s() {
 
 multicast() {
 	need_command mckey
-	serve stdbuf -oL mckey -m 239.1.1.1 -b "$host" -C 30
-	wait_until grep -q 'joined dgid' "$tmp/server.log"
+	serve mckey -m 239.1.1.1 -b "$host" -C 30
+	wait_until grep -q 'has joined' "$tmp/server.log"
 	run mckey -m 239.1.1.1 -b "$host" -C 30 -s
 	wait "$server_pid"
 	expect_traffic server client

@@ -71,11 +71,11 @@ static struct daemon *expect_no_lock_out(void (*take_all)(const struct daemon *d
 	need_own_host();
 	daemon = daemon_start("auto", GROUP);
 	greedy = process_start(be_greedy, &(struct plan){daemon, take_all});
-	modest = process_start(be_modest, daemon);
 	process_tell(greedy, 0);
 	while (process_hear(greedy) == STILL_BUSY)
 		test_set_timeout(120);
 
+	modest = process_start(be_modest, daemon);
 	host = remote_open(daemon, IBV_QPT_UD);
 	process_tell(modest, 0);
 	aim_at(&host, DAEMON_IP);

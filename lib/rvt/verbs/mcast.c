@@ -96,6 +96,7 @@ static int change(int (*how)(struct rvt_qp *, const union ibv_gid *, uint16_t), 
 int rvt_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
 	const struct rvt_device *device;
+	int error;
 
 	RVT_REQUIRE(qp, gid);
 	device = rvt_device_of(qp->context);
@@ -108,7 +109,10 @@ int rvt_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 	if (device->port.attr.link_layer != IBV_LINK_LAYER_ETHERNET &&
 	    (lid < FIRST_MULTICAST_LID || lid == PERMISSIVE_LID))
 		return rvt_fail(EINVAL, "lid %#x is not a multicast LID", lid);
-	return change(attach, rvt_qp_of(qp), gid, lid);
+	error = change(attach, rvt_qp_of(qp), gid, lid);
+	if (!error)
+		rvt_log(RVT_LOG_DEBUG, "QP %#x has joined a multicast group", qp->qp_num);
+	return error;
 }
 
 int rvt_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)

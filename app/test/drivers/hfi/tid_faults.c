@@ -272,7 +272,7 @@ static void take_page_in_mid_transfer(enum ibv_wr_opcode opcode, bool replace)
 	WAIT_UNTIL(card_counters(!read).open_entries);
 	REQUIRE(replace ? mmap(page, 1, PROT_READ | PROT_WRITE,
 			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page
-			: !mprotect(page, 1, PROT_READ));
+			: !mprotect(page, getpagesize(), PROT_READ));
 	expect_completion(&p.a, read ? IBV_WC_LOC_PROT_ERR : IBV_WC_REM_ACCESS_ERR);
 	bench_settle();
 	EXPECT(!replace || !memcmp(page, test_alloc(TID_PAGE), TID_PAGE));
