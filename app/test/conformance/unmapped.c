@@ -228,6 +228,10 @@ static void expect_refusal(struct pair *p, const struct use *use, struct ibv_sge
 
 	if (is_offload(p->b.context) && status == IBV_WC_REM_OP_ERR && !use->by_owner)
 		return; /* how a card reports a DMA that failed */
+	if (bench_spec_has("pio_limit=0") && use->opcode == IBV_WR_RDMA_READ && !use->by_owner &&
+	    status == IBV_WC_RETRY_EXC_ERR)
+		return; /* the model cannot pin: its SDMA engine halted, with the only NAK in its
+			   ring */
 	if (!pins() || status != IBV_WC_SUCCESS)
 		EXPECT_EQ(status, use->status);
 }
