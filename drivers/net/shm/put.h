@@ -109,13 +109,36 @@ static inline bool shm_put_small(struct shm_channel *channel, const struct rvt_t
 	return true;
 }
 
+/* A run's packets from @p i on, behind a held one. Locals, as a byte that is stored may alias. */
+static inline unsigned int shm_put_behind(struct shm_channel *channel, const struct rvt_tx_run *run,
+					  unsigned int i, uint64_t control)
+{
+	const uint32_t headers = run->header_length, payload = run->payload_length;
+	struct shm_slot *const slots = channel->tx->slot;
+	uint32_t at = channel->produced.slot;
+	const uint32_t end = RTE_MIN(run->count, i + SHM_SLOTS - 1 - (at - channel->freed.slot));
+
+	shm_fetch_ahead(channel);
+	for (; i < end; i++, at++) {
+		struct shm_slot *slot = &slots[at % SHM_SLOTS];
+
+		memcpy(slot->bytes, run->header[i], sizeof(run->header[i]));
+		if (unlikely(!rvt_try_copy(slot->bytes + headers, run->payload[i], payload)))
+			break;
+		rvt_prefetch_to_write(&slots[(at + SHM_PUT_AHEAD) % SHM_SLOTS]);
+		rvt_release(&slot->control, control | shm_stamp(at));
+	}
+	channel->produced.slot = at;
+	return i;
+}
+
 /** The same for a run. Returns how many of its packets there was room for. */
 static inline unsigned int shm_put_run(struct shm_channel *channel, const struct rvt_tx_run *run)
 {
 	const uint32_t headers = run->header_length, payload = run->payload_length;
 	const uint64_t control =
 		shm_control(SHM_SLOT_INLINE, headers + RTE_ALIGN_CEIL(payload, 4), 1, 0);
-	unsigned int i;
+	unsigned int i = 0;
 
 	if (channel->produced.slot + run->count - channel->freed.slot > SHM_SLOTS - 2)
 		rvt_shm_look_back(channel);
@@ -129,15 +152,14 @@ static inline unsigned int shm_put_run(struct shm_channel *channel, const struct
 		shm_begin_burst(channel);
 		return 1;
 	}
-	for (i = 0; i < run->count && likely(shm_has_slots(channel)); i++) {
-		struct shm_slot *slot = shm_small_slot(channel);
-
-		memcpy(slot->bytes, run->header[i], sizeof(run->header[i]));
-		if (!rvt_try_copy(slot->bytes + headers, run->payload[i], payload))
-			break;
-		shm_commit_small(channel, slot, control);
+	if (!channel->held && likely(shm_has_slots(channel))) {
+		memcpy(channel->staged.bytes, run->header[0], sizeof(run->header[0]));
+		if (!rvt_try_copy(channel->staged.bytes + headers, run->payload[0], payload))
+			return 0;
+		shm_commit_small(channel, &channel->staged, control);
+		i++;
 	}
-	return i;
+	return likely(shm_has_slots(channel)) ? shm_put_behind(channel, run, i, control) : i;
 }
 
 #endif

@@ -28,9 +28,9 @@ struct rvt_engine {
 	bool unshared; /* one thread was promised, and it is the one that runs the engine */
 	struct rvt_engine_stats *stats;
 	struct rvt_inbox *inbox;
-	struct rvt_watch_user watch_user;
 	struct rvt_background *background; /* progress=auto */
 	struct rvt_task *task;		   /* progress=lcore */
+	struct rvt_watch_user watch_user;
 
 	/* Written by any thread. */
 	RVT_CACHE_ALIGNED struct rvt_signal_list doorbells;

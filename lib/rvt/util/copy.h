@@ -93,7 +93,9 @@ static __rte_always_inline bool rvt_try_copy(void *destination, const void *sour
 	const uint8_t *from = source;
 	uint8_t *to = destination;
 
-	if (length >= 8 && length <= 16)
+	if (length == 8)
+		return rvt_try_move(to, from, 8, false);
+	if (length > 8 && length <= 16)
 		return rvt_try_ends(to, from, length, 8);
 	if (length > 32)
 		return likely(rvt_try_copy_long(to, from, length));

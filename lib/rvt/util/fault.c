@@ -82,7 +82,7 @@ void rvt_faults_may_be_blocked(void)
 	struct rvt_fault_state *state = rvt_fault_state_if_any();
 
 	if (state)
-		state->unblocked = false;
+		state->unblocked = NULL;
 }
 
 static void handle(int signal, siginfo_t *info, void *context)
@@ -164,7 +164,7 @@ void rvt_unblock_faults(void)
 	if (state->unblocked)
 		return;
 	rvt_system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&mask, 0, sizeof(mask));
-	state->unblocked = true;
+	state->unblocked = __builtin_thread_pointer();
 }
 
 static void touch(volatile _Atomic uint8_t *byte, bool write)

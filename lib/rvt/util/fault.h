@@ -17,7 +17,7 @@
 /** Once: installs the handler, in front of any that the program has or will have. */
 void rvt_catch_faults(void);
 
-void rvt_unblock_faults(void);
+__rte_cold void rvt_unblock_faults(void);
 
 /** This thread's signal mask may have changed unseen, as it does when a handler starts. */
 void rvt_faults_may_be_blocked(void);
@@ -26,9 +26,8 @@ void rvt_faults_may_be_blocked(void);
 static inline void rvt_expect_faults(void)
 {
 	void *thread = __builtin_thread_pointer();
-	const struct rvt_fault_state *slot = rvt_fault_slot(thread);
 
-	if (unlikely(rvt_load(&slot->owner) != thread || !slot->unblocked))
+	if (unlikely(rvt_load(&rvt_fault_slot(thread)->unblocked) != thread))
 		rvt_unblock_faults();
 }
 

@@ -13,7 +13,7 @@ static void vacate(void *arg)
 	struct rvt_fault_state *state = arg;
 
 	state->guard = NULL;
-	state->unblocked = false;
+	state->unblocked = NULL;
 	state->owner = NULL;
 }
 

@@ -14,7 +14,7 @@
 struct rvt_fault_state {
 	RVT_CACHE_ALIGNED void *_Atomic owner;
 	struct rvt_guard *guard;
-	bool unblocked; /* SIGSEGV and SIGBUS are */
+	void *_Atomic unblocked; /* the owner while SIGSEGV and SIGBUS are, else NULL */
 };
 
 extern __attribute__((
