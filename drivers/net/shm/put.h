@@ -132,31 +132,43 @@ static inline unsigned int shm_put_behind(struct shm_channel *channel, const str
 	return i;
 }
 
-/** The same for a run. Returns how many of its packets there was room for. */
+static inline uint64_t shm_run_control(const struct rvt_tx_run *run)
+{
+	return shm_control(SHM_SLOT_INLINE,
+			   run->header_length + RTE_ALIGN_CEIL(run->payload_length, 4), 1, 0);
+}
+
+/** The same for a run of one packet, if that can go at once. False if it has not gone. */
+static inline bool shm_put_lone(struct shm_channel *channel, const struct rvt_tx_run *run)
+{
+	struct shm_slot *slot = shm_next_slot(channel, 0);
+	const uint32_t headers = run->header_length;
+	const uint64_t control = shm_run_control(run);
+
+	if (run->count != 1 || channel->held || unlikely(!shm_has_slots(channel)) ||
+	    unlikely(!rvt_try_copy(slot->bytes + headers, run->payload[0], run->payload_length)))
+		return false;
+	rvt_copy_header(slot->bytes, run->header[0], headers);
+	shm_publish(channel, slot, control);
+	shm_begin_burst(channel);
+	return true;
+}
+
+/** And for any run. Returns how many of its packets there was room for. */
 static inline unsigned int shm_put_run(struct shm_channel *channel, const struct rvt_tx_run *run)
 {
-	const uint32_t headers = run->header_length, payload = run->payload_length;
-	const uint64_t control =
-		shm_control(SHM_SLOT_INLINE, headers + RTE_ALIGN_CEIL(payload, 4), 1, 0);
+	const uint64_t control = shm_run_control(run);
+	struct shm_slot *first = &channel->staged;
 	unsigned int i = 0;
 
 	if (channel->produced.slot + run->count - channel->freed.slot > SHM_SLOTS - 2)
 		rvt_shm_look_back(channel);
-	if (run->count == 1 && !channel->held && likely(shm_has_slots(channel))) {
-		struct shm_slot *slot = shm_next_slot(channel, 0);
-
-		if (!rvt_try_copy(slot->bytes + headers, run->payload[0], payload))
-			return 0;
-		rvt_copy_header(slot->bytes, run->header[0], headers);
-		shm_publish(channel, slot, control);
-		shm_begin_burst(channel);
-		return 1;
-	}
 	if (!channel->held && likely(shm_has_slots(channel))) {
-		memcpy(channel->staged.bytes, run->header[0], sizeof(run->header[0]));
-		if (!rvt_try_copy(channel->staged.bytes + headers, run->payload[0], payload))
+		memcpy(first->bytes, run->header[0], sizeof(run->header[0]));
+		if (!rvt_try_copy(first->bytes + run->header_length, run->payload[0],
+				  run->payload_length))
 			return 0;
-		shm_commit_small(channel, &channel->staged, control);
+		shm_commit_small(channel, first, control);
 		i++;
 	}
 	return likely(shm_has_slots(channel)) ? shm_put_behind(channel, run, i, control) : i;

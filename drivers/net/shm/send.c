@@ -258,18 +258,26 @@ enum rvt_send_result rvt_shm_send(struct rvt_engine *engine, const struct rvt_tx
 	return unlikely(link->responder) ? follow_response(packet) : RVT_SEND_DONE;
 }
 
+static __rte_noinline unsigned int send_any_run(struct shm_link *link, const struct rvt_tx_run *run)
+{
+	unsigned int count = shm_put_run(link->channel, run);
+
+	if (likely(count))
+		link->position = link->channel->produced.slot;
+	return count;
+}
+
 unsigned int rvt_shm_send_run(struct rvt_engine *engine __rte_unused, const struct rvt_tx_run *run)
 {
 	struct shm_link *link = shm_link_of(run->path);
 	struct shm_channel *channel = link->channel;
-	unsigned int count;
 
 	if (unlikely(!channel || channel->epoch != link->epoch))
 		return 0;
-	count = shm_put_run(channel, run);
-	if (likely(count))
-		link->position = channel->produced.slot;
-	return count;
+	if (!shm_put_lone(channel, run))
+		return send_any_run(link, run);
+	link->position = channel->produced.slot;
+	return 1;
 }
 
 bool rvt_shm_in_transit(struct rvt_engine *engine __rte_unused, const struct rvt_path *path)

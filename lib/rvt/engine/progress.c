@@ -118,17 +118,17 @@ static __rte_always_inline unsigned int visit(struct rvt_engine *engine)
 	return work;
 }
 
-unsigned int rvt_engine_visit(struct rvt_engine *engine)
+__rte_noinline unsigned int rvt_engine_visit(struct rvt_engine *engine)
 {
 	return visit(engine);
 }
 
 unsigned int rvt_progress_device(struct rvt_device *device)
 {
-	unsigned int work = 0;
+	unsigned int work = visit(device->engine);
 
-	for (unsigned int i = 0; i < device->engine_count; i++)
-		work += visit(&device->engine[i]);
+	for (unsigned int i = 1; unlikely(i < device->engine_count); i++)
+		work += rvt_engine_visit(&device->engine[i]);
 	return work;
 }
 

@@ -19,6 +19,13 @@
 #define RVT_TRACE_DESCRIPTION(point) ((void (*)(void))(point))
 #endif
 
+/** gcc takes each label of an asm goto to be likely. clang does not, and has no such attribute. */
+#ifdef __clang__
+#define RVT_COLD_LABEL
+#else
+#define RVT_COLD_LABEL __attribute__((cold))
+#endif
+
 /** DPDK's own spelling changed in 25.03. */
 #define RVT_PACKED __attribute__((packed))
 

@@ -60,6 +60,7 @@ __attribute__((target("avx2"))) static bool copy_avx2(uint8_t *to, const uint8_t
 	__builtin_ia32_vzeroupper();
 	return true;
 fault:
+	RVT_COLD_LABEL;
 	__builtin_ia32_vzeroupper();
 	return false;
 }

@@ -76,6 +76,7 @@ static __rte_always_inline bool rvt_try_move(void *to, const void *from, size_t 
 #endif
 	return true;
 fault:
+	RVT_COLD_LABEL;
 	return false;
 #endif
 }
