@@ -223,7 +223,7 @@ static enum rvt_send_result send_packet(struct rvt_engine *engine,
 {
 	struct port *port = port_of(engine);
 	struct link *link = port->node->link;
-	enum rvt_send_result result = RVT_SEND_DONE;
+	enum rvt_send_result result;
 
 	link_lock(link);
 	if (is_busy(port, link_now(link)) || (port->hold && !rvt_packet_is_readable(packet))) {
@@ -235,8 +235,9 @@ static enum rvt_send_result send_packet(struct rvt_engine *engine,
 			link_now(link) + port->hold - rvt_random(&link->random) % port->hold / 2;
 		STAILQ_INSERT_TAIL(&port->held[engine->index], held, next);
 		result = packet->payload_length ? RVT_SEND_HELD : RVT_SEND_DONE;
-	} else if (!transmit(link, start_flight(engine, packet), packet)) {
-		result = RVT_SEND_BUSY;
+	} else {
+		result = transmit(link, start_flight(engine, packet), packet) ? RVT_SEND_DONE
+									      : RVT_SEND_BUSY;
 	}
 	link_unlock(link);
 	return result;

@@ -461,10 +461,12 @@ TEST(a_write_to_a_sparse_file_on_a_full_tmpfs_is_refused)
 	close(fd);
 	p = big_pair(false);
 	mr = rvt_reg_mr(p.b.pd, addr, SIZE, ACCESS_ALL);
-	if (pins())
+	if (pins()) {
 		EXPECT(!mr);
-	else if (EXPECT(mr))
-		expect_refusal(&p, &uses[0], page_of(mr, 0, SIZE), mr->rkey);
+		return;
+	}
+	REQUIRE(mr);
+	expect_refusal(&p, &uses[0], page_of(mr, 0, SIZE), mr->rkey);
 }
 
 static void send_from_protected_pages(enum ibv_qp_type type)

@@ -82,6 +82,7 @@ CHILD_TEST(a_sent_signal_can_be_ignored, 0)
 static void repair(int signal __rte_unused)
 {
 	calls++;
+	/* NOLINTNEXTLINE(bugprone-signal-handler): it is a plain system call */
 	mprotect((void *)forbidden, 1, PROT_READ | PROT_WRITE);
 }
 

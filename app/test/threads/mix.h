@@ -49,7 +49,14 @@ bool is_nested(void);
 /** Any thread may check. The first failure is kept, for the test to report. */
 #define CHECK(condition) mix_check(!!(condition), __FILE__, __LINE__)
 #define CALL(call) CHECK(!(call))
-bool mix_check(bool held, const char *file, int line);
+void mix_fail(const char *file, int line);
+
+static inline bool mix_check(bool held, const char *file, int line)
+{
+	if (!held)
+		mix_fail(file, line);
+	return held;
+}
 
 /** A log handler that is a cancellation point, as most are. */
 void mix_log(enum rvt_log_level level, const char *line);

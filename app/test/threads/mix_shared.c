@@ -36,12 +36,11 @@ bool is_nested(void)
 	return nesting;
 }
 
-bool mix_check(bool held, const char *file, int line)
+void mix_fail(const char *file, int line)
 {
-	if (!held && !atomic_exchange(&mix.failed, true))
+	if (!atomic_exchange(&mix.failed, true))
 		snprintf(mix.failure, sizeof(mix.failure), "%s:%d: %s", file, line,
 			 rvt_last_error());
-	return held;
 }
 
 void mix_log(enum rvt_log_level level __rte_unused, const char *line __rte_unused)

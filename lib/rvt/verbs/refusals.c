@@ -40,7 +40,9 @@ static rvt_refusal_fn **find_table(void)
 		return table;
 	/* Under rvt-run, dlopen() would give the preload library. */
 	library = dlmopen(LM_ID_BASE, "libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
-	return table = library ? make_table(library) : NULL;
+	if (library)
+		table = make_table(library);
+	return table;
 }
 
 __attribute__((noinline)) static uintptr_t refuse(uintptr_t a, uintptr_t b, uintptr_t c,
