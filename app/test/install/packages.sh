@@ -64,9 +64,10 @@ the_daemons_unit_is_disabled_and_its_command_serves() {
 	expect_text "$(rvt-run ibv_devinfo -v)" ::ffff:10.0.0.1
 }
 
+# rvt-abi.h is Linux's, for rdmavt.
 purging_leaves_no_program() {
 	apt-get -qq purge -y librvt0
-	expect_equal "$(find /usr -name '*rvt*' -not -path '/usr/share/terminfo/*')" ''
+	expect_equal "$(find /usr -name '*rvt*' -not -path '/usr/share/terminfo/*' -not -name rvt-abi.h)" ''
 }
 
 run_cases the_programs_move_verified_traffic an_unmodified_program_runs \
