@@ -3,6 +3,7 @@
 #include "models/bnxt/card.h"
 
 #define HEADER_SIZE 16
+#define HEADER_WORDS ((1u << HEADER_SIZE / 4) - 1) /* as bits of hwrm.written */
 #define RESPONSE_HEADER 8
 #define SHORT_SIGNATURE 0x4321
 
@@ -16,8 +17,6 @@ static int read_short_form(struct thor *card, const struct command *command, uin
 	const struct hwrm *hwrm = &card->fn.hwrm;
 	unsigned int size = get16(hwrm->window, 6);
 
-	if ((hwrm->written & 0xf) != 0xf)
-		return rvt_thor_refuse(card, "the short form is not written in full");
 	if (size < RTE_MIN(command->length, HWRM_OLD_MAX_REQUEST) || size > longest_request(card))
 		return rvt_thor_refuse(card, "a request of %u bytes is the wrong size", size);
 	if (!rvt_model_dma_read(card->model, get64(hwrm->window, 8), request, size))
@@ -65,6 +64,11 @@ static int execute(struct thor *card, const struct command *command, uint8_t *re
 	card->activity = command->name;
 	if (card->fn.hwrm.stage != HWRM_IDLE)
 		rvt_thor_refuse(card, "the command before it is not answered yet");
+	/* A restart in the middle of the driver's writes leaves this too. */
+	if ((card->fn.hwrm.written & HEADER_WORDS) != HEADER_WORDS) {
+		rvt_thor_refuse(card, "its header is not written in full");
+		return FW_NO_ANSWER;
+	}
 	status = (is_short ? read_short_form : read_window)(card, command, request);
 	if (status && is_short)
 		return FW_NO_ANSWER; /* there is no address to send one to */

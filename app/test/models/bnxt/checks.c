@@ -321,6 +321,18 @@ TEST(window_is_padded_and_the_valid_byte_cleared)
 	EXPECT_TEXT(uncleared->model->first_violation, "valid byte is already set");
 }
 
+TEST(a_request_without_its_header_is_a_fault_unless_a_restart_took_it)
+{
+	struct rig *headless = opened("short_form=0"), *restarted = opened("short_form=0");
+
+	resend(headless, 8);
+	EXPECT_TEXT(headless->model->first_violation, "header is not written in full");
+	EXPECT_EQ(rvt_model_set(restarted->model, "firmware=2"), 0);
+	resend(restarted, 0);
+	rig_run(restarted, 10 * RIG_STEP_NS);
+	EXPECT_EQ(restarted->model->violations, 0);
+}
+
 TEST(responses_come_late_and_stale)
 {
 	struct rig *rig = opened("short_form=0");
