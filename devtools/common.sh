@@ -111,8 +111,10 @@ meson_test() {
 
 	need_programs jq
 	rm -f "$log"
+	# Many tests wait for timers, so one more runs than there are CPUs.
 	# Meson's own totals count programs, not cases: the summary replaces them.
-	meson test -C "$build" --no-rebuild --setup "$@" |
+	MESON_TESTTHREADS=${MESON_TESTTHREADS:-$(($(nproc) + 1))} \
+		meson test -C "$build" --no-rebuild --setup "$@" |
 		sed -u '/^Summary of Failures:/,$d; /^Ok: /,$d' || status=$?
 	[[ -s $log ]] || die "no test ran"
 	jq -rsf "$top/devtools/test-summary.jq" "$log"

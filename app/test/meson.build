@@ -7,6 +7,8 @@ test_runs = []
 # For a test that uses lib.sh: test(NAME, find_program(SCRIPT), kwargs: script_test)
 test_env = {'RVT_BUILD': meson.project_build_root()}
 script_test = {'env': test_env, 'timeout': 600}
+# For one that needs the machine to itself. These go first, so that no CPU idles between the others.
+exclusive_script_test = script_test + {'is_parallel': false, 'priority': 1}
 
 subdir('self')
 subdir('cm')

@@ -12,8 +12,7 @@ endif
 # The programs of some spin at both ends, and so want the CPUs to themselves.
 foreach name : ['run', 'calls', 'rdma-core', 'perftest', 'qperf-fio', 'middleware', 'ethernet', 'pyverbs']
 	test('programs/' + name, find_program(name + '.sh'),
-		is_parallel: name not in ['perftest', 'middleware', 'ethernet'],
-		kwargs: script_test)
+		kwargs: name in ['perftest', 'middleware', 'ethernet'] ? exclusive_script_test : script_test)
 endforeach
 test('programs/exit', find_program('exit.sh'), kwargs: script_test)
 
