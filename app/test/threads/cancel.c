@@ -2,6 +2,10 @@
 /* Threads that have a cancellation pending. threads/mix makes every other call in that state. */
 #include "app/test/fixture/threads.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 SUITE("threads/cancel", SUITE_ANY_DEVICE | SUITE_NO_EAL);
 
 static struct pair pair;
@@ -100,9 +104,24 @@ TEST(a_destroy_that_waits_for_an_acknowledgement_finishes)
 	expect_whole(thread, &call);
 }
 
+/* AddressSanitizer does not see a cancellation leave frames, and later trips on their red zones. */
+static void unpoison_stack(void *arg __rte_unused)
+{
+#ifdef __SANITIZE_ADDRESS__
+	const size_t depth = 64 << 10;
+
+	ASAN_UNPOISON_MEMORY_REGION((char *)__builtin_frame_address(0) - depth, depth);
+#endif
+}
+
 static int wait_for_event(void *channel)
 {
-	return rvt_get_cq_event(channel, &(struct ibv_cq *){NULL}, &(void *){NULL});
+	int result;
+
+	pthread_cleanup_push(unpoison_stack, NULL);
+	result = rvt_get_cq_event(channel, &(struct ibv_cq *){NULL}, &(void *){NULL});
+	pthread_cleanup_pop(false);
+	return result;
 }
 
 TEST(waiting_for_an_event_is_a_cancellation_point)
