@@ -228,10 +228,6 @@ static void expect_refusal(struct pair *p, const struct use *use, struct ibv_sge
 
 	if (is_offload(p->b.context) && status == IBV_WC_REM_OP_ERR && !use->by_owner)
 		return; /* how a card reports a DMA that failed */
-	if (bench_spec_has("pio_limit=0") && use->opcode == IBV_WR_RDMA_READ && !use->by_owner &&
-	    status == IBV_WC_RETRY_EXC_ERR)
-		return; /* the model cannot pin: its SDMA engine halted, with the only NAK in its
-			   ring */
 	if (!pins() || status != IBV_WC_SUCCESS)
 		EXPECT_EQ(status, use->status);
 }
@@ -336,6 +332,22 @@ TEST(each_use_survives_being_the_first_to_fault)
 		    (length == 8 || use->opcode != IBV_WR_ATOMIC_FETCH_AND_ADD))
 			expect_refusal(&p, use, (struct ibv_sge){(uintptr_t)addr, length, mr->lkey},
 				       mr->rkey);
+	}
+}
+
+/* The refusal follows data that a card has not read yet, and that it will fault on. */
+TEST(a_read_is_refused_wherever_its_protected_pages_begin)
+{
+	struct pair p = big_pair(false);
+
+	for (size_t length = PAGE; length < SIZE; length *= 2) {
+		uint8_t *addr = test_alloc(SIZE);
+		struct ibv_mr *mr = MADE(rvt_reg_mr(p.b.pd, addr, SIZE, ACCESS_ALL));
+
+		test_context("the last %zu bytes", length);
+		REQUIRE(!mprotect(addr + SIZE - length, length, PROT_NONE));
+		expect_refusal(&p, &uses[1], (struct ibv_sge){(uintptr_t)addr, SIZE, mr->lkey},
+			       mr->rkey);
 	}
 }
 

@@ -172,8 +172,16 @@ static enum rvt_send_result refuse(struct hfi *hfi, const struct rvt_tx_packet *
 	return RVT_SEND_HELD;
 }
 
+static bool is_error_nak(const struct rvt_tx_packet *packet)
+{
+	return packet->header[0] == RVT_ACK && packet->header[RVT_BTH_SIZE] > RVT_NAK_SEQUENCE;
+}
+
+/* An engine that halts loses its ring, and a QP that has failed does not send its NAK again. */
 static bool can_use_sdma(const struct rvt_tx_packet *packet)
 {
+	if (is_error_nak(packet))
+		return false;
 	for (unsigned int i = 0; i < packet->piece_count; i++)
 		if (!packet->piece[i].mr || !packet->piece[i].mr->priv)
 			return false;

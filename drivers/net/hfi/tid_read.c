@@ -157,16 +157,10 @@ bool rvt_hfi_answer_read(struct tid_qp *tid, uint32_t index)
 	packet.token = RVT_NO_REQUEST;
 	if (!rvt_gather(qp, &response->source, offset,
 			RTE_MIN(response->source.length - offset, 1u << qp->mtu_shift),
-			IBV_ACCESS_REMOTE_READ, &packet)) {
-		rvt_abandon_read(qp, response);
-		return true;
-	}
-	if (!rvt_hfi_send_data(tid, &tid->read[index % TID_RESPONSES], nth, &header, &packet)) {
-		if (rvt_packet_is_readable(&packet))
-			return false;
-		rvt_abandon_read(qp, response);
-		return true;
-	}
+			IBV_ACCESS_REMOTE_READ, &packet))
+		return rvt_abandon_read(qp, response);
+	if (!rvt_hfi_send_data(tid, &tid->read[index % TID_RESPONSES], nth, &header, &packet))
+		return !rvt_packet_is_readable(&packet) && rvt_abandon_read(qp, response);
 	if (rvt_before(response->next_psn, qp->responder.sent_psn))
 		rvt_count_retransmit(qp, response->next_psn);
 	response->next_psn++;

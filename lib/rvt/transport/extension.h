@@ -47,8 +47,8 @@ struct rvt_extension {
 /** The checks of state, path and P_Key, for a packet that the driver parsed. Counts it. */
 bool rvt_admit_private(struct rvt_qp *qp, const struct rvt_header *header);
 
-/** For a read whose region has gone since it was accepted. */
-void rvt_abandon_read(struct rvt_qp *qp, struct rvt_response *response);
+/** For a read whose region has gone since it was accepted. False if the driver has no room. */
+bool rvt_abandon_read(struct rvt_qp *qp, struct rvt_response *response);
 
 /** Takes back the requests from @p psn on, and fails the QP with a NAK for the first. */
 void rvt_reject_from(struct rvt_qp *qp, uint32_t psn, enum rvt_verdict verdict);

@@ -114,19 +114,21 @@ void rvt_reject_from(struct rvt_qp *qp, uint32_t psn, enum rvt_verdict verdict)
  * A replay may answer a stale duplicate, which must not harm the QP: it gets a NAK that only a
  * requester who still waits will heed. Anything else is an error.
  */
-void rvt_abandon_read(struct rvt_qp *qp, struct rvt_response *response)
+bool rvt_abandon_read(struct rvt_qp *qp, struct rvt_response *response)
 {
 	struct rvt_tx_packet nak;
 
 	if (rvt_before(qp->responder.sent_psn, response->end_psn)) {
 		rvt_reject_from(qp, response->next_psn, RVT_BAD_RKEY);
-		return;
+		return true;
 	}
 	rvt_put32(rvt_begin_control(qp, &nak, RVT_ACK, response->next_psn, NULL, 0),
 		  RVT_NAK_ACCESS << 24 | (qp->responder.msn & RVT_MSN_MASK));
-	rvt_transmit(qp, &nak);
+	if (!rvt_transmit(qp, &nak))
+		return false;
 	rvt_count(qp->engine, RVT_DROP_ACCESS, 1);
 	response->next_psn = response->end_psn;
+	return true;
 }
 
 static bool send_private(struct rvt_qp *qp, const struct rvt_response *response)
@@ -158,8 +160,7 @@ static bool send_data(struct rvt_qp *qp, struct rvt_response *response)
 		if (rvt_packet_is_readable(&packet))
 			return false;
 	}
-	rvt_abandon_read(qp, response);
-	return true;
+	return rvt_abandon_read(qp, response);
 }
 
 /* Sends again what the scoreboard shows as lost. Returns false if the driver has no room. */
