@@ -416,23 +416,33 @@ TEST(a_heap_that_shrank_and_grew_again_is_left_alone)
 	try_each_use(&p, &victim, mr);
 }
 
-TEST(a_send_that_waits_for_a_receive_does_not_read_a_later_mapping)
+static void change_under_a_waiting_send(void (*change)(struct victim *))
 {
 	struct pair p = big_pair(false);
 	struct victim victim = {.addr = test_alloc(SIZE)};
 	struct ibv_mr *mr = MADE(rvt_reg_mr(p.b.pd, victim.addr, SIZE, 0));
-	struct ibv_send_wr *wr = request(&p.b, &p.a, IBV_WR_SEND, 0);
+	struct ibv_send_wr *wr = request(&p.b, &p.a, IBV_WR_SEND, SIZE);
 	struct ibv_wc wc;
 
-	*wr->sg_list = page_of(mr, 0, 65536);
+	*wr->sg_list = page_of(mr, 0, SIZE);
 	post(&p.b, wr);
 	bench_settle();
-	unmap_and_map(&victim);
+	change(&victim);
 	post_receive(&p.a);
 	WAIT_UNTIL(rvt_poll_cq(p.b.send_cq, 1, &wc));
 	/* A packet that had left already has the old bytes. */
 	EXPECT(wc.status == IBV_WC_LOC_PROT_ERR || wc.status == IBV_WC_SUCCESS);
 	expect_no_stranger(&p, &victim);
+}
+
+TEST(a_send_that_waits_for_a_receive_outlives_its_pages)
+{
+	change_under_a_waiting_send(unmap);
+}
+
+TEST(a_send_that_waits_for_a_receive_does_not_read_a_later_mapping)
+{
+	change_under_a_waiting_send(unmap_and_map);
 }
 
 static bool write_file(const char *path, const char *text)
