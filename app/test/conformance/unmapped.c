@@ -194,6 +194,7 @@ static const struct use {
 	{IBV_WR_RDMA_READ, true, IBV_WC_LOC_PROT_ERR},
 	{IBV_WR_ATOMIC_FETCH_AND_ADD, true, IBV_WC_LOC_PROT_ERR},
 };
+static const struct use *const peer_write = &uses[0], *const peer_read = &uses[1];
 
 static enum ibv_wc_status try_use(struct pair *p, const struct use *use, struct ibv_sge target,
 				  uint32_t rkey)
@@ -335,7 +336,7 @@ TEST(each_use_survives_being_the_first_to_fault)
 	}
 }
 
-/* The refusal follows data that a card has not read yet, and that it will fault on. */
+/* The NAK must arrive even if a card faults on the data that is queued ahead of it. */
 TEST(a_read_is_refused_wherever_its_protected_pages_begin)
 {
 	struct pair p = big_pair(false);
@@ -346,7 +347,7 @@ TEST(a_read_is_refused_wherever_its_protected_pages_begin)
 
 		test_context("the last %zu bytes", length);
 		REQUIRE(!mprotect(addr + SIZE - length, length, PROT_NONE));
-		expect_refusal(&p, &uses[1], (struct ibv_sge){(uintptr_t)addr, SIZE, mr->lkey},
+		expect_refusal(&p, peer_read, (struct ibv_sge){(uintptr_t)addr, SIZE, mr->lkey},
 			       mr->rkey);
 	}
 }
@@ -376,7 +377,7 @@ TEST(the_rest_of_a_region_and_its_neighbours_stay_usable)
 	expect_usable(&p, page_of(mr, 3, 2 * PAGE), mr->rkey);
 	expect_usable(&p, page_of(before, 0, 2 * PAGE), before->rkey);
 	expect_usable(&p, page_of(again, 0, PAGE), again->rkey);
-	expect_refusal(&p, &uses[0], page_of(mr, 1, PAGE + 1), mr->rkey);
+	expect_refusal(&p, peer_write, page_of(mr, 1, PAGE + 1), mr->rkey);
 }
 
 TEST(calls_that_keep_the_pages_keep_the_region)
@@ -435,7 +436,7 @@ static void change_under_a_waiting_send(void (*change)(struct victim *))
 	expect_no_stranger(&p, &victim);
 }
 
-TEST(a_send_that_waits_for_a_receive_outlives_its_pages)
+TEST(a_send_that_waits_for_a_receive_survives_an_unmap)
 {
 	change_under_a_waiting_send(unmap);
 }
@@ -488,7 +489,7 @@ TEST(a_write_to_a_sparse_file_on_a_full_tmpfs_is_refused)
 		return;
 	}
 	REQUIRE(mr);
-	expect_refusal(&p, &uses[0], page_of(mr, 0, SIZE), mr->rkey);
+	expect_refusal(&p, peer_write, page_of(mr, 0, SIZE), mr->rkey);
 }
 
 static void send_from_protected_pages(enum ibv_qp_type type)
@@ -598,9 +599,9 @@ TEST(only_a_new_translation_gives_a_region_the_new_pages)
 	map_over(&victim);
 	EXPECT_REFUSED(rvt_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ACCESS_ALL),
 		       EFAULT, "unmapped");
-	expect_refusal(&p, &uses[0], page_of(mr, 0, 8), mr->rkey);
+	expect_refusal(&p, peer_write, page_of(mr, 0, 8), mr->rkey);
 	DONE(rvt_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, victim.addr, SIZE, 0));
 	expect_usable(&p, page_of(mr, 0, 8), mr->rkey);
 	map_over(&victim);
-	expect_refusal(&p, &uses[0], page_of(mr, 0, 8), mr->rkey);
+	expect_refusal(&p, peer_write, page_of(mr, 0, 8), mr->rkey);
 }

@@ -177,9 +177,9 @@ static bool is_error_nak(const struct rvt_tx_packet *packet)
 	return packet->header[0] == RVT_ACK && packet->header[RVT_BTH_SIZE] > RVT_NAK_SEQUENCE;
 }
 
-/* An engine that halts loses its ring, and a QP that has failed does not send its NAK again. */
 static bool can_use_sdma(const struct rvt_tx_packet *packet)
 {
+	/* An engine that halts loses its ring, and a failed QP does not send its NAK again. */
 	if (is_error_nak(packet))
 		return false;
 	for (unsigned int i = 0; i < packet->piece_count; i++)

@@ -159,8 +159,11 @@ bool rvt_hfi_answer_read(struct tid_qp *tid, uint32_t index)
 			RTE_MIN(response->source.length - offset, 1u << qp->mtu_shift),
 			IBV_ACCESS_REMOTE_READ, &packet))
 		return rvt_abandon_read(qp, response);
-	if (!rvt_hfi_send_data(tid, &tid->read[index % TID_RESPONSES], nth, &header, &packet))
-		return !rvt_packet_is_readable(&packet) && rvt_abandon_read(qp, response);
+	if (!rvt_hfi_send_data(tid, &tid->read[index % TID_RESPONSES], nth, &header, &packet)) {
+		if (rvt_packet_is_readable(&packet))
+			return false;
+		return rvt_abandon_read(qp, response);
+	}
 	if (rvt_before(response->next_psn, qp->responder.sent_psn))
 		rvt_count_retransmit(qp, response->next_psn);
 	response->next_psn++;
