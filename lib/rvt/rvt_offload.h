@@ -11,6 +11,7 @@
 #define RVT_OFFLOAD_H
 
 #include "rvt_driver.h"
+#include "util/biased_lock.h"
 #include "wire/wqe.h"
 
 /** The memory of a fast region. */
@@ -76,7 +77,7 @@ uint32_t rvt_sends_completed(const struct rvt_qp *qp);
 uint32_t rvt_recvs_completed(const struct rvt_qp *qp);
 
 /** The lock that a thread holds while it posts to the QP's send queue. */
-struct rvt_lock *rvt_send_lock(struct rvt_qp *qp);
+struct rvt_biased_lock *rvt_send_lock(struct rvt_qp *qp);
 
 /**
  * Completes the oldest send request. Does nothing unless there is one, and the QP's state processes
@@ -113,7 +114,7 @@ static inline struct ibv_cq *rvt_cq_verbs(const struct rvt_cq *cq)
 void **rvt_cq_priv(struct rvt_cq *cq);
 
 /** The lock that a thread holds while it polls the CQ. */
-struct rvt_lock *rvt_cq_lock(struct rvt_cq *cq);
+struct rvt_biased_lock *rvt_cq_lock(struct rvt_cq *cq);
 
 /** Whether the CQ can take one more completion of @p qp. */
 bool rvt_cq_has_room(struct rvt_cq *cq, const struct rvt_qp *qp);

@@ -27,6 +27,11 @@ static struct rvt_lock lock;
 static atomic_uint waiters; /* threads that wait for the lock; polls give way to them */
 static uint64_t steps;
 
+static bool is_busy(const struct rvt_watch_user *user __rte_unused)
+{
+	return lock.held;
+}
+
 void rvt_hosted_lock(void)
 {
 	rvt_model_services->expect_faults();
@@ -212,7 +217,7 @@ static int hosted_open(struct rvt_pci_function *function, const struct rvt_pci_r
 		function->pci.bar[bar].size = model->identity.bar_size[bar];
 	function->pci.run = run_if_free;
 	rvt_model_services->protect_regions();
-	hosted->user = (struct rvt_watch_user){.busy = &lock.held, .pass = &steps};
+	hosted->user = (struct rvt_watch_user){.is_busy = is_busy, .pass = &steps};
 	rvt_model_services->watch_user_add(&hosted->user);
 
 	rvt_hosted_lock();

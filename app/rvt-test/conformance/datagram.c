@@ -168,8 +168,8 @@ TEST(datagrams_posted_while_the_engine_was_busy_leave_before_their_qp_is_destroy
 	post_receives(&p.b, count);
 	rvt_engine_hold(engine);
 	post_sends(&p.a, &p.b, count);
-	rvt_release(&rvt_state_of(engine)->token,
-		    false); /* as an lcore does, with no look at the doorbells */
+	/* As an lcore does, with no look at the doorbells. */
+	rvt_biased_unlock(&rvt_state_of(engine)->token);
 	DONE(rvt_destroy_qp(p.a.qp));
 	for (unsigned int i = 0; i < count; i++)
 		expect_receive(&p.b, IBV_WC_SUCCESS);

@@ -38,14 +38,14 @@ static int make_ah(struct bnxt *bnxt, const struct ibv_ah_attr *attr, struct bnx
 /* Marks the AHs of posted requests. False if another thread is posting: it may use any AH. */
 static bool mark_used(struct rvt_qp *qp, uint64_t used[ID_BITS / 64])
 {
-	if (!rvt_try_lock(rvt_send_lock(qp)))
+	if (!rvt_biased_try(rvt_send_lock(qp)))
 		return false;
 	for (uint32_t i = rvt_sends_completed(qp); i != rvt_sends_posted(qp); i++) {
 		uint32_t bit = rvt_wqe_address(rvt_send_request(qp, i))->id % ID_BITS;
 
 		used[bit / 64] |= 1ull << bit % 64;
 	}
-	rvt_unlock(rvt_send_lock(qp));
+	rvt_biased_unlock(rvt_send_lock(qp));
 	return true;
 }
 

@@ -20,10 +20,10 @@ static enum ibv_event_type event_for(uint8_t reason)
 /* If the lock is taken, another thread is polling the CQ already. */
 static void try_poll(struct rvt_cq *cq)
 {
-	if (!rvt_try_lock(rvt_cq_lock(cq)))
+	if (!rvt_biased_try(rvt_cq_lock(cq)))
 		return;
 	rvt_bnxt_poll_cq(cq);
-	rvt_unlock(rvt_cq_lock(cq));
+	rvt_biased_unlock(rvt_cq_lock(cq));
 }
 
 static void take_qp_error(struct bnxt *bnxt, const struct creq_entry *event)
@@ -57,9 +57,9 @@ static void find_overruns(struct bnxt *bnxt)
 
 		if (!cq)
 			continue;
-		if (rvt_try_lock(rvt_cq_lock(cq))) { /* or else a poll has just looked */
+		if (rvt_biased_try(rvt_cq_lock(cq))) { /* or else a poll has just looked */
 			cq_note_if_full(hw_cq, hw_cq->ring.cursor);
-			rvt_unlock(rvt_cq_lock(cq));
+			rvt_biased_unlock(rvt_cq_lock(cq));
 		}
 		if (hw_cq->was_full) {
 			rvt_cq_overrun(cq);

@@ -172,14 +172,14 @@ static void scrub_cqs(struct bnxt_qp *hw_qp)
 {
 	struct rvt_cq *send_cq = hw_qp->send_cq, *recv_cq = hw_qp->recv_cq;
 
-	rvt_lock(rvt_cq_lock(send_cq));
+	rvt_biased_lock(rvt_cq_lock(send_cq));
 	rvt_bnxt_scrub_cq(send_cq, hw_qp);
 	hw_qp->sends.failed = true;
-	rvt_unlock(rvt_cq_lock(send_cq));
-	rvt_lock(rvt_cq_lock(recv_cq));
+	rvt_biased_unlock(rvt_cq_lock(send_cq));
+	rvt_biased_lock(rvt_cq_lock(recv_cq));
 	rvt_bnxt_scrub_cq(recv_cq, hw_qp);
 	hw_qp->receives.failed = true;
-	rvt_unlock(rvt_cq_lock(recv_cq));
+	rvt_biased_unlock(rvt_cq_lock(recv_cq));
 }
 
 /* A QP leaves RESET with the card's rings at index 0, wherever the library's queues are. */
@@ -189,12 +189,12 @@ static void reset_cursors(struct bnxt_qp *hw_qp)
 
 	hw_qp->sq.cursor = hw_qp->rq.cursor = hw_qp->msn = 0;
 	hw_qp->sends_posted = hw_qp->receives_posted = 0;
-	rvt_lock(rvt_cq_lock(hw_qp->send_cq));
+	rvt_biased_lock(rvt_cq_lock(hw_qp->send_cq));
 	hw_qp->sends = (struct queue_progress){.completed = rvt_sends_completed(qp)};
-	rvt_unlock(rvt_cq_lock(hw_qp->send_cq));
-	rvt_lock(rvt_cq_lock(hw_qp->recv_cq));
+	rvt_biased_unlock(rvt_cq_lock(hw_qp->send_cq));
+	rvt_biased_lock(rvt_cq_lock(hw_qp->recv_cq));
 	hw_qp->receives = (struct queue_progress){.completed = rvt_recvs_completed(qp)};
-	rvt_unlock(rvt_cq_lock(hw_qp->recv_cq));
+	rvt_biased_unlock(rvt_cq_lock(hw_qp->recv_cq));
 }
 
 void rvt_bnxt_destroy_qp(struct rvt_qp *qp)
@@ -258,9 +258,9 @@ static int add_path(struct bnxt_qp *hw_qp, const struct ibv_ah_attr *attr,
 
 static void poll_now(struct rvt_cq *cq)
 {
-	rvt_lock(rvt_cq_lock(cq));
+	rvt_biased_lock(rvt_cq_lock(cq));
 	rvt_bnxt_poll_cq(cq);
-	rvt_unlock(rvt_cq_lock(cq));
+	rvt_biased_unlock(rvt_cq_lock(cq));
 }
 
 static bool has_failed(struct bnxt_qp *hw_qp)

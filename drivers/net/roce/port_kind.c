@@ -2,10 +2,9 @@
 #include "drivers/net/roce/port_kind.h"
 
 #include "runtime/eal.h"
+#include "util/fence.h"
 
-#include <linux/membarrier.h>
 #include <poll.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 const char *rvt_ethdev_name(const struct rvt_ethdev *ethdev)
@@ -78,17 +77,6 @@ bool rvt_ethdev_query_link(struct rvt_ethdev *ethdev)
 	return true;
 }
 
-/*
- * The fence that rvt_ethdev_enter() omits. If there is no membarrier(), sleep until all store
- * buffers have drained.
- */
-static void fence_all_threads(void)
-{
-	if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) ||
-	    syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0))
-		usleep(10000);
-}
-
 void rvt_ethdev_set_link(struct rvt_ethdev *ethdev, bool up)
 {
 	struct rvt_ethdev_queue *end = ethdev->queue + ethdev->queue_count;
@@ -100,7 +88,7 @@ void rvt_ethdev_set_link(struct rvt_ethdev *ethdev, bool up)
 	ethdev->link_changes++;
 	if (up)
 		return;
-	fence_all_threads();
+	rvt_fence_all_threads(); /* the fence that rvt_ethdev_enter() omits */
 	for (struct rvt_ethdev_queue *queue = ethdev->queue; queue < end; queue++)
 		while (queue->receiver == RVT_ETHDEV_INSIDE ||
 		       queue->transmitter == RVT_ETHDEV_INSIDE)

@@ -68,7 +68,7 @@ uint32_t rvt_recvs_completed(const struct rvt_qp *qp)
 	return qp->rq.completed;
 }
 
-struct rvt_lock *rvt_send_lock(struct rvt_qp *qp)
+struct rvt_biased_lock *rvt_send_lock(struct rvt_qp *qp)
 {
 	return &qp->sq.lock;
 }
@@ -78,7 +78,7 @@ void **rvt_cq_priv(struct rvt_cq *cq)
 	return &cq->priv;
 }
 
-struct rvt_lock *rvt_cq_lock(struct rvt_cq *cq)
+struct rvt_biased_lock *rvt_cq_lock(struct rvt_cq *cq)
 {
 	return &cq->lock;
 }

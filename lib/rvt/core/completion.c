@@ -12,9 +12,9 @@ bool rvt_cq_make_room(struct rvt_qp *qp, struct rvt_cq *cq)
 		return false;
 	}
 	if (!rvt_load(&cq->overrun)) {
-		rvt_lock(&cq->lock);
+		rvt_biased_lock(&cq->lock);
 		rvt_cq_purge(cq, qp->engine->index);
-		rvt_unlock(&cq->lock);
+		rvt_biased_unlock(&cq->lock);
 		if (rvt_cq_room(cq, qp->engine->index))
 			return true;
 	}

@@ -69,14 +69,14 @@ struct rvt_cq {
 	struct rvt_signal_list failed; /* queues on their way to the flush lists */
 
 	/* The consumer's, under the lock. */
-	RVT_CACHE_ALIGNED struct rvt_lock lock;
+	RVT_CACHE_ALIGNED struct rvt_biased_lock lock;
 	unsigned int first_ring;
 	_Atomic uint8_t polls_without_progress;
 	uint8_t rings_with_tombstones;
 	struct rvt_flush_list send_flushes, recv_flushes;
 
 	/* Held from ibv_start_poll() to ibv_end_poll(). */
-	struct rvt_lock current_lock;
+	struct rvt_biased_lock current_lock;
 	struct ibv_wc current;
 	struct rvt_timestamp current_time;
 
@@ -141,6 +141,9 @@ static inline uint32_t rvt_cq_room(struct rvt_cq *cq, unsigned int index)
 /** A CQ that is armed for every completion stays so. */
 void rvt_cq_arm(struct rvt_cq *cq, bool solicited_only);
 
+/** Makes later posts flush. Returns false if they did so already. rvt_flush_queue() must follow. */
+bool rvt_flush_begin(struct rvt_queue *queue);
+
 /** Gives a failed queue to its CQ's consumer, or tells it of new requests there. Any thread. */
 void rvt_flush_queue(struct rvt_queue *queue);
 
@@ -150,10 +153,11 @@ void rvt_flush_queue(struct rvt_queue *queue);
  */
 static inline bool rvt_queue_publish(struct rvt_queue *queue, uint32_t end, bool unshared)
 {
-	if (unshared)
-		rvt_store(&queue->posted, end);
+	if (likely(rvt_biased_held_as_owner(&queue->lock)) || unshared)
+		rvt_release(&queue->posted, end);
 	else
 		queue->posted = end;
+	rvt_compiler_fence();
 	if (likely(!queue->flushing))
 		return true;
 	rvt_flush_queue(queue);

@@ -24,6 +24,7 @@ struct rvt_gid_table {
 /** What only the library sees of a device. */
 struct rvt_device_state {
 	const struct rvt_data_path *ops; /* for its objects */
+	enum rvt_lock_mode lock_mode;	 /* for its queues and CQs */
 	struct rvt_key_table keys;
 	struct rvt_engine_state engine[RVT_MAX_ENGINES];
 

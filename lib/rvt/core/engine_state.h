@@ -8,6 +8,7 @@
 
 #include "core/stats.h"
 #include "rvt_driver.h"
+#include "util/biased_lock.h"
 #include "util/clock.h"
 #include "util/signal_list.h"
 #include "util/slab.h"
@@ -41,7 +42,7 @@ struct rvt_engine_state {
 	_Atomic uint32_t posts, rx_bytes_at_post;
 
 	/* The token, and what its holder owns. */
-	atomic_bool token;
+	struct rvt_biased_lock token;
 	bool fatal_seen;
 	bool sleep_planned; /* the background thread has set wake_at, and releases the token next */
 	bool polled;	    /* the background thread is not SLEEPING, so a timer needs no wake-up */

@@ -16,10 +16,18 @@ static struct rvt_flush_list *list_of(const struct rvt_queue *queue)
 	return is_send_queue(queue) ? &queue->cq->send_flushes : &queue->cq->recv_flushes;
 }
 
+/* A post stores posted and then reads flushing, so one of us sees the other. */
+bool rvt_flush_begin(struct rvt_queue *queue)
+{
+	if (atomic_exchange(&queue->flushing, true))
+		return false;
+	rvt_biased_fence_owner(&queue->lock);
+	return true;
+}
+
 void rvt_flush_queue(struct rvt_queue *queue)
 {
-	/* A post stores posted and then reads flushing, so one of us sees the other. */
-	queue->flushing = true;
+	rvt_flush_begin(queue);
 	if (queue->posted == queue->completed)
 		return;
 	rvt_signal_raise(&queue->cq->failed, &queue->flush_signal);

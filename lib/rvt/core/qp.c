@@ -66,7 +66,7 @@ void rvt_log_qp_failure(const struct rvt_qp *qp, const char *format, ...)
 void rvt_error_qp(struct rvt_qp *qp)
 {
 	rvt_qp_set_state(qp, IBV_QPS_ERR);
-	if (atomic_exchange(&qp->rq.flushing, true))
+	if (!rvt_flush_begin(&qp->rq))
 		return;
 	qp->ops->stop_sends(qp);
 	rvt_flush_queue(&qp->rq);

@@ -14,7 +14,7 @@ int rvt_queue_init(struct rvt_queue *queue, struct rvt_device *device, uint32_t 
 	queue->stride = RTE_ALIGN_CEIL(entry_size, 32);
 	queue->posted = queue->completed = RVT_FIRST_CURSOR;
 	queue->posted_seen = queue->completed_seen = RVT_FIRST_CURSOR;
-	queue->lock.elided = device->settings.single_thread;
+	queue->lock.mode = device->state->lock_mode;
 	queue->ring = rvt_pool_alloc(&device->state->pool, ring_size(queue));
 	return queue->ring ? 0 : rvt_fail(ENOMEM, "out of memory for %u requests", capacity);
 }

@@ -22,7 +22,7 @@ struct rvt_queue {
 	/* Written by the application, under the lock. */
 	RVT_CACHE_ALIGNED _Atomic uint32_t posted;
 	uint32_t completed_seen;
-	struct rvt_lock lock;
+	struct rvt_biased_lock lock;
 
 	/* Written by the engine, until it hands the queue to a flush list. */
 	RVT_CACHE_ALIGNED _Atomic uint32_t completed;

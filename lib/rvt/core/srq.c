@@ -25,7 +25,7 @@ bool rvt_srq_take(struct rvt_srq *srq, struct rvt_queue *into)
 	uint32_t index;
 	bool found;
 
-	rvt_lock(&srq->consumer_lock);
+	rvt_biased_lock(&srq->consumer_lock);
 	index = rvt_load(&queue->completed);
 	found = rvt_queue_has_entry(queue, index);
 	if (found) {
@@ -36,6 +36,6 @@ bool rvt_srq_take(struct rvt_srq *srq, struct rvt_queue *into)
 		rvt_release(&queue->completed, index + 1);
 		rvt_srq_check_limit(srq);
 	}
-	rvt_unlock(&srq->consumer_lock);
+	rvt_biased_unlock(&srq->consumer_lock);
 	return found;
 }

@@ -19,7 +19,7 @@ struct rvt_srq {
 	uint32_t number;
 
 	/* Several engines take turns as the queue's one consumer. A resize holds their tokens. */
-	struct rvt_lock consumer_lock;
+	struct rvt_biased_lock consumer_lock;
 	_Atomic uint32_t limit; /* 0 when disarmed */
 	struct rvt_queue queue;
 };

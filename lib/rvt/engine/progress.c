@@ -16,10 +16,14 @@
 static inline bool try_token(struct rvt_engine_state *state)
 {
 	rvt_expect_faults();
-	if (!state->unshared)
-		return !rvt_load(&state->waiters) && !atomic_exchange(&state->token, true);
-	rvt_store(&state->token, true); /* excludes nobody, but tells an exit that it is in use */
-	return true;
+	return !rvt_load(&state->waiters) && rvt_biased_try(&state->token);
+}
+
+/* The same, for any thread. Only posts and polls earn the bias, so rvt's own threads never do. */
+static bool try_token_uncounted(struct rvt_engine_state *state)
+{
+	rvt_expect_faults();
+	return !rvt_load(&state->waiters) && rvt_biased_try_uncounted(&state->token);
 }
 
 /* Frees the token, and makes sure that some thread will do the work that is left. */
@@ -35,10 +39,10 @@ static __rte_noinline void hand_off(struct rvt_engine *engine, struct rvt_engine
 			state->sleep_planned = false;
 		}
 		/* A poster rings and then tries the token, so one of the two sees the other. */
-		atomic_store(&state->token, false);
+		rvt_biased_unlock_and_fence(&state->token);
 		if (deadline != RVT_NEVER)
 			rvt_engine_wake(engine, deadline);
-		if (likely(!rvt_signal_pending(&state->doorbells)) || !try_token(state))
+		if (likely(!rvt_signal_pending(&state->doorbells)) || !try_token_uncounted(state))
 			return;
 		engine->now = rvt_engine_clock(engine);
 		rvt_engine_send(engine);
@@ -52,7 +56,7 @@ void rvt_engine_release(struct rvt_engine *engine)
 
 	/* No handoff is needed if there is no other thread, or an lcore that polls anyway. */
 	if (state->unshared || state->task)
-		rvt_release(&state->token, false);
+		rvt_biased_unlock(&state->token);
 	else
 		hand_off(engine, state);
 }
@@ -63,10 +67,11 @@ bool rvt_engine_hold_by(struct rvt_engine *engine, uint64_t limit)
 	unsigned int turns = 0;
 	bool busy;
 
-	if (try_token(state))
+	if (try_token_uncounted(state))
 		return true;
 	state->waiters++;
-	while ((busy = rvt_load(&state->token) || atomic_exchange(&state->token, true)) &&
+	while ((busy = rvt_biased_is_busy(&state->token) ||
+		       !rvt_biased_try_uncounted(&state->token)) &&
 	       (limit == RVT_NEVER || rvt_clock() < limit))
 		rvt_wait_turn(&turns);
 	state->waiters--;

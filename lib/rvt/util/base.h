@@ -60,25 +60,22 @@ static inline void rvt_wait_turn(unsigned int *turns)
 		sched_yield();
 }
 
-/** A spinlock that costs nothing once its user has promised a single thread. */
+/** A spinlock. Posts and polls use that of biased_lock.h. */
 struct rvt_lock {
 	atomic_bool held;
-	bool elided;
 };
 
 static inline void rvt_lock(struct rvt_lock *lock)
 {
 	unsigned int turns = 0;
 
-	if (lock->elided)
-		return;
 	while (unlikely(atomic_exchange_explicit(&lock->held, true, memory_order_acquire)))
 		rvt_wait_turn(&turns);
 }
 
 static inline bool rvt_try_lock(struct rvt_lock *lock)
 {
-	return lock->elided || !atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
+	return !atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
 }
 
 static inline void rvt_unlock(struct rvt_lock *lock)

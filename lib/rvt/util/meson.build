@@ -1,4 +1,5 @@
 rvt_sources += files(
+	'biased_lock.c',
 	'checked_lock.c',
 	'copy.c',
 	'exit_hook.c',
@@ -12,4 +13,12 @@ rvt_sources += files(
 	'thread.c',
 	'timer.c',
 )
-rvt_unsanitized_sources += files('fault.c', 'fault_state.c', 'hook.c', 'maps.c', 'unmap.c', 'watch.c')
+rvt_unsanitized_sources += files(
+	'fault.c',
+	'fault_state.c',
+	'fence.c',
+	'hook.c',
+	'maps.c',
+	'unmap.c',
+	'watch.c',
+)

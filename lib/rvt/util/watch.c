@@ -6,11 +6,11 @@
 #include "util/watch.h"
 
 #include "util/clock.h"
+#include "util/fence.h"
 #include "util/log.h"
 #include "util/random.h"
 #include "util/system_call.h"
 
-#include <linux/membarrier.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -281,26 +281,18 @@ void rvt_watch_user_remove(struct rvt_watch_user *user)
 	unlock(&users_lock);
 }
 
-/* Spares users a fence of their own. After it, each is seen to be busy or will see the marks. */
-static void fence_all_threads(void)
-{
-	if (rvt_system_call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED) &&
-	    !rvt_system_call(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED))
-		rvt_system_call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED);
-}
-
 void rvt_await_watch_users(void)
 {
 	uint64_t waited = 0;
 
 	if (getpid() != process || !lock(&users_lock))
 		return;
-	fence_all_threads();
+	rvt_fence_all_threads(); /* now each user is seen to be busy, or will see the marks */
 	for (const struct rvt_watch_user *user = users; user; user = user->next) {
 		uint64_t pass = *user->pass;
 		unsigned int turns = 0;
 
-		while (*user->busy && *user->pass == pass && waited < LONGEST_WAIT_NS) {
+		while (user->is_busy(user) && *user->pass == pass && waited < LONGEST_WAIT_NS) {
 			uint64_t start = rvt_clock();
 
 			rvt_wait_turn(&turns);

@@ -34,7 +34,7 @@ bool rvt_lose_pages(uintptr_t start, uintptr_t end);
  * what it was told when it is not busy, or when its pass has changed.
  */
 struct rvt_watch_user {
-	const atomic_bool *busy;
+	bool (*is_busy)(const struct rvt_watch_user *user);
 	const volatile uint64_t *pass;
 	struct rvt_watch_user *next;
 };

@@ -54,7 +54,7 @@ static int next_poll(struct ibv_cq_ex *ex)
 
 static void end_poll(struct ibv_cq_ex *ex)
 {
-	rvt_unlock(&((struct rvt_cq *)ex)->current_lock);
+	rvt_biased_unlock(&((struct rvt_cq *)ex)->current_lock);
 }
 
 static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
@@ -63,7 +63,7 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 
 	if (attr && attr->comp_mask)
 		return rvt_fail(EINVAL, "ibv_start_poll: comp_mask must be 0");
-	rvt_lock(&((struct rvt_cq *)ex)->current_lock);
+	rvt_biased_lock(&((struct rvt_cq *)ex)->current_lock);
 	err = next_poll(ex);
 	if (err)
 		end_poll(ex);
@@ -126,7 +126,7 @@ static void init(struct rvt_cq *cq, struct ibv_context *context,
 	cq->ibv.cqe = (int)cq->size;
 	cq->events.object = cq->channel_events.object = cq;
 	/* Even a CQ that one thread polls is scrubbed by whichever thread destroys a QP. */
-	cq->lock.elided = cq->current_lock.elided = cq->device->settings.single_thread;
+	cq->lock.mode = cq->current_lock.mode = cq->device->state->lock_mode;
 	TAILQ_INIT(&cq->send_flushes);
 	TAILQ_INIT(&cq->recv_flushes);
 	for (unsigned int i = 0; i < cq->device->engine_count; i++)
@@ -238,9 +238,9 @@ int rvt_resize_cq(struct ibv_cq *completion_queue, int cqe)
 	if (!entries)
 		return rvt_fail(ENOMEM, "out of memory for %u completions", size);
 	rvt_engines_hold(device);
-	rvt_lock(&cq->lock);
+	rvt_biased_lock(&cq->lock);
 	err = move_entries(cq, cqe, &entries, &size);
-	rvt_unlock(&cq->lock);
+	rvt_biased_unlock(&cq->lock);
 	rvt_engines_release(device);
 	rvt_pool_free(&device->state->pool, entries, entries_size(cq, size));
 	return err;

@@ -115,6 +115,8 @@ static int prepare(struct rvt_device *device, const char *spec)
 	memcpy(device->ibv.name, device->settings.name, sizeof(device->ibv.name));
 	memcpy(device->ibv.dev_name, device->settings.name, sizeof(device->ibv.dev_name));
 	device->engine_count = device->settings.engines;
+	device->state->lock_mode =
+		device->settings.single_thread ? RVT_LOCK_ELIDED : rvt_shared_lock_mode();
 	device->caps = default_caps;
 	device->port.attr = default_port;
 	rvt_port_set_speed(device, DEFAULT_MEGABITS);

@@ -50,7 +50,7 @@ static bool may_be_in_use(const struct rvt_device *device)
 	if (!rvt_state_of(device->engine[0])->unshared)
 		return false;
 	for (unsigned int i = 0; i < device->engine_count; i++)
-		if (rvt_state_of(device->engine[i])->token)
+		if (rvt_biased_is_busy(&rvt_state_of(device->engine[i])->token))
 			return true;
 	return device->state->opener != gettid() && !tgkill(getpid(), device->state->opener, 0);
 }

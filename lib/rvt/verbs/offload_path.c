@@ -11,7 +11,7 @@ static void post(struct rvt_queue *queue, uint32_t end,
 	if (rvt_queue_publish(queue, end, rvt_state_of(queue->qp->engine)->unshared) &&
 	    end != first)
 		post_to_card(queue->qp, first, end);
-	rvt_unlock(&queue->lock);
+	rvt_biased_unlock(&queue->lock);
 }
 
 static void post_send(struct rvt_qp *qp, uint32_t end)
@@ -53,11 +53,11 @@ static int post_srq_recv(struct rvt_srq *srq, uint32_t *end __rte_unused, struct
 /* A card takes any unread entry for news, so those that it has already made are read first. */
 static void arm_cq(struct rvt_cq *cq, bool solicited_only)
 {
-	rvt_lock(&cq->lock);
+	rvt_biased_lock(&cq->lock);
 	cq->poll_card(cq);
 	rvt_cq_arm(cq, solicited_only);
 	cq->device->driver->offload->arm_cq(cq, cq->arming == RVT_CQ_ARMED_SOLICITED);
-	rvt_unlock(&cq->lock);
+	rvt_biased_unlock(&cq->lock);
 }
 
 static void stop_sends(struct rvt_qp *qp)
@@ -74,9 +74,9 @@ static void collect(struct rvt_qp *qp)
 	struct rvt_cq *cqs[] = {qp->sq.cq, qp->rq.cq};
 
 	for (size_t i = 0; i < RTE_DIM(cqs); i++) {
-		rvt_lock(&cqs[i]->lock);
+		rvt_biased_lock(&cqs[i]->lock);
 		cqs[i]->poll_card(cqs[i]);
-		rvt_unlock(&cqs[i]->lock);
+		rvt_biased_unlock(&cqs[i]->lock);
 	}
 }
 

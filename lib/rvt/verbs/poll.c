@@ -76,14 +76,14 @@ static inline int take(struct rvt_cq *cq, int room, struct ibv_wc *wc)
 	const struct rvt_device *device = cq->device;
 	int count;
 
-	rvt_lock(&cq->lock);
+	rvt_biased_lock(&cq->lock);
 	if (likely(device->engine_count == 1 && !cq->poll_card && !cq->clocks &&
 		   !rvt_signal_pending(&cq->failed) && !rvt_cq_has_flushes(cq) &&
 		   !cq->rings_with_tombstones))
 		count = drain_ring(cq, 0, room, wc);
 	else
 		count = take_any(cq, room, wc);
-	rvt_unlock(&cq->lock);
+	rvt_biased_unlock(&cq->lock);
 	return count;
 }
 

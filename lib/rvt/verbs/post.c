@@ -235,7 +235,7 @@ int rvt_post_send(struct ibv_qp *queue_pair, struct ibv_send_wr *wr, struct ibv_
 	RVT_REQUIRE(qp, bad_wr);
 	const struct rvt_operation *operations = qp->device->driver->operations;
 
-	rvt_lock(&qp->sq.lock);
+	rvt_biased_lock(&qp->sq.lock);
 	end = rvt_load(&qp->sq.posted);
 	if (unlikely(!rvt_qp_may(qp, RVT_POST_SEND_OK)))
 		err = wrong_state(qp, "send");
@@ -260,7 +260,7 @@ int rvt_post_type_1_bind(struct rvt_qp *qp, const struct ibv_send_wr *wr)
 	uint32_t end;
 	int err;
 
-	rvt_lock(&qp->sq.lock);
+	rvt_biased_lock(&qp->sq.lock);
 	end = rvt_load(&qp->sq.posted);
 	err = rvt_qp_may(qp, RVT_POST_SEND_OK)
 		      ? add_send(qp, end, wr, qp->device->driver->operations, true)
@@ -282,7 +282,7 @@ int rvt_post_recv(struct ibv_qp *queue_pair, struct ibv_recv_wr *wr, struct ibv_
 				"QP %#x has an srq, or is for XRC: post receives to the srq",
 				qp->qpn);
 	}
-	rvt_lock(&qp->rq.lock);
+	rvt_biased_lock(&qp->rq.lock);
 	end = rvt_load(&qp->rq.posted);
 	if (likely(rvt_qp_may(qp, RVT_POST_RECV_OK))) {
 		err = rvt_queue_add_recvs(&qp->rq, &end, wr, bad_wr);

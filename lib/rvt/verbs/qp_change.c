@@ -26,13 +26,13 @@ void rvt_enter_state(struct rvt_qp *qp, enum ibv_qp_state from, enum ibv_qp_stat
 
 static void empty_queue(struct rvt_qp *qp, struct rvt_queue *queue)
 {
-	rvt_lock(&queue->lock);
-	rvt_lock(&queue->cq->lock);
+	rvt_biased_lock(&queue->lock);
+	rvt_biased_lock(&queue->cq->lock);
 	rvt_flush_cancel(queue);
 	rvt_cq_scrub(queue->cq, qp);
 	queue->completed = queue->completed_seen = queue->posted_seen = queue->posted;
-	rvt_unlock(&queue->cq->lock);
-	rvt_unlock(&queue->lock);
+	rvt_biased_unlock(&queue->cq->lock);
+	rvt_biased_unlock(&queue->lock);
 }
 
 static void unbind_windows(struct rvt_qp *qp)

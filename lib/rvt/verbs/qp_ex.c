@@ -198,9 +198,9 @@ static void set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srqn)
 
 void rvt_wr_builder_suspend(struct rvt_qp *qp)
 {
-	rvt_lock(&qp->sq.lock);
+	rvt_biased_lock(&qp->sq.lock);
 	qp->builder->suspensions++;
-	rvt_unlock(&qp->sq.lock);
+	rvt_biased_unlock(&qp->sq.lock);
 }
 
 void rvt_wr_builder_resume(struct rvt_qp *qp)
@@ -210,8 +210,8 @@ void rvt_wr_builder_resume(struct rvt_qp *qp)
 
 static __rte_noinline void await_resumption(struct rvt_qp *qp)
 {
-	for (unsigned int turns = 0; qp->builder->suspensions; rvt_lock(&qp->sq.lock)) {
-		rvt_unlock(&qp->sq.lock);
+	for (unsigned int turns = 0; qp->builder->suspensions; rvt_biased_lock(&qp->sq.lock)) {
+		rvt_biased_unlock(&qp->sq.lock);
 		while (qp->builder->suspensions)
 			rvt_wait_turn(&turns);
 	}
@@ -221,7 +221,7 @@ static void wr_start(struct ibv_qp_ex *ex)
 {
 	struct rvt_qp *qp = qp_of(ex);
 
-	rvt_lock(&qp->sq.lock);
+	rvt_biased_lock(&qp->sq.lock);
 	if (unlikely(rvt_load(&qp->builder->suspensions)) && !rvt_is_inherited(qp->ibv.context))
 		await_resumption(qp);
 	qp->builder->open = false;
@@ -231,7 +231,7 @@ static void wr_start(struct ibv_qp_ex *ex)
 
 static void wr_abort(struct ibv_qp_ex *ex)
 {
-	rvt_unlock(&qp_of(ex)->sq.lock);
+	rvt_biased_unlock(&qp_of(ex)->sq.lock);
 }
 
 static int wr_complete(struct ibv_qp_ex *ex)

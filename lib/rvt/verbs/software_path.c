@@ -10,14 +10,14 @@
 static void post_send(struct rvt_qp *qp, uint32_t end)
 {
 	rvt_release(&qp->sq.posted, end);
-	rvt_unlock(&qp->sq.lock);
+	rvt_biased_unlock(&qp->sq.lock);
 	rvt_ring_doorbell(qp);
 }
 
 static void post_recv(struct rvt_qp *qp, uint32_t end)
 {
 	rvt_queue_publish(&qp->rq, end, rvt_state_of(qp->engine)->unshared);
-	rvt_unlock(&qp->rq.lock);
+	rvt_biased_unlock(&qp->rq.lock);
 }
 
 static int post_srq_recv(struct rvt_srq *srq, uint32_t *end, struct ibv_recv_wr *wr,
@@ -32,13 +32,13 @@ static int leave_sqe(struct rvt_qp *qp)
 	int err;
 
 	rvt_engine_drain(qp->engine);
-	rvt_lock(&qp->sq.lock);
-	rvt_lock(&qp->sq.cq->lock);
+	rvt_biased_lock(&qp->sq.lock);
+	rvt_biased_lock(&qp->sq.cq->lock);
 	err = rvt_reclaim_sends(qp);
 	if (!err)
 		rvt_qp_set_state(qp, IBV_QPS_RTS);
-	rvt_unlock(&qp->sq.cq->lock);
-	rvt_unlock(&qp->sq.lock);
+	rvt_biased_unlock(&qp->sq.cq->lock);
+	rvt_biased_unlock(&qp->sq.lock);
 	return err;
 }
 

@@ -28,7 +28,8 @@ static int create(struct rvt_srq *srq, struct ibv_pd *pd, struct ibv_srq_init_at
 		.context = pd->context, .srq_context = init->srq_context, .pd = pd};
 	srq->events.object = srq;
 	srq->ops = device->state->ops;
-	srq->consumer_lock.elided = device->engine_count == 1;
+	srq->consumer_lock.mode =
+		device->engine_count == 1 ? RVT_LOCK_ELIDED : device->state->engine[0].token.mode;
 	init->attr.max_sge = RTE_MAX(init->attr.max_sge, 1u);
 	err = rvt_recv_queue_init(&srq->queue, device, init->attr.max_wr, init->attr.max_sge);
 	if (!err)
@@ -108,9 +109,9 @@ static int resize(struct rvt_srq *srq, struct rvt_device *device, uint32_t max_w
 	if (err)
 		return err;
 	rvt_engines_hold(device);
-	rvt_lock(&srq->queue.lock);
+	rvt_biased_lock(&srq->queue.lock);
 	err = move_receives(&srq->queue, &other);
-	rvt_unlock(&srq->queue.lock);
+	rvt_biased_unlock(&srq->queue.lock);
 	rvt_engines_release(device);
 	rvt_queue_destroy(&other, device);
 	return err;
@@ -195,11 +196,11 @@ int rvt_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_re
 
 	RVT_REQUIRE(srq, bad_wr);
 	queue = &rvt_srq_of(srq)->queue;
-	rvt_lock(&queue->lock);
+	rvt_biased_lock(&queue->lock);
 	end = rvt_load(&queue->posted);
 	err = rvt_srq_of(srq)->ops->post_srq_recv(rvt_srq_of(srq), &end, wr, bad_wr);
 	RVT_TRACE(post_srq_recv, srq, wr, err ? *bad_wr : NULL);
 	rvt_release(&queue->posted, end);
-	rvt_unlock(&queue->lock);
+	rvt_biased_unlock(&queue->lock);
 	return err;
 }

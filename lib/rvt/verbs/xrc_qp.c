@@ -198,7 +198,7 @@ static void query(const struct rvt_qp *handle, struct ibv_qp_attr *attr)
 /* Every request has been refused by now. */
 static void post_send(struct rvt_qp *handle, uint32_t end __rte_unused)
 {
-	rvt_unlock(&handle->sq.lock);
+	rvt_biased_unlock(&handle->sq.lock);
 }
 
 static const struct rvt_data_path handle_path = {

@@ -226,15 +226,15 @@ static void poll_in_mid_reset(struct end *end, uint8_t status)
 	/* With the token, the reset is past its own poll of the CQ. It then waits for this lock. */
 	rvt_lock(&bnxt_of(end->context)->rcfw.lock);
 	REQUIRE_EQ(pthread_create(&thread, NULL, reset, end->qp), 0);
-	while (!rvt_state_of(qp->engine)->token && rvt_clock() < limit)
+	while (!rvt_biased_is_busy(&rvt_state_of(qp->engine)->token) && rvt_clock() < limit)
 		sched_yield();
 	INJECT(CARD_A, end, rvt_thor_complete_sends, 1, status);
-	REQUIRE_THAT(rvt_try_lock(&cq->lock), "another thread polls the CQ");
+	REQUIRE_THAT(rvt_biased_try(&cq->lock), "another thread polls the CQ");
 	rvt_unlock(&bnxt_of(end->context)->rcfw.lock);
 	while (card_counts(CARD_A).commands == commands && rvt_clock() < limit)
 		sched_yield();
 	rvt_bnxt_poll_cq(cq);
-	rvt_unlock(&cq->lock);
+	rvt_biased_unlock(&cq->lock);
 	pthread_join(thread, NULL);
 	EXPECT_EQ(state_of(end), IBV_QPS_RESET);
 }

@@ -47,9 +47,9 @@ TEST(settling_gives_up_on_a_token_that_is_never_released)
 	struct pair p = threaded_pair("progress=caller");
 	struct rvt_engine *engine = rvt_qp_of(p.a.qp)->engine;
 
-	rvt_state_of(engine)->token = true;
+	rvt_engine_hold(engine);
 	EXPECT_EQ(rvt_settle(p.a.context), EBUSY);
-	rvt_state_of(engine)->token = false;
+	rvt_engine_release(engine);
 	expect_working(&p.a, &p.b);
 }
 
