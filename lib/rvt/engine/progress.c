@@ -26,30 +26,43 @@ static bool try_token_uncounted(struct rvt_engine_state *state)
 	return !rvt_load(&state->waiters) && rvt_biased_try_uncounted(&state->token);
 }
 
-/* Frees the token, and makes sure that some thread will do the work that is left. */
-static __rte_noinline void hand_off(struct rvt_engine *engine, struct rvt_engine_state *state)
+/* Frees the token, and wakes the SLEEPING background thread if the engine needs it. */
+static __rte_noinline void unlock_and_wake(struct rvt_engine *engine,
+					   struct rvt_engine_state *state)
 {
-	for (;;) {
-		uint64_t deadline = RVT_NEVER;
+	/* The thread itself has just looked at the deadline. */
+	uint64_t deadline = state->sleep_planned ? RVT_NEVER : rvt_engine_deadline(engine);
 
-		/* A sleeping background thread may need waking, unless it is the caller. */
-		if (rvt_load(&state->wake_at)) {
-			if (!state->sleep_planned)
-				deadline = rvt_engine_deadline(engine);
-			state->sleep_planned = false;
-		}
-		/* A poster rings and then tries the token, so one of the two sees the other. */
+	state->sleep_planned = false;
+	rvt_biased_unlock_and_fence(&state->token);
+	if (deadline != RVT_NEVER)
+		rvt_engine_wake(engine, deadline);
+}
+
+/* Returns whether a doorbell has rung. A poster rings and then tries the token, so one sees the
+ * other. */
+static __rte_always_inline bool unlock(struct rvt_engine *engine, struct rvt_engine_state *state)
+{
+	if (unlikely(rvt_load(&state->wake_at)))
+		unlock_and_wake(engine, state);
+	else
 		rvt_biased_unlock_and_fence(&state->token);
-		if (deadline != RVT_NEVER)
-			rvt_engine_wake(engine, deadline);
-		if (likely(!rvt_signal_pending(&state->doorbells)) || !try_token_uncounted(state))
-			return;
+	return rvt_signal_pending(&state->doorbells);
+}
+
+static __rte_noinline void send_for_others(struct rvt_engine *engine,
+					   struct rvt_engine_state *state)
+{
+	while (try_token_uncounted(state)) {
 		engine->now = rvt_engine_clock(engine);
 		rvt_engine_send(engine);
+		if (!unlock(engine, state))
+			return;
 	}
 }
 
-/* Every holder of a token gives it up here. */
+/* Every holder of a token gives it up here, and makes sure that some thread will do what is left.
+ */
 void rvt_engine_release(struct rvt_engine *engine)
 {
 	struct rvt_engine_state *state = rvt_state_of(engine);
@@ -57,8 +70,8 @@ void rvt_engine_release(struct rvt_engine *engine)
 	/* No handoff is needed if there is no other thread, or an lcore that polls anyway. */
 	if (state->unshared || state->task)
 		rvt_biased_unlock(&state->token);
-	else
-		hand_off(engine, state);
+	else if (unlikely(unlock(engine, state)))
+		send_for_others(engine, state);
 }
 
 bool rvt_engine_hold_by(struct rvt_engine *engine, uint64_t limit)
