@@ -129,6 +129,8 @@ static __rte_always_inline uint32_t send_burst(struct rvt_qp *qp, struct rvt_sen
 	/* The usual opcodes have copies to themselves, without the cases that they lack. */
 	if (wqe->opcode == IBV_WR_SEND)
 		fill_burst(qp, &burst, wqe, limit, RVT_SEND_ONLY, 0);
+	else if (wqe->opcode == IBV_WR_SEND_WITH_IMM)
+		fill_burst(qp, &burst, wqe, limit, RVT_SEND_ONLY_IMM, RVT_HAS_IMM);
 	else if (wqe->opcode == IBV_WR_RDMA_WRITE)
 		fill_burst(qp, &burst, wqe, limit, RVT_WRITE_ONLY, RVT_HAS_RETH);
 	else

@@ -202,6 +202,8 @@ static __rte_noinline enum rvt_rx_status place_any(struct rvt_qp *qp, struct rvt
 		return RVT_ACCEPTED;
 	if (traits == SEND_ONLY)
 		return place(qp, &qp->rq, header, SEND_ONLY, limit);
+	if (traits == (SEND_ONLY | RVT_HAS_IMM))
+		return place(qp, &qp->rq, header, SEND_ONLY | RVT_HAS_IMM, limit);
 	return traits == WRITE_ONLY ? place(qp, &qp->rq, header, WRITE_ONLY, limit)
 				    : place(qp, &qp->rq, header, traits, limit);
 }
