@@ -66,11 +66,13 @@ static bool uses_dcqcn(const struct rvt_qp *qp)
 
 void rvt_classify_path(struct rvt_qp *qp)
 {
-	qp->unusual_path = qp->path.local || qp->path.dest_qpn == RVT_MULTICAST_QPN ||
-			   qp->rate.current > 0 || qp->device->settings.loss > 0;
+	bool one_by_one =
+		qp->path.local || qp->path.dest_qpn == RVT_MULTICAST_QPN || qp->rate.current > 0;
+
+	qp->unusual_path = one_by_one || qp->device->settings.loss > 0;
 	/* An extension sees every request. */
 	qp->max_burst_packet =
-		qp->service == RVT_SERVICE_RC && !qp->unusual_path && !qp->extension
+		qp->service == RVT_SERVICE_RC && !one_by_one && !qp->extension
 			? RTE_MIN(qp->device->caps.max_burst_packet, 1u << qp->mtu_shift)
 			: 0;
 }

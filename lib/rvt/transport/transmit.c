@@ -105,6 +105,22 @@ enum rvt_send_result rvt_transmit_unusual(struct rvt_qp *qp, const struct rvt_tx
 	return result;
 }
 
+/* The burst ends before a packet that loss= will drop. That one then goes through route(). */
+uint32_t rvt_transmit_until_loss(struct rvt_engine *engine, struct rvt_tx_burst *burst)
+{
+	uint64_t *state = &rvt_state_of(engine)->loss_state, ahead = *state;
+	const double loss = engine->device->settings.loss;
+	uint32_t kept = 0, taken;
+
+	while (kept < burst->count && !rvt_chance(&ahead, loss))
+		kept++;
+	burst->count = kept;
+	taken = kept ? engine->driver->packet.send_burst(engine, burst) : 0;
+	for (uint32_t i = 0; i < taken; i++)
+		rvt_chance(state, loss);
+	return taken;
+}
+
 /* For any result but RVT_SEND_DONE. Returns whether the packet was taken. */
 bool rvt_note_result(struct rvt_qp *qp, const struct rvt_tx_packet *packet,
 		     enum rvt_send_result result)

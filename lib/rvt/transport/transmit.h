@@ -107,15 +107,19 @@ static inline bool rvt_transmit(struct rvt_qp *qp, const struct rvt_tx_packet *p
 	return true;
 }
 
+/** For rvt_transmit_burst() alone. */
+uint32_t rvt_transmit_until_loss(struct rvt_engine *engine, struct rvt_tx_burst *burst);
+
 /** Offers the driver a burst, which may be empty. Returns how many packets it took. */
-static inline uint32_t rvt_transmit_burst(struct rvt_qp *qp, const struct rvt_tx_burst *burst)
+static inline uint32_t rvt_transmit_burst(struct rvt_qp *qp, struct rvt_tx_burst *burst)
 {
 	struct rvt_engine *engine = qp->engine;
 
 	if (unlikely(!burst->count))
 		return 0;
 	engine->unflushed = true;
-	return engine->driver->packet.send_burst(engine, burst);
+	return unlikely(qp->unusual_path) ? rvt_transmit_until_loss(engine, burst)
+					  : engine->driver->packet.send_burst(engine, burst);
 }
 
 #endif

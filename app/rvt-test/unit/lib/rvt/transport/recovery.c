@@ -327,3 +327,14 @@ TEST(the_loss_key_drops_its_share)
 	EXPECT_EQ(counted(p.a.context, "drop_injected") + link_counts(p.link).sent, 1000);
 	EXPECT(link_counts(p.link).sent > 700 && link_counts(p.link).sent < 800);
 }
+
+TEST(packets_in_bursts_are_lost_as_often_as_others)
+{
+	struct pair p = pair_connect(IBV_QPT_RC, .keys = "loss=0.02,opfn=1", .size = 9 << 20);
+	uint64_t per_thousand;
+
+	expect_transfer(&p.a, &p.b, IBV_WR_RDMA_WRITE, 8000 * 1024);
+	per_thousand =
+		1000 * counted(p.a.context, "drop_injected") / counted(p.a.context, "tx_packets");
+	EXPECT_THAT(per_thousand >= 16 && per_thousand <= 24, "%d in 1000", (int)per_thousand);
+}
