@@ -6,7 +6,8 @@
  *
  * It waits in shared memory, on a line that the peer does not poll. The peer looks there when the
  * ACK is late, and when this process has gone. So a program that stops polling, or is killed, holds
- * up no completion. Whichever side clears that line's control word has the ACK.
+ * up no completion. Whichever side clears that line's control word has the ACK. If both do so at
+ * once, the peer gets it twice in a row, which is harmless and saves the holder an atomic exchange.
  */
 #ifndef RVT_SHM_PIGGYBACK_H
 #define RVT_SHM_PIGGYBACK_H

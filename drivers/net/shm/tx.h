@@ -31,8 +31,11 @@ void rvt_shm_release_ack(struct shm_endpoint *endpoint);
 /** Ends that wait. Returns false if the peer has taken the ACK meanwhile. */
 static inline bool shm_take_back_ack(struct shm_channel *channel)
 {
+	const bool waiting = rvt_load(&channel->tx->held_ack.control);
+
 	channel->endpoint->holding = NULL;
-	return atomic_exchange(&channel->tx->held_ack.control, 0);
+	rvt_release(&channel->tx->held_ack.control, 0);
+	return waiting;
 }
 
 static inline bool shm_has_slots(const struct shm_channel *channel)
