@@ -153,6 +153,13 @@ int rvt_shm_send_to_service(struct shm_device *shm, uint64_t service_id,
 	return error;
 }
 
+/* Whether a peer that still runs has yet to read a slot before @p position. */
+static bool has_unread(struct shm_channel *channel, uint32_t position, bool datagram)
+{
+	return !rvt_shm_peer_timed_out(channel, datagram) &&
+	       channel->produced.slot - position < channel->produced.slot - channel->freed.slot;
+}
+
 /* MADs take rvtd's first engine. A DREQ must not pass the last ACK, which may wait for another. */
 static bool earlier_packets_have_left(struct shm_uplink *uplink)
 {
@@ -160,9 +167,7 @@ static bool earlier_packets_have_left(struct shm_uplink *uplink)
 		uplink->fence[i] = uplink->queue[i]->produced.slot;
 	uplink->fenced = true;
 	for (unsigned int i = 1; i < uplink->queue_count; i++)
-		if (!rvt_shm_peer_timed_out(uplink->queue[i], true) &&
-		    uplink->queue[i]->produced.slot - uplink->fence[i] <
-			    uplink->queue[i]->produced.slot - uplink->queue[i]->freed.slot)
+		if (has_unread(uplink->queue[i], uplink->fence[i], true))
 			return false;
 	uplink->fenced = false;
 	return true;
@@ -257,20 +262,16 @@ enum rvt_send_result rvt_shm_send(struct rvt_engine *engine, const struct rvt_tx
 	return unlikely(link->responder) ? record_response(packet) : RVT_SEND_DONE;
 }
 
+static inline bool fits_slots(const struct rvt_tx_burst *burst)
+{
+	return burst->header_length + burst->payload_length <= SHM_INLINE;
+}
+
 static __rte_noinline unsigned int send_any_burst(struct shm_link *link,
 						  const struct rvt_tx_burst *burst)
 {
-	unsigned int count = shm_enqueue_burst(link->channel, burst);
-
-	if (likely(count))
-		link->position = link->channel->produced.slot;
-	return count;
-}
-
-static __rte_noinline unsigned int send_split_burst(struct shm_link *link,
-						    const struct rvt_tx_burst *burst)
-{
-	unsigned int count = rvt_shm_enqueue_split(link->channel, burst);
+	unsigned int count = fits_slots(burst) ? shm_enqueue_burst(link->channel, burst)
+					       : rvt_shm_enqueue_split(link->channel, burst);
 
 	if (likely(count))
 		link->position = link->channel->produced.slot;
@@ -290,8 +291,8 @@ unsigned int rvt_shm_send_burst(struct rvt_engine *engine __rte_unused,
 		shm_note_request(channel);
 	else if (link->responder)
 		return 0;
-	if (burst->header_length + burst->payload_length > SHM_INLINE)
-		return send_split_burst(link, burst);
+	if (!fits_slots(burst))
+		return send_any_burst(link, burst);
 	if (!(channel->endpoint->holding == channel && rvt_shm_enqueue_with_ack(channel, burst)) &&
 	    !shm_enqueue_single(channel, burst))
 		return send_any_burst(link, burst);
@@ -302,9 +303,6 @@ unsigned int rvt_shm_send_burst(struct rvt_engine *engine __rte_unused,
 bool rvt_shm_in_transit(struct rvt_engine *engine __rte_unused, struct rvt_qp *qp)
 {
 	const struct shm_link *link = shm_link_of(rvt_qp_path(qp));
-	struct shm_channel *channel = link->channel;
 
-	return is_routed(link) && !rvt_shm_peer_timed_out(channel, false) &&
-	       channel->produced.slot - link->position <
-		       channel->produced.slot - channel->freed.slot;
+	return is_routed(link) && has_unread(link->channel, link->position, false);
 }
