@@ -185,6 +185,11 @@ static inline enum rvt_rx_status accept_one(struct rvt_qp *qp, const struct rvt_
 	return RVT_ACCEPTED;
 }
 
+static inline bool comes_alone(const struct rvt_header *header)
+{
+	return is_private(header) || rvt_is_opfn_request(header);
+}
+
 /* A later packet that fails has changed nothing, and comes round again as the first. */
 enum rvt_rx_status rvt_accept_rd_atomic(struct rvt_qp *qp, struct rvt_header *header)
 {
@@ -192,11 +197,14 @@ enum rvt_rx_status rvt_accept_rd_atomic(struct rvt_qp *qp, struct rvt_header *he
 	enum rvt_rx_status status;
 	uint32_t count = 0;
 
-	do
-		status = accept_one(qp, header);
-	while (status == RVT_ACCEPTED && psn + ++count == qp->responder.psn &&
-	       !is_private(header) && !rvt_is_opfn_request(header) &&
-	       rvt_next_of_burst(qp, header, count, psn + count) && !rvt_is_opfn_request(header));
+	while ((status = accept_one(qp, header)) == RVT_ACCEPTED) {
+		count++;
+		/* Only requests of one PSN each go on as a burst. */
+		if (psn + count != qp->responder.psn || comes_alone(header))
+			break;
+		if (!rvt_next_of_burst(qp, header, count, psn + count) || comes_alone(header))
+			break;
+	}
 	if (!count)
 		return status;
 	rvt_note_burst_taken(qp, header, count);
