@@ -11,6 +11,7 @@
  * The wire is a pair of DPDK's ring ports, with a queue for each engine. So no figure includes what
  * a NIC's driver costs.
  */
+#include "app/rvt-perf/bench/rc_masks.h"
 #include "app/rvt-perf/clock.h"
 #include "app/rvt-perf/quit.h"
 #include "app/rvtd/owners.h"
@@ -232,13 +233,6 @@ static struct end create_end(struct ibv_context *context, unsigned int engine)
 
 static void connect_end(const struct end *end, const struct end *peer)
 {
-	static const int masks[] = {
-		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-				IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
-	};
 	struct ibv_qp_attr attr = {
 		.path_mtu = IBV_MTU_4096,
 		.dest_qp_num = peer->qp->qp_num,
@@ -251,7 +245,7 @@ static void connect_end(const struct end *end, const struct end *peer)
 
 	done(rvt_query_gid(peer->qp->context, RVT_PORT, 0, &attr.ah_attr.grh.dgid));
 	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		done(rvt_modify_qp(end->qp, &attr, IBV_QP_STATE | masks[attr.qp_state]));
+		done(rvt_modify_qp(end->qp, &attr, IBV_QP_STATE | rc_masks[attr.qp_state]));
 }
 
 static void connect_worker(struct worker *worker)

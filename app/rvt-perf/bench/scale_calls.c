@@ -2,6 +2,7 @@
 /* The life of each kind of object. They go oldest first, which a list finds last. */
 #include "scale.h"
 
+#include "app/rvt-perf/bench/rc_masks.h"
 #include "rvt.h"
 #include "wire/sockaddr.h"
 
@@ -83,13 +84,6 @@ static struct ibv_qp *new_qp(enum ibv_qp_type type)
 /* Each QP is connected to itself. */
 static int move(struct ibv_qp *qp, enum ibv_qp_state state)
 {
-	static const int masks[IBV_QPS_ERR + 1] = {
-		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-				IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
-	};
 	struct ibv_qp_attr attr = {
 		.qp_state = state,
 		.port_num = 1,
@@ -101,7 +95,7 @@ static int move(struct ibv_qp *qp, enum ibv_qp_state state)
 		.retry_cnt = 7,
 	};
 
-	return rvt_modify_qp(qp, &attr, IBV_QP_STATE | masks[state]);
+	return rvt_modify_qp(qp, &attr, IBV_QP_STATE | rc_masks[state]);
 }
 
 /* Its completion stays in the CQ that all the QPs share. */

@@ -2,6 +2,8 @@
 /* One of every verbs object, and traffic between them. */
 #include "trial.h"
 
+#include "app/rvt-perf/bench/rc_masks.h"
+
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -55,13 +57,6 @@ static void release_side(const struct side *side)
 
 static void connect_to(const struct side *side, const struct side *peer)
 {
-	static const int masks[] = {
-		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-				IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
-	};
 	struct ibv_qp_attr attr = {
 		.port_num = 1,
 		.qp_access_flags = ACCESS,
@@ -76,7 +71,7 @@ static void connect_to(const struct side *side, const struct side *peer)
 
 	rvt_allow_opfn(side->qp);
 	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		INSIST(rvt_modify_qp(side->qp, &attr, IBV_QP_STATE | masks[attr.qp_state]));
+		INSIST(rvt_modify_qp(side->qp, &attr, IBV_QP_STATE | rc_masks[attr.qp_state]));
 }
 
 static void transfer(const struct side *side, const struct side *peer, enum ibv_wr_opcode opcode)
