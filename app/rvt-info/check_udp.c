@@ -18,9 +18,8 @@ static void ignore_log(enum rvt_log_level level __rte_unused, const char *messag
 }
 
 /* Returns the path MTU in bytes, or 0. */
-static unsigned int check_device(const char *spec)
+static unsigned int check_device(struct ibv_context *context)
 {
-	struct ibv_context *context = rvt_open_device(spec);
 	struct ibv_port_attr port;
 	union ibv_gid gid;
 
@@ -28,7 +27,6 @@ static unsigned int check_device(const char *spec)
 		report(BROKEN, "device", "%s", rvt_last_error());
 		return 0;
 	}
-	rvt_close_device(context);
 	report(FINE, "device", "it opens, with a path MTU of %u", 128u << port.active_mtu);
 	report(rvt_gid_is_loopback(&gid) ? SLOW : FINE, "address", "GID 0 is %s%s",
 	       rvt_gid_format(&gid).text,
@@ -71,7 +69,19 @@ static void report_path(const char *peer, unsigned int port, const struct hello_
 	}
 }
 
-static void check_path(const char *spec, const union ibv_gid *peer, unsigned int mtu)
+/* Finds the address that the device would send from, which ip= and iface= may change. */
+static bool find_source(struct ibv_context *context, const union ibv_gid *peer, union ibv_gid *own)
+{
+	int index = -1, error = rvt_query_route(context, peer, &index);
+
+	if ((!error || error == ENODATA) && !rvt_query_gid(context, 1, error ? 0 : index, own))
+		return true;
+	report(BROKEN, "path", "the device has no route to %s", rvt_gid_format(peer).text);
+	return false;
+}
+
+static void check_path(const char *spec, const union ibv_gid *own, const union ibv_gid *peer,
+		       unsigned int mtu)
 {
 	const char *key = strstr(spec, ",port=");
 	unsigned int port = key ? strtoul(key + strlen(",port="), NULL, 10) : DEFAULT_PORT;
@@ -80,9 +90,10 @@ static void check_path(const char *spec, const union ibv_gid *peer, unsigned int
 	int error;
 
 	fflush(stdout);
-	error = hello_exchange(peer, port, mtu + HEADERS, &result);
+	error = hello_exchange(own, peer, port, mtu + HEADERS, &result);
 	if (error)
-		report(BROKEN, "path", "cannot try the path to %s: %s", name.text,
+		report(BROKEN, "path", "cannot try the path from %s to %s: %s",
+		       rvt_gid_format(own).text, name.text,
 		       error == EADDRINUSE ? "a job is using the port" : strerror(error));
 	else
 		report_path(name.text, port, &result);
@@ -104,14 +115,20 @@ static union ibv_gid parse_peer(char *const *peers)
 
 int info_check_udp(const char *spec, char *const *peers)
 {
-	union ibv_gid peer = *peers ? parse_peer(peers) : (union ibv_gid){0};
+	union ibv_gid peer = *peers ? parse_peer(peers) : (union ibv_gid){0}, own;
+	struct ibv_context *context;
 	unsigned int mtu;
+	bool routed;
 
 	rvt_set_log_handler(ignore_log);
-	mtu = check_device(spec);
+	context = rvt_open_device(spec);
+	mtu = check_device(context);
 	check_buffer("rmem_max");
 	check_buffer("wmem_max");
-	if (mtu && *peers)
-		check_path(spec, &peer, mtu);
+	routed = mtu && *peers && find_source(context, &peer, &own);
+	if (context)
+		rvt_close_device(context); /* it has the port */
+	if (routed)
+		check_path(spec, &own, &peer, mtu);
 	return anything_is_broken();
 }

@@ -32,16 +32,18 @@ static int open_sockets(int fd[2], struct hello *hello, uint16_t port)
 	struct sockaddr_storage storage;
 	struct sockaddr *address = (struct sockaddr *)&storage;
 
-	rvt_set_address(&storage, &hello->destination, port);
+	rvt_set_address(&storage, &hello->source, 0);
 	for (int i = 0; i < 2; i++)
 		fd[i] = socket(storage.ss_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (fd[0] < 0 || fd[1] < 0 ||
 	    setsockopt(fd[1], ipv4 ? SOL_IP : SOL_IPV6, ipv4 ? IP_MTU_DISCOVER : IPV6_MTU_DISCOVER,
 		       &(int){IP_PMTUDISC_DO}, sizeof(int)) ||
-	    connect(fd[1], address, sizeof(storage)) ||
+	    bind(fd[1], address, sizeof(storage)))
+		return errno;
+	rvt_set_address(&storage, &hello->destination, port);
+	if (connect(fd[1], address, sizeof(storage)) ||
 	    getsockname(fd[1], address, &(socklen_t){sizeof(storage)}))
 		return errno;
-	hello->source = rvt_gid_of_sockaddr(address);
 	hello->source_port = htons(rvt_port_of(address));
 	rvt_set_address(&storage, &hello->source, port);
 	return bind(fd[0], address, sizeof(storage)) ? errno : 0;
@@ -75,10 +77,10 @@ static bool receive_hello(int fd, const struct hello *own, struct hello_result *
 	return true;
 }
 
-int hello_exchange(const union ibv_gid *peer, uint16_t port, unsigned int large_size,
-		   struct hello_result *result)
+int hello_exchange(const union ibv_gid *own, const union ibv_gid *peer, uint16_t port,
+		   unsigned int large_size, struct hello_result *result)
 {
-	struct hello hello = {.magic = MAGIC, .destination = *peer};
+	struct hello hello = {.magic = MAGIC, .source = *own, .destination = *peer};
 	uint64_t deadline = rvt_clock() + HELLO_WAIT_SECONDS * SECOND;
 	int fd[2], error = open_sockets(fd, &hello, port);
 

@@ -21,7 +21,7 @@ struct hello_result {
 };
 
 /** Returns 0, or the errno of binding the port or of finding a route. */
-int hello_exchange(const union ibv_gid *peer, uint16_t port, unsigned int large_size,
-		   struct hello_result *result);
+int hello_exchange(const union ibv_gid *own, const union ibv_gid *peer, uint16_t port,
+		   unsigned int large_size, struct hello_result *result);
 
 #endif

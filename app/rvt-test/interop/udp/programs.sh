@@ -161,6 +161,15 @@ check_passes_a_good_path() {
 	wait "$pid"
 }
 
+check_uses_the_address_of_the_device() {
+	ip address add 198.51.100.9/24 dev near
+	defer ip address delete 198.51.100.9/24 dev near
+	start rvt-info --check udp,ip=198.51.100.9 "$host"
+	expect_text "$("${far[@]}" rvt-info --check udp 198.51.100.9)" 'ok    path'
+	wait "$pid"
+	expect_text "$(rvt-info --check udp,iface=lo "$host" || true)" 'FAIL  path       cannot try the path from 127.0.0.1'
+}
+
 check_finds_nat() {
 	filter near 'nat hook postrouting priority 100' 'oif near udp dport 4791 snat to :2001'
 	check_says 'FAIL  nat'
@@ -190,4 +199,5 @@ run_cases 'pingpong '{rc,uc,'ud -s 1024','rc -e'} 'perftest '{send_lat,read_bw,'
 	loss_is_repaired_selectively a_firewall_{here,there}_is_named nat_is_named \
 	the_cm_takes_the_mtu_of_the_route \
 	a_route_with_a_small_mtu_is_named a_port_that_another_user_has_is_named bad_keys_are_named \
-	check_passes_a_good_path check_finds_{nat,a_path_that_loses_large_packets,a_firewall,a_taken_port}
+	check_passes_a_good_path check_uses_the_address_of_the_device \
+	check_finds_{nat,a_path_that_loses_large_packets,a_firewall,a_taken_port}
