@@ -115,8 +115,10 @@ static int prepare(struct rvt_device *device, const char *spec)
 	memcpy(device->ibv.name, device->settings.name, sizeof(device->ibv.name));
 	memcpy(device->ibv.dev_name, device->settings.name, sizeof(device->ibv.dev_name));
 	device->engine_count = device->settings.engines;
-	device->state->lock_mode =
-		device->settings.single_thread ? RVT_LOCK_ELIDED : rvt_shared_lock_mode();
+	/* An offload driver's engine tries the program's locks, so those must always exclude. */
+	device->state->lock_mode = device->settings.single_thread && !device->driver->offload
+					   ? RVT_LOCK_ELIDED
+					   : rvt_shared_lock_mode();
 	device->caps = default_caps;
 	device->port.attr = default_port;
 	rvt_port_set_speed(device, DEFAULT_MEGABITS);

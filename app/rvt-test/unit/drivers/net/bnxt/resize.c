@@ -57,3 +57,12 @@ TEST(a_refused_resize_loses_nothing)
 	complete_on_card(&p, 20);
 	expect_run(p.a.send_cq, IBV_WC_SUCCESS, 1, 40);
 }
+
+/* The driver takes the event while it waits, and must not poll the CQ that it is resizing. */
+TEST(a_qps_error_does_not_disturb_a_resize_even_with_one_thread)
+{
+	struct pair p = cards_connect(IBV_QPT_RC, .keys = "threads=single", .cq_entries = 8);
+
+	INJECT(CARD_A, &p.a, rvt_thor_report_qp_error);
+	DONE(rvt_resize_cq(p.a.send_cq, 1000));
+}
