@@ -65,14 +65,9 @@ static void slow_down(struct hfi *hfi, unsigned int sl, uint64_t now)
 
 static void send_cnp(struct hfi_engine *own, struct rvt_path *qp_path, const uint8_t *bth)
 {
-	struct rvt_tx_packet packet = {
-		.header = {OPA_OPCODE_CNP, 0, bth[2], bth[3]},
-		.header_length = RVT_BTH_SIZE,
-		.path = qp_path,
-	};
+	struct rvt_tx_packet packet = rvt_hfi_cnp(qp_path, bth);
 	struct hfi_path path = *hfi_path_of(qp_path);
 
-	rvt_put32(packet.header + 4, qp_path->dest_qpn);
 	path.becn_due = true;
 	if (own->hfi->active && path.generation == own->hfi->generation && path.mtu)
 		rvt_hfi_send_own(own, &path, &packet);
@@ -90,15 +85,16 @@ void rvt_hfi_note_congestion(struct hfi_engine *own, const struct hfi_route *rou
 	struct rvt_qp *qp = rvt_find_qp(hfi->device, qpn);
 	uint8_t opcode = bth[0];
 
-	if (!qp || !rvt_qp_receives(qp))
+	if (qp && !rvt_qp_receives(qp))
 		return;
-	if (becn) {
+	/* rvtd cannot see its clients' QPs. */
+	if (becn && (qp || hfi->device->forward)) {
 		rvt_lock(&hfi->congestion.lock);
 		slow_down(hfi, hfi->sc_to_sl[route->sc], own->engine->now);
 		rvt_unlock(&hfi->congestion.lock);
 	}
-	if (qpn % hfi->device->engine_count != own->engine->index)
-		return; /* its path is another engine's */
+	if (!qp || qpn % hfi->device->engine_count != own->engine->index)
+		return; /* its path is another process's, or another engine's */
 	if (!fecn || rvt_qp_verbs(qp)->qp_type != IBV_QPT_RC || opcode == RVT_ACK ||
 	    opcode == OPA_OPCODE_CNP || route->slid != hfi_path_of(rvt_qp_path(qp))->route.dlid)
 		return;

@@ -45,20 +45,21 @@ bool rvt_hfi_parse_9b(struct hfi_arrival *in, uint64_t flags)
 	       rvt_opcodes[bth[0]].header_length == in->header_length - link;
 }
 
-/* Gives a packet between management QPs the BTH and DETH that it travelled without. */
+/* Gives a packet to or from a management QP the BTH and DETH that it travelled without. */
 static bool parse_management(struct hfi_arrival *in, uint16_t pkey, uint32_t length)
 {
 	const uint8_t *cursor = in->eager;
 	uint8_t *at = in->management_header;
 	uint32_t dest_qpn = rvt_take32(&cursor) & RVT_QPN_MASK;
+	uint32_t src_qpn = rvt_take32(&cursor) & RVT_QPN_MASK;
 
 	at = rvt_put32(at, (RVT_SERVICE_UD | RVT_SEND_ONLY) << 24 | pkey);
 	at = rvt_put32(rvt_put32(at, dest_qpn), 0);
-	rvt_put32(rvt_put32(at, RVT_GSI_QKEY), rvt_take32(&cursor));
+	rvt_put32(rvt_put32(at, RVT_GSI_QKEY), src_qpn);
 	in->packet.header = in->management_header;
 	in->packet.payload = cursor;
 	in->packet.length = sizeof(in->management_header) + length - 8 - 3 - OPA_TRAILER_16B;
-	return length >= 16 && dest_qpn <= 1;
+	return length >= 16 && (dest_qpn <= 1 || src_qpn <= 1);
 }
 
 /* Rewrites the BTH as 9B has it: two bits of padding, the migration bit and the P_Key. */

@@ -42,7 +42,7 @@ static void describe_origin(const struct hfi *hfi, struct hfi_arrival *in)
 	origin->slid = hfi_is_extended(in->route.slid) ? 0 : in->route.slid;
 	origin->dlid = hfi_narrow_lid(in->route.dlid);
 	origin->sl = in->route.sl;
-	origin->congested = in->fecn;
+	origin->congested = in->fecn && hfi->device->forward; /* or else congestion.c answers it */
 	if (unlikely(!origin->global && (!origin->slid || hfi_is_extended(hfi->lid)))) {
 		origin->global = true;
 		origin->sgid = origin->dgid = hfi->device->port.gid[1];
@@ -91,8 +91,10 @@ static int deliver(struct hfi_engine *own, struct hfi_arrival *in)
 		return TAKEN;
 	if (unlikely(in->fecn || in->becn))
 		rvt_hfi_note_congestion(own, &in->route, bth, in->fecn, in->becn);
-	if (unlikely(bth[0] == OPA_OPCODE_CNP))
+	if (unlikely(bth[0] == OPA_OPCODE_CNP)) {
+		rvt_count(own->engine, in->becn ? RVT_RX_CNPS : RVT_DROP_MALFORMED, 1);
 		return TAKEN;
+	}
 	describe_origin(hfi, in);
 	if (likely(rvt_receive_packet(own->engine, &in->packet)))
 		return TAKEN;

@@ -165,15 +165,39 @@ enum rvt_send_result rvt_hfi_send(struct rvt_engine *engine, const struct rvt_tx
 	return result;
 }
 
+struct rvt_tx_packet rvt_hfi_cnp(struct rvt_path *path, const uint8_t *bth)
+{
+	struct rvt_tx_packet packet = {
+		.header = {OPA_OPCODE_CNP, 0, bth[2], bth[3]},
+		.header_length = RVT_BTH_SIZE,
+		.path = path,
+	};
+
+	rvt_put32(packet.header + 4, path->dest_qpn);
+	return packet;
+}
+
+/* Only rvtd's client knows the peer's QP, so it answers a FECN itself, with RoCE's CNP. */
+static enum rvt_send_result forward_cnp(struct rvt_engine *engine, const struct rvt_tx_packet *roce)
+{
+	const struct rvt_tx_packet packet = rvt_hfi_cnp(roce->path, roce->header);
+
+	hfi_path_of(roce->path)->becn_due = true;
+	return rvt_hfi_send(engine, &packet);
+}
+
 /* Another process may send only what verbs offers here: KDETH would write to a peer's buffers. */
 enum rvt_send_result rvt_hfi_forward(struct rvt_engine *engine, const struct rvt_tx_packet *packet,
 				     struct rvt_forward_queue *queue __rte_unused)
 {
 	uint8_t opcode = packet->header[0];
 
-	if (opcode < OPA_OPCODE_CNP && (opcode & ~RVT_SERVICE_MASK) < RVT_FLUSH &&
-	    packet->path->dest_qpn >> 16 != HFI_KDETH_PREFIX)
-		return rvt_hfi_send(engine, packet);
+	if (packet->path->dest_qpn >> 16 != HFI_KDETH_PREFIX) {
+		if (opcode < OPA_OPCODE_CNP && (opcode & ~RVT_SERVICE_MASK) < RVT_FLUSH)
+			return rvt_hfi_send(engine, packet);
+		if (opcode == RVT_CNP)
+			return forward_cnp(engine, packet);
+	}
 	rvt_count(engine, RVT_DROP_MALFORMED, 1);
 	return RVT_SEND_DONE;
 }

@@ -19,4 +19,7 @@ void rvt_hfi_send_own(struct hfi_engine *own, const struct hfi_path *path,
 void rvt_hfi_answer_mad(struct hfi *hfi, const struct hfi_route *from, uint32_t qpn, void *mad,
 			uint32_t size);
 
+/** A CNP for the far end of @p path, with the P_Key of @p bth. It must be sent with a BECN. */
+struct rvt_tx_packet rvt_hfi_cnp(struct rvt_path *path, const uint8_t *bth);
+
 #endif

@@ -79,7 +79,7 @@ void rvt_classify_path(struct rvt_qp *qp)
 
 bool rvt_cnp_is_due(const struct rvt_qp *qp)
 {
-	return uses_dcqcn(qp) && qp->engine->now >= qp->rate.next_cnp;
+	return qp->device->settings.congestion && qp->engine->now >= qp->rate.next_cnp;
 }
 
 void rvt_note_cnp_sent(struct rvt_qp *qp)

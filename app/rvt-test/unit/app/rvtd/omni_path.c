@@ -84,6 +84,17 @@ TEST(two_clients_share_the_lid_on_two_engines)
 	share_the_port("engines=2");
 }
 
+TEST(a_client_answers_a_fecn_with_the_fabrics_cnp)
+{
+	struct fabric fabric = start_fabric("model=fecn_ppm:1000000", IBV_QPT_RC);
+	struct end client = open_client(&fabric, IBV_QPT_RC);
+
+	ends_join(&client, &fabric.remote);
+	expect_transfer(&fabric.remote, &client, IBV_WR_RDMA_WRITE, LARGE);
+	WAIT_UNTIL(counted(fabric.remote.context, "rx_cnps"));
+	EXPECT_EQ(daemon_counted(fabric.daemon, RVT_DROP_MALFORMED), 0);
+}
+
 TEST(the_link_stays_up_between_jobs)
 {
 	struct fabric fabric = start_fabric("header=auto", IBV_QPT_RC);

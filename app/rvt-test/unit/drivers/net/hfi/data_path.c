@@ -184,6 +184,36 @@ TEST(qp1_answers_an_extended_lid_from_its_completion)
 	expect_delivery(&p.a, &p.b, 256);
 }
 
+/* Linux leaves out the BTH and DETH if either QP is a management QP, as for a reply of the SA. */
+TEST(an_ordinary_qp_takes_a_management_packet_from_qp1)
+{
+	const char *name = text_of("hfi-management-%d", getpid());
+	struct end end = end_create(card_open(text_of(ON_MODEL ",cable=%s", name)),
+				    &(struct setup){.type = IBV_QPT_UD});
+	struct rvt_cable *cable;
+	struct {
+		uint32_t lrh[4];
+		__be32 dest_qpn, src_qpn;
+		char payload[8], trailer[8];
+	} frame = {{sizeof(frame) / 8 << 20 | 2, 2 << 29 | 1, 0x80010000 | OPA_L4_MANAGEMENT},
+		   htobe32(end.qp->qp_num),
+		   htobe32(1),
+		   "a reply"};
+	struct ibv_wc wc;
+
+	end.attr.qkey = RVT_GSI_QKEY;
+	end_move(&end, IBV_QPS_RTS);
+	post_receive(&end);
+	await_sweep(0, 1);
+	cable = MADE(rvt_cable_plug(name));
+	rvt_cable_send(cable, 2, &frame, sizeof(frame));
+	wc = expect_receive(&end, IBV_WC_SUCCESS);
+	rvt_cable_unplug(cable);
+	EXPECT_EQ(wc.src_qp, 1);
+	EXPECT_EQ(wc.byte_len, GRH_SIZE + sizeof(frame.payload));
+	EXPECT_TEXT((char *)end.buffer + GRH_SIZE, "a reply");
+}
+
 /* The manager's fourth P_Key is a limited one, and two limited members cannot talk. */
 static void limited_members_are_dropped(const char *keys)
 {
@@ -222,7 +252,8 @@ TEST(a_pkey_that_the_manager_took_away_is_not_sent)
 	EXPECT_EQ(card_counters(0).pio_packets, 1);
 }
 
-static void fecn_is_answered(const char *keys)
+/* Card 1 marks all that it receives, and card 0 has a table to slow down by. */
+static struct pair congested_pair(const char *keys)
 {
 	struct pair p = cards_connect(IBV_QPT_RC, .keys = keys);
 	/* SL 0 moves two entries for a BECN, and back one every 4 ms. The last entry is a delay. */
@@ -232,6 +263,13 @@ static void fecn_is_answered(const char *keys)
 	EXPECT_EQ(manage(0, &setting), 0);
 	EXPECT_EQ(manage(0, &table), 0);
 	card_set(1, "fecn_ppm=1000000");
+	return p;
+}
+
+static void fecn_is_answered(const char *keys)
+{
+	struct pair p = congested_pair(keys);
+
 	post_write(&p.a, &p.b, 8);
 	WAIT_UNTIL(card_counters(0).packet_gap);
 	EXPECT_EQ(card_counters(0).packet_gap, 3 * 667);
@@ -252,6 +290,21 @@ TEST(fecn_brings_a_becn_or_a_cnp_and_slows_the_sender)
 TEST(fecn_slows_the_sender_with_16b_headers)
 {
 	fecn_is_answered(ON_MODEL ",header=16B");
+}
+
+static void ignore(struct rvt_engine *engine __rte_unused,
+		   const struct rvt_rx_packet *packet __rte_unused)
+{
+}
+
+TEST(a_becn_for_a_qp_of_another_process_slows_a_port_that_forwards)
+{
+	struct pair p = congested_pair(ON_MODEL);
+
+	rvt_device_of(p.a.context)->forward = ignore;
+	post_write(&p.a, &p.b, 8);
+	DONE(rvt_destroy_qp(p.a.qp));
+	WAIT_UNTIL(card_counters(0).packet_gap);
 }
 
 TEST(a_receiver_that_polls_late_stalls_the_link_and_loses_nothing)
