@@ -23,26 +23,21 @@ struct hosted {
 };
 
 static TAILQ_HEAD(, hosted) all = TAILQ_HEAD_INITIALIZER(all);
-static struct rvt_lock lock;
-static atomic_uint waiters; /* threads that wait for the lock; polls give way to them */
+static struct rvt_biased_lock lock; /* the type that a watch wants. Only its spinlock is used. */
+static atomic_uint waiters;	    /* threads that wait for the lock; polls give way to them */
 static uint64_t steps;
-
-static bool is_busy(const struct rvt_watch_user *user __rte_unused)
-{
-	return lock.held;
-}
 
 void rvt_hosted_lock(void)
 {
 	rvt_model_services->expect_faults();
 	waiters++;
-	rvt_lock(&lock);
+	rvt_lock(&lock.spinlock);
 	waiters--;
 }
 
 void rvt_hosted_unlock(void)
 {
-	rvt_unlock(&lock);
+	rvt_unlock(&lock.spinlock);
 }
 
 /* A child must not run its parent's cards: they share their cables. */
@@ -79,7 +74,7 @@ void rvt_hosted_run(void)
 
 static unsigned int run_if_free(void)
 {
-	return !rvt_load(&waiters) && rvt_try_lock(&lock) ? step_and_unlock() : 0;
+	return !rvt_load(&waiters) && rvt_try_lock(&lock.spinlock) ? step_and_unlock() : 0;
 }
 
 struct rvt_model *rvt_hosted_model(unsigned int index)
@@ -217,7 +212,7 @@ static int hosted_open(struct rvt_pci_function *function, const struct rvt_pci_r
 		function->pci.bar[bar].size = model->identity.bar_size[bar];
 	function->pci.run = run_if_free;
 	rvt_model_services->protect_regions();
-	hosted->user = (struct rvt_watch_user){.is_busy = is_busy, .pass = &steps};
+	hosted->user = (struct rvt_watch_user){.lock = &lock, .pass = &steps};
 	rvt_model_services->watch_user_add(&hosted->user);
 
 	rvt_hosted_lock();

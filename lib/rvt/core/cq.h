@@ -151,9 +151,9 @@ void rvt_flush_queue(struct rvt_queue *queue);
  * Publishes the entries before @p end of a queue that no engine watches, under its lock. Returns
  * false if the queue has failed, and they will be flushed.
  */
-static inline bool rvt_queue_publish(struct rvt_queue *queue, uint32_t end, bool unshared)
+static inline bool rvt_queue_publish(struct rvt_queue *queue, uint32_t end)
 {
-	if (likely(rvt_biased_held_as_owner(&queue->lock)) || unshared)
+	if (likely(rvt_biased_held_as_owner(&queue->lock)))
 		rvt_release(&queue->posted, end);
 	else
 		queue->posted = end;

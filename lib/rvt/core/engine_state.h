@@ -55,6 +55,11 @@ struct rvt_engine_state {
 	struct rvt_slab selective_states, early_packets; /* mapped when a QP first needs them */
 };
 
+static inline bool rvt_runs_on_one_thread(const struct rvt_settings *settings)
+{
+	return settings->single_thread && settings->progress == RVT_PROGRESS_CALLER;
+}
+
 static inline struct rvt_engine_state *rvt_state_of(const struct rvt_engine *engine)
 {
 	return (struct rvt_engine_state *)engine;

@@ -82,9 +82,6 @@ void rvt_cq_scrub(struct rvt_cq *cq, const struct rvt_qp *qp)
 		compact(cq, qp->engine->index, qp);
 		return;
 	}
-	/* An engine that finds the ring full will purge it, even under threads=single. */
-	if (cq->lock.mode == RVT_LOCK_ELIDED && !rvt_state_of(qp->engine)->unshared)
-		cq->lock.mode = RVT_LOCK_UNBIASED;
 	*slot_of(table, qp->qpn) = (struct rvt_tombstone){qp->qpn + 1, head};
 	table->head = head;
 	cq->rings_with_tombstones += !table->count++;

@@ -14,16 +14,10 @@
 /* An lcore keeps its token for many polls, and a bias would slow each control call. */
 static enum rvt_lock_mode token_mode(const struct rvt_settings *settings)
 {
-	if (settings->single_thread && settings->progress == RVT_PROGRESS_CALLER)
+	if (rvt_runs_on_one_thread(settings))
 		return RVT_LOCK_ELIDED;
 	return settings->progress == RVT_PROGRESS_LCORE ? RVT_LOCK_UNBIASED
 							: rvt_shared_lock_mode();
-}
-
-static bool is_busy(const struct rvt_watch_user *user)
-{
-	return rvt_biased_is_busy(
-		&container_of(user, const struct rvt_engine_state, watch_user)->token);
 }
 
 int rvt_engine_init(struct rvt_engine *engine, struct rvt_device *device, unsigned int index)
@@ -42,7 +36,7 @@ int rvt_engine_init(struct rvt_engine *engine, struct rvt_device *device, unsign
 	state->loss_state = settings->seed * RVT_MAX_ENGINES + index;
 	TAILQ_INIT(&state->ready);
 	rvt_protect_regions();
-	state->watch_user = (struct rvt_watch_user){.is_busy = is_busy, .pass = &engine->now};
+	state->watch_user = (struct rvt_watch_user){.lock = &state->token, .pass = &engine->now};
 	rvt_watch_user_add(&state->watch_user);
 	err = rvt_timer_heap_init(&state->timers, RVT_MAX_QP * TIMERS_PER_QP);
 	return err ? err : rvt_inbox_create(engine);

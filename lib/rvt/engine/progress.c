@@ -19,7 +19,7 @@ static inline bool try_token(struct rvt_engine_state *state)
 	return !rvt_load(&state->waiters) && rvt_biased_try(&state->token);
 }
 
-/* The same, for any thread. Only posts and polls earn the bias, so rvt's own threads never do. */
+/* The same, without earning the bias: that is for a thread that keeps posting and polling. */
 static bool try_token_uncounted(struct rvt_engine_state *state)
 {
 	rvt_expect_faults();

@@ -16,21 +16,26 @@ static const atomic_bool *revoke_bias(struct rvt_biased_lock *lock)
 {
 	const uintptr_t bias = rvt_load(&lock->bias);
 
-	if (unlikely(!(bias & RVT_BIAS_REVOKED) && owner_is_another_thread(bias))) {
+	if (unlikely(bias && !(bias & RVT_BIAS_REVOKED))) {
 		lock->bias = bias | RVT_BIAS_REVOKED;
-		rvt_fence_all_threads();
+		rvt_biased_fence_owner(lock);
 	}
 	return &lock->flag[bias % RVT_BIAS_FLAGS];
 }
 
+/* The holder changes from the spinlock to its flag, or else its own nested try would succeed. */
 static void grant_bias(struct rvt_biased_lock *lock)
 {
 	const uintptr_t bias = rvt_load(&lock->bias);
 	const uintptr_t number = bias % RVT_BIAS_FLAGS + owner_is_another_thread(bias);
 
 	lock->uses = 0;
-	if (number < RVT_BIAS_FLAGS)
-		lock->bias = rvt_bias_of_thread() | number;
+	if (number == RVT_BIAS_FLAGS)
+		return;
+	lock->flag[number] = true;
+	lock->bias = rvt_bias_of_thread() | number;
+	lock->by_spinlock = false;
+	atomic_store(&lock->spinlock.held, false);
 }
 
 static bool try_spinlock(struct rvt_biased_lock *lock)

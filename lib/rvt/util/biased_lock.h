@@ -60,7 +60,7 @@ static inline bool rvt_biased_try_as_owner(struct rvt_biased_lock *lock)
 {
 	const uintptr_t bias = rvt_load(&lock->bias), number = bias ^ rvt_bias_of_thread();
 
-	if (likely(number < RVT_BIAS_FLAGS && !rvt_load(&lock->flag[number]))) {
+	if (likely(number < RVT_BIAS_FLAGS && !rvt_acquire(&lock->flag[number]))) {
 		rvt_store(&lock->flag[number], true);
 		rvt_compiler_fence();
 		if (likely(rvt_acquire(&lock->bias) == bias))
@@ -116,10 +116,10 @@ static inline void rvt_biased_unlock_and_fence(struct rvt_biased_lock *lock)
 		atomic_store(flag, false);
 }
 
-/** For the holder: whether it may leave its fences to rvt_biased_fence_owner(). */
+/** For the holder: whether it may leave its fences to rvt_biased_fence_owner(), or needs none. */
 static inline bool rvt_biased_held_as_owner(const struct rvt_biased_lock *lock)
 {
-	return !lock->by_spinlock && lock->mode == RVT_LOCK_BIASED;
+	return !lock->by_spinlock;
 }
 
 /** Makes a fence in the owner, if that is another thread. It needs no lock. */

@@ -18,7 +18,8 @@ static inline void rvt_compiler_fence(void)
 /** Returns whether rvt_fence_all_threads() is quick. The first call may take milliseconds. */
 bool rvt_prepare_fences(void);
 
-/** Acts as a full fence in every thread of the process. It is no cancellation point. */
+/** Acts as a full fence in every thread. Without membarrier(), it waits for their stores to land.
+ */
 void rvt_fence_all_threads(void);
 
 #endif

@@ -292,7 +292,8 @@ void rvt_await_watch_users(void)
 		uint64_t pass = *user->pass;
 		unsigned int turns = 0;
 
-		while (user->is_busy(user) && *user->pass == pass && waited < LONGEST_WAIT_NS) {
+		while (rvt_biased_is_busy(user->lock) && *user->pass == pass &&
+		       waited < LONGEST_WAIT_NS) {
 			uint64_t start = rvt_clock();
 
 			rvt_wait_turn(&turns);

@@ -7,7 +7,7 @@
 #ifndef RVT_UTIL_WATCH_H
 #define RVT_UTIL_WATCH_H
 
-#include "util/base.h"
+#include "util/biased_lock.h"
 
 #include <stddef.h>
 
@@ -31,10 +31,10 @@ bool rvt_lose_pages(uintptr_t start, uintptr_t end);
 
 /**
  * Something that asks a watch and then touches the memory, such as an engine. It has finished with
- * what it was told when it is not busy, or when its pass has changed.
+ * what it was told when its lock is free, or when its pass has changed.
  */
 struct rvt_watch_user {
-	bool (*is_busy)(const struct rvt_watch_user *user);
+	const struct rvt_biased_lock *lock;
 	const volatile uint64_t *pass;
 	struct rvt_watch_user *next;
 };

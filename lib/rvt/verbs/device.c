@@ -115,10 +115,11 @@ static int prepare(struct rvt_device *device, const char *spec)
 	memcpy(device->ibv.name, device->settings.name, sizeof(device->ibv.name));
 	memcpy(device->ibv.dev_name, device->settings.name, sizeof(device->ibv.dev_name));
 	device->engine_count = device->settings.engines;
-	/* An offload driver's engine tries the program's locks, so those must always exclude. */
-	device->state->lock_mode = device->settings.single_thread && !device->driver->offload
-					   ? RVT_LOCK_ELIDED
-					   : rvt_shared_lock_mode();
+	/* Engines take some of these locks, and so may the thread of an offload driver. */
+	device->state->lock_mode =
+		rvt_runs_on_one_thread(&device->settings) && !device->driver->offload
+			? RVT_LOCK_ELIDED
+			: rvt_shared_lock_mode();
 	device->caps = default_caps;
 	device->port.attr = default_port;
 	rvt_port_set_speed(device, DEFAULT_MEGABITS);

@@ -8,8 +8,7 @@ static void post(struct rvt_queue *queue, uint32_t end,
 {
 	uint32_t first = rvt_load(&queue->posted);
 
-	if (rvt_queue_publish(queue, end, rvt_state_of(queue->qp->engine)->unshared) &&
-	    end != first)
+	if (rvt_queue_publish(queue, end) && end != first)
 		post_to_card(queue->qp, first, end);
 	rvt_biased_unlock(&queue->lock);
 }

@@ -16,7 +16,7 @@ static void post_send(struct rvt_qp *qp, uint32_t end)
 
 static void post_recv(struct rvt_qp *qp, uint32_t end)
 {
-	rvt_queue_publish(&qp->rq, end, rvt_state_of(qp->engine)->unshared);
+	rvt_queue_publish(&qp->rq, end);
 	rvt_biased_unlock(&qp->rq.lock);
 }
 

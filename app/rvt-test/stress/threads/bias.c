@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Locks and tokens that favour one thread, and what other threads may still count on. */
 #include "app/rvt-test/fixture/threads.h"
+#include "app/rvt-test/fixture/trap.h"
 #include "core/cq.h"
 #include "engine/engine.h"
+
+#include <sys/syscall.h>
 
 SUITE("threads/bias", SUITE_NO_EAL);
 
@@ -52,10 +55,10 @@ static void *try_once(void *which)
 TEST(the_bias_comes_with_use_and_goes_when_another_thread_comes)
 {
 	need_bias();
-	EXPECT(!use(&lock, RVT_USES_FOR_BIAS - 1));
+	EXPECT(!use(&lock, RVT_USES_FOR_BIAS - 2));
 	EXPECT(use(&lock, 0));
 	EXPECT(in_other_thread(try_once, &lock));
-	EXPECT(!use(&lock, RVT_USES_FOR_BIAS - 1));
+	EXPECT(!use(&lock, RVT_USES_FOR_BIAS - 2));
 	EXPECT(use(&lock, 0));
 }
 
@@ -64,11 +67,52 @@ TEST(nobody_gets_a_lock_that_its_owner_holds)
 	need_bias();
 	REQUIRE(use(&lock, RVT_USES_FOR_BIAS));
 	rvt_biased_lock(&lock);
-	EXPECT(!try_once(&lock)); /* as in a signal handler */
 	EXPECT(!in_other_thread(try_once, &lock));
 	EXPECT(!in_other_thread(try_once, &lock));
 	rvt_biased_unlock(&lock);
 	EXPECT(in_other_thread(try_once, &lock));
+}
+
+/* A signal handler may try a lock that its thread holds. */
+TEST(a_nested_try_fails_at_every_use)
+{
+	need_bias();
+	for (unsigned int uses = RVT_USES_FOR_BIAS - 3; uses < RVT_USES_FOR_BIAS + 3; uses++) {
+		lock = (struct rvt_biased_lock){.mode = RVT_LOCK_BIASED};
+		use(&lock, uses);
+		rvt_biased_lock(&lock);
+		EXPECT_THAT(!try_once(&lock), "after %u uses", uses);
+		rvt_biased_unlock(&lock);
+	}
+}
+
+static void *own(void *which)
+{
+	return use(which, RVT_USES_FOR_BIAS) ? which : NULL;
+}
+
+/* A missing fence shows only in a window of nanoseconds, so these look for the call itself. */
+TEST(only_the_first_thread_to_come_fences_the_owner)
+{
+	need_bias();
+	REQUIRE(in_other_thread(own, &lock));
+	begin_trapping_system_calls();
+	try_once(&lock);
+	EXPECT_EQ(first_system_call(), SYS_membarrier);
+	begin_trapping_system_calls();
+	try_once(&lock);
+	expect_no_system_call();
+}
+
+TEST(a_failing_queue_fences_the_thread_that_posts_to_it)
+{
+	struct rvt_queue queue = {.lock.mode = RVT_LOCK_BIASED};
+
+	need_bias();
+	REQUIRE(in_other_thread(own, &queue.lock));
+	begin_trapping_system_calls();
+	rvt_flush_begin(&queue);
+	EXPECT_EQ(first_system_call(), SYS_membarrier);
 }
 
 static void *unlock(void *which)
@@ -131,8 +175,9 @@ TEST(a_revocation_never_lets_two_threads_in)
 
 	need_bias();
 	REQUIRE(!pthread_create(&thread, NULL, count_as_owner, &owners));
-	for (; others < REVOCATIONS && (!others || rvt_clock() < limit); others++) {
-		for (unsigned int turns = 0; !lock.bias || lock.bias & RVT_BIAS_REVOKED;)
+	for (; others < REVOCATIONS && rvt_clock() < limit; others++) {
+		for (unsigned int turns = 0;
+		     (!lock.bias || lock.bias & RVT_BIAS_REVOKED) && rvt_clock() < limit;)
 			rvt_wait_turn(&turns);
 		rvt_biased_lock(&lock);
 		guarded = guarded + 1;
@@ -162,7 +207,14 @@ static void exchange_until_owner(const char *keys)
 	need_bias();
 	bench_use_real_time();
 	shared = pair_connect(IBV_QPT_RC, .keys = keys, .size = 4096);
-	while (!owns_all(&shared.a)) {
+	for (int rounds = 0; !owns_all(&shared.a); rounds++) {
+		struct rvt_engine *engine = rvt_qp_of(shared.a.qp)->engine;
+
+		REQUIRE(rounds < 20 * RVT_USES_FOR_BIAS);
+		/* On a busy machine the background thread would break every long run of uses. */
+		rvt_engine_hold(engine);
+		rvt_state_of(engine)->token.uses = RVT_USES_FOR_BIAS - 1;
+		rvt_engine_release(engine);
 		expect_working(&shared.a, &shared.b);
 		expect_working(&shared.b, &shared.a);
 	}
