@@ -128,6 +128,8 @@ static void sbus_execute(struct chip *chip)
 	struct sbus_step step = {FIELD(request, 16, 8), FIELD(request, 8, 8), request >> 32};
 	uint8_t receiver = request;
 
+	rvt_model_trace(chip->model, "SBus command %x receiver %x register %x %x", step.command,
+			receiver, step.address, step.data);
 	CSR(chip, SBUS_COUNTERS) = FIELD(CSR(chip, SBUS_COUNTERS) + 1, 0, 16) * 0x10001;
 	CSR(chip, SBUS_RESULT) = step.command == SBUS_READ ? BIT(32) * 0x10550001 | 4 << 2 : 0;
 	if (receiver == SERDES_GROUP)

@@ -142,6 +142,7 @@ enum {
 	REMOTE_AU_TABLE = TXE + 0x530,
 	VL_CREDIT = TXE + 0x600,
 	PIO_OCCUPANCY = TXE + 0x800,
+	SDMA_OCCUPANCY = TXE + 0xe00,
 	PIO_CONTEXT = TXE + 0x100000,
 	PIO_STATUS = PIO_CONTEXT + 0x8,
 	PIO_CREDIT_CTRL = PIO_CONTEXT + 0x10,
@@ -223,6 +224,7 @@ struct options {
 	uint64_t spoil, spoil_bits;
 	uint64_t freeze, halt_pio, halt_sdma, lose_lane; /* these act once, and clear */
 	uint64_t fail_training, state_ms, power_class, back_to_back, pcie_target, fail_pcie;
+	uint64_t lose_link, neighbour_reason;
 	uint64_t sa_status, path_sl, path_mtu;
 };
 
@@ -257,7 +259,7 @@ struct module {
 	uint8_t lower[128], upper[4][128];
 	uint8_t shift, address;
 	unsigned int bit, byte;
-	bool present, selected, reading, pulls_data;
+	bool present, selected, reading, pulls_data, turned_on;
 	uint64_t ready_at, powered_at;
 };
 
@@ -441,6 +443,9 @@ void rvt_hfim_write(struct rvt_model *model, unsigned int bar, uint64_t offset, 
 void rvt_hfim_reset_registers(struct chip *chip, uint32_t first, uint32_t end);
 void rvt_hfim_check_memories(struct chip *chip);
 
+/* trace.c. The offset is that of the first context or engine. A read has no value. */
+void rvt_hfim_trace_access(struct chip *chip, uint32_t offset, const uint64_t *written);
+
 /* model.c */
 write_hook rvt_hfim_control_written, rvt_hfim_dc_control_written;
 read_hook rvt_hfim_status_read;
@@ -500,6 +505,9 @@ read_hook rvt_hfim_pins_read;
 void rvt_hfim_module_power_on(struct chip *chip);
 void rvt_hfim_module_plug(struct chip *chip, bool present);
 bool rvt_hfim_module_is_active(const struct chip *chip);
+
+/** Whether an active module's transmitters are on because the host turned them on. */
+bool rvt_hfim_module_transmits(const struct chip *chip);
 
 /** Whether the host has set an active module up as the board's presets say. */
 bool rvt_hfim_module_is_set_up(struct chip *chip);

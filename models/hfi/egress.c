@@ -2,10 +2,13 @@
 /* The checks on a packet that leaves, and the switch that takes it to the manager or cable. */
 #include "models/hfi/chip.h"
 
+#include <inttypes.h>
+
 #define SEND_ENABLE 0x1
 #define RESET_CREDITS 0x4
 #define VL_UNSUPPORTED(vl) BIT(3 + (vl))
 #define BASIC_CHECKS 0x53 /* any at all, VL, SLID, and SC to VL */
+#define PBC_LENGTH UINT64_C(0xfff)
 #define PBC_BYPASS BIT(28)
 #define PBC_BYPASS_ICRC BIT(24)
 
@@ -123,6 +126,8 @@ enum launch rvt_hfim_launch(struct chip *chip, uint32_t unit, uint64_t pbc)
 	struct packet *packet = &chip->outgoing;
 	unsigned int vl = FIELD(pbc, 12, 4);
 
+	rvt_model_trace(chip->model, "%s with PBC %" PRIx64, unit < SDMA_ENGINE ? "PIO" : "SDMA",
+			pbc & ~PBC_LENGTH);
 	packet->bypass = pbc & PBC_BYPASS;
 	packet->sc4 = pbc & BIT(30);
 	if (!chip->link_up) {

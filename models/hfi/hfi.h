@@ -17,7 +17,7 @@ struct hfim_counters {
 	uint64_t open_flows, open_entries; /* of expected receive, now */
 	uint64_t link_ups, activations, unfreezes;
 	uint64_t packet_gap; /* as SEND_STATIC_RATE_CONTROL has it */
-	bool link_up, frozen, core_running;
+	bool link_up, frozen, core_running, module_transmits;
 };
 
 /** A request for the fabric manager to make once its script is through, and then the answer. */

@@ -2,6 +2,8 @@
 /* The 8051 that trains the link, and the host's ways to it: a mailbox, its RAM, its reset. */
 #include "models/hfi/chip.h"
 
+#include <inttypes.h>
+
 enum physical_state {
 	POLLING = 0x20,
 	DISABLED = 0x30,
@@ -61,6 +63,8 @@ enum field {
 #define LANE_LOSS 5
 #define ERRORS UINT64_C(0xffff0000) /* of CORE_INFO; the rest are messages */
 #define SWITCH_CRC_MODES 0x6 /* 48-bit and per-lane, so 48-bit is the best that can be shared */
+#define DOWN_UNEXPECTEDLY 0xa
+#define DOWN_BY_MESSAGE 0xb
 #define SUCCESS 2
 #define INVALID 1
 
@@ -110,8 +114,11 @@ static void fail(struct chip *chip, enum message why)
 void rvt_hfim_link_lost(struct chip *chip)
 {
 	unsigned int state = physical_state(chip);
+	uint8_t reason = chip->options.neighbour_reason;
 
-	chip->core.ram[DOWN_REASON] = 0xa;
+	/* The neighbour's reason means something only if a message brought it. */
+	chip->core.ram[DOWN_REASON] = reason ? DOWN_BY_MESSAGE : DOWN_UNEXPECTEDLY;
+	chip->core.ram[QUALITY] = (uint32_t)(reason ?: (uint8_t)GARBAGE) << 16;
 	if (state == LINK_UP || state == VERIFY_CAP || state == CONFIG_LINK ||
 	    chip->neighbour.own.partner)
 		fail(chip, state == LINK_UP ? LINK_GOING_DOWN : POLLING_FAILED);
@@ -358,6 +365,8 @@ static void answer(struct chip *chip)
 {
 	uint64_t command = CSR(chip, HOST_COMMAND);
 
+	rvt_model_trace(chip->model, "8051 command %u %" PRIx64, (uint8_t)(command >> 8),
+			command >> 16);
 	CSR(chip, CORE_INFO) &= ERRORS; /* messages that the host has not collected are lost */
 	CSR(chip, HOST_ANSWER) = execute(chip, FIELD(command, 8, 8), command >> 16) << 8 | 1;
 	tell_host(chip, COMMAND_DONE);
@@ -380,6 +389,10 @@ unsigned int rvt_hfim_link_step(struct chip *chip)
 		if (!--core->answer_delay)
 			answer(chip);
 		return 1;
+	}
+	if (chip->options.lose_link && chip->link_up && core->idle_sent) {
+		chip->options.lose_link--;
+		rvt_hfim_link_lost(chip);
 	}
 	if (core->deadline && chip->model->now > core->deadline)
 		fail(chip, HANDSHAKE_TIMEOUT);

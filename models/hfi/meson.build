@@ -18,4 +18,5 @@ model_sources += files(
 	'registers.c',
 	'sdma.c',
 	'security.c',
+	'trace.c',
 )

@@ -62,6 +62,8 @@ static const struct rvt_model_option options[] = {
 	       "to make a broken driver of a good one: its writes to this offset are lost"),
 	OPTION(spoil_bits, 0, "or, if this is set, arrive with these bits inverted"),
 	OPTION(fail_training, 0, "this many attempts to train the link fail"),
+	OPTION(lose_link, 0, "this many times, the link is lost once the port is Armed"),
+	OPTION(neighbour_reason, 0, "the reason that the neighbour gives as the link is lost"),
 	{0},
 };
 
@@ -130,6 +132,7 @@ static void check_tidy(struct chip *chip)
 		return;
 	chip->driven = false;
 	RULE(chip, !chip->link_up, UNTIDY "the link is up");
+	RULE(chip, !rvt_hfim_module_transmits(chip), UNTIDY "the module transmits");
 	RULE(chip, !(CSR(chip, ASIC_SCRATCH) & 0xff), UNTIDY "it holds a lock");
 	for (size_t kind = 0; kind < RTE_DIM(units); kind++)
 		for (unsigned int i = 0; i < units[kind].count; i++)
@@ -245,6 +248,7 @@ struct hfim_counters rvt_hfim_counters(struct rvt_model *model)
 	chip->counters.link_up = chip->link_up;
 	chip->counters.frozen = chip->frozen;
 	chip->counters.core_running = !CSR(chip, CORE_RESET);
+	chip->counters.module_transmits = rvt_hfim_module_transmits(chip);
 	chip->counters.packet_gap = CSR(chip, TX_PACKET_GAP);
 	rvt_hfim_count_expected(chip);
 	return chip->counters;

@@ -30,6 +30,11 @@ bool rvt_hfim_module_is_active(const struct chip *chip)
 	       chip->options.module == 0xe;
 }
 
+bool rvt_hfim_module_transmits(const struct chip *chip)
+{
+	return rvt_hfim_module_is_active(chip) && chip->module.turned_on;
+}
+
 /* Retimers both ways, and an equaliser, emphasis and amplitude that the host can set. */
 static void describe_active_module(struct module *module, unsigned int power_class)
 {
@@ -131,11 +136,15 @@ static void store(struct chip *chip, uint8_t value)
 {
 	struct module *module = &chip->module;
 
+	rvt_model_trace(chip->model, "module page %u byte %u %x",
+			module->address > PAGE ? module->lower[PAGE] : 0, module->address, value);
 	if (module->address == POWER) {
 		RULE(chip, chip->options.power_class <= 5,
 		     "a module gets more power than the board has");
 		module->powered_at = chip->model->now + POWER_UP;
-	} else if (module->address != PAGE && module->address != TX_DISABLE) {
+	} else if (module->address == TX_DISABLE) {
+		module->turned_on = value != 0xf;
+	} else if (module->address != PAGE) {
 		RULE(chip,
 		     module->lower[TX_DISABLE] == 0xf && chip->model->now >= module->powered_at,
 		     "a module is set up while it transmits, or before it has power");

@@ -169,7 +169,7 @@ static const struct row rows[] = {
 	{VL_CREDIT, 8, UINT32_MAX, rvt_hfim_credit_written},
 	{VL_CREDIT + 8 * 15, 1, UINT32_MAX, rvt_hfim_credit_written},
 	{PIO_OCCUPANCY, CONTEXTS, READ_ONLY, NULL, rvt_hfim_pio_occupancy_read},
-	{TXE + 0xe00, ENGINES, READ_ONLY},
+	{SDMA_OCCUPANCY, ENGINES, READ_ONLY},
 	{TXE + 0xf00, 2, ANY},
 	{PIO_CONTEXT, 1, 0x7ff3fff00000001, rvt_hfim_pio_context_written},
 	{PIO_STATUS, 1, READ_ONLY},
@@ -207,6 +207,13 @@ static struct region region_of(uint32_t offset)
 	return (struct region){0, PIO_WINDOW, 1};
 }
 
+static uint32_t first_copy(uint32_t offset)
+{
+	struct region region = region_of(offset);
+
+	return region.first + (offset - region.first) % region.stride;
+}
+
 static int compare(const void *key, const void *element)
 {
 	const struct row *row = element;
@@ -217,8 +224,7 @@ static int compare(const void *key, const void *element)
 
 static const struct row *find_row(struct chip *chip, uint32_t offset, unsigned int size)
 {
-	struct region region = region_of(offset);
-	uint32_t first = region.first + (offset - region.first) % region.stride;
+	uint32_t first = first_copy(offset);
 	const struct row *row = bsearch(&first, rows, RTE_DIM(rows), sizeof(*rows), compare);
 
 	if (!RULE(chip, row && offset < PIO_WINDOW, "there is no register at %#x", offset) ||
@@ -239,6 +245,7 @@ uint64_t rvt_hfim_read(struct rvt_model *model, unsigned int bar __rte_unused, u
 
 	if (!row)
 		return 0;
+	rvt_hfim_trace_access(chip, first_copy(offset), NULL);
 	if (row->read)
 		row->read(chip, offset);
 	RULE(chip, CSR(chip, offset) != GARBAGE, "%#" PRIx64 " is read before it is written",
@@ -267,6 +274,7 @@ void rvt_hfim_write(struct rvt_model *model, unsigned int bar __rte_unused, uint
 	if (!row || !RULE(chip, row->writable && !(value & ~row->writable),
 			  "%#" PRIx64 " written to read-only bits of %#" PRIx64, value, offset))
 		return;
+	rvt_hfim_trace_access(chip, first_copy(offset), &value);
 	old = CSR(chip, offset);
 	CSR(chip, offset) = value;
 	if (row->written)

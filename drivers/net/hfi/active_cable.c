@@ -3,7 +3,6 @@
 
 #include "drivers/net/hfi/active_cable.h"
 
-#define ALL_TRANSMITTERS 0xf
 #define RX_RETIMERS 0x0f
 #define TX_RETIMERS 0xf0
 #define BIT_RATE_25G 100
@@ -90,7 +89,7 @@ static void set_signal(struct hfi_qsfp *qsfp, uint8_t options, const struct hfi_
 
 	if (options & QSFP_CAN_ADAPT)
 		rvt_hfi_qsfp_set(qsfp, QSFP_TX_ADAPTS,
-				 rvt_hfi_qsfp_byte(qsfp, QSFP_TX_ADAPTS) & ~ALL_TRANSMITTERS);
+				 rvt_hfi_qsfp_byte(qsfp, QSFP_TX_ADAPTS) & ~QSFP_ALL_TRANSMITTERS);
 	if (options & QSFP_CAN_SET_EQUALISER && tx->equaliser.apply)
 		set_lanes(qsfp, QSFP_TX_EQUALISER, RTE_MIN(tx->equaliser.value, limits >> 4));
 	if (options & QSFP_CAN_SET_EMPHASIS && rx->emphasis.apply)
@@ -110,7 +109,7 @@ int rvt_hfi_set_up_active_cable(struct hfi_qsfp *qsfp, uint32_t *serdes)
 	unsigned int class = power_class(features);
 	int error;
 
-	rvt_hfi_qsfp_set(qsfp, QSFP_TX_DISABLE, ALL_TRANSMITTERS);
+	rvt_hfi_qsfp_set(qsfp, QSFP_TX_DISABLE, QSFP_ALL_TRANSMITTERS);
 	error = check_module(qsfp, class);
 	if (error)
 		return error;

@@ -95,21 +95,45 @@ int rvt_hfi_tune(struct hfi *hfi)
 			rvt_hfi_load_field(hfi, HFI_FIELD_LANE_SERDES, lane, tuning.serdes);
 	}
 	hfi->link.serdes_changed |= tuning.active;
+	hfi->link.transmitting = tuning.active;
 	return 0;
 }
 
-bool rvt_hfi_read_cable(struct hfi *hfi, unsigned int address, uint8_t *data, size_t length)
+/* The other HFI may have the I2C bus for a moment. If it keeps it, every access fails. */
+static struct hfi_qsfp await_module(struct hfi *hfi)
 {
 	uint64_t start = rvt_pci_clock();
 	struct hfi_qsfp qsfp;
 
-	if (hfi->platform.port_type != PORT_QSFP || address % QSFP_HALF + length > QSFP_HALF)
-		return false;
 	for (int tries = 0; !(qsfp = rvt_hfi_qsfp_open(hfi)).locked; tries++) {
 		if (tries > 8 && rvt_pci_clock() - start > BUS_TIMEOUT)
-			return false;
+			break;
 		rvt_pci_wait(hfi->pci, start);
 	}
+	return qsfp;
+}
+
+void rvt_hfi_stop_transmitters(struct hfi *hfi)
+{
+	struct hfi_qsfp qsfp;
+
+	if (!hfi->link.transmitting)
+		return;
+	hfi->link.transmitting = false;
+	qsfp = await_module(hfi);
+	rvt_hfi_qsfp_set(&qsfp, QSFP_TX_DISABLE, QSFP_ALL_TRANSMITTERS);
+	if (!rvt_hfi_qsfp_close(&qsfp) && rvt_hfi_module_is_present(hfi))
+		hfi_log(hfi, WARNING,
+			"cannot reach its cable's module, whose transmitters stay on");
+}
+
+bool rvt_hfi_read_cable(struct hfi *hfi, unsigned int address, uint8_t *data, size_t length)
+{
+	struct hfi_qsfp qsfp;
+
+	if (hfi->platform.port_type != PORT_QSFP || address % QSFP_HALF + length > QSFP_HALF)
+		return false;
+	qsfp = await_module(hfi);
 	rvt_hfi_qsfp_read(&qsfp, address, data, length);
 	return rvt_hfi_qsfp_close(&qsfp);
 }

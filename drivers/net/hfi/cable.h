@@ -13,6 +13,9 @@ bool rvt_hfi_needs_module(const struct hfi *hfi);
  */
 int rvt_hfi_tune(struct hfi *hfi);
 
+/** Turns an active module's transmitters off. The next tuning turns them on. */
+void rvt_hfi_stop_transmitters(struct hfi *hfi);
+
 /** Reads the module's memory for CableInfo. False if the range is bad, or it cannot be read. */
 bool rvt_hfi_read_cable(struct hfi *hfi, unsigned int address, uint8_t *data, size_t length);
 

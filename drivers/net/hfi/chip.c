@@ -108,21 +108,30 @@ static void write_qp_map(struct hfi *hfi)
 	}
 }
 
+/* Clears what the reset and the undefined memories may have raised, and then watches for more. */
+static void enable_errors(struct hfi *hfi)
+{
+	static const uint32_t blocks[] = {
+		CCE_ERR_STATUS,	 MISC_ERR_STATUS,     DCC_ERR_STATUS,	   RCV_ERR_STATUS,
+		SEND_ERR_STATUS, SEND_PIO_ERR_STATUS, SEND_DMA_ERR_STATUS, SEND_EGRESS_ERR_STATUS,
+	};
+
+	for (size_t i = 0; i < RTE_DIM(blocks); i++) {
+		uint64_t ignored = blocks[i] == MISC_ERR_STATUS ? MISC_ERR_AUTHENTICATION : 0;
+
+		hfi_write(hfi, blocks[i] + HFI_ERR_CLEAR, UINT64_MAX);
+		hfi_write(hfi, blocks[i] + HFI_ERR_MASK, ~ignored);
+	}
+	hfi_write(hfi, DC8051_ERR_CLEAR, UINT64_MAX);
+	hfi_write(hfi, DC8051_ERR_ENABLE, UINT64_MAX);
+}
+
 void rvt_hfi_init_chip(struct hfi *hfi)
 {
 	static const struct {
 		uint32_t offset;
 		uint64_t value;
 	} settings[] = {
-		{CCE_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
-		{MISC_ERR_STATUS + HFI_ERR_MASK, ~(uint64_t)MISC_ERR_AUTHENTICATION},
-		{DCC_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
-		{DC8051_ERR_ENABLE, UINT64_MAX},
-		{RCV_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
-		{SEND_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
-		{SEND_PIO_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
-		{SEND_DMA_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
-		{SEND_EGRESS_ERR_STATUS + HFI_ERR_MASK, UINT64_MAX},
 		{SEND_CM_TIMER, CREDIT_RETURN_RATE},
 		{SEND_BTH_QP, HFI_KDETH_PREFIX << 16},
 		{RCV_BTH_QP, HFI_KDETH_PREFIX << 16},
@@ -134,6 +143,7 @@ void rvt_hfi_init_chip(struct hfi *hfi)
 
 	write_undefined_memories(hfi);
 	write_qp_map(hfi);
+	enable_errors(hfi);
 	for (size_t i = 0; i < RTE_DIM(settings); i++)
 		hfi_write(hfi, settings[i].offset, settings[i].value);
 	rvt_hfi_write_unit_table(hfi, SEND_CM_LOCAL_AU_TABLE, HFI_VCU);

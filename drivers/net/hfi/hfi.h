@@ -121,6 +121,7 @@ struct hfi_link {
 	uint8_t down_request; /* enum opa_down_reason */
 	bool disabled, was_up, module_absent;
 	bool serdes_changed; /* for an active cable. Only restarting the 8051 undoes that. */
+	bool transmitting;   /* an active module's transmitters are on */
 	bool refused;	     /* the cable or the port cannot work, as rvt_last_error() said */
 };
 

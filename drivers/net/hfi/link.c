@@ -3,6 +3,7 @@
 
 #include "drivers/net/hfi/asic.h"
 #include "drivers/net/hfi/cable.h"
+#include "drivers/net/hfi/counters.h"
 #include "drivers/net/hfi/credit.h"
 #include "drivers/net/hfi/csr.h"
 #include "drivers/net/hfi/data_path.h"
@@ -23,6 +24,7 @@
 #define MODULE_POWER_UP (300 * HFI_MS)
 #define STATE_TIMEOUT HFI_SECOND /* for the port to become Armed or Active */
 #define RETRY_DELAY (100 * HFI_MS)
+#define DOWN_BY_MESSAGE 0xb /* the neighbour announced it */
 #define MANAGEMENT_PKEY_INDEX 2
 
 static void enter(struct hfi *hfi, enum hfi_link_state state, uint64_t timeout)
@@ -80,11 +82,27 @@ static void set_management_pkey(struct hfi *hfi, uint16_t pkey)
 	rvt_hfi_apply_pkeys(hfi);
 }
 
+/* PortInfo keeps the first reason until the fabric manager clears it. */
+static bool has_down_reason(const struct hfi *hfi)
+{
+	return hfi->info.down_reason || hfi->info.neighbour_down_reason;
+}
+
+static void learn_down_reason(struct hfi *hfi)
+{
+	struct opa_port_info *info = &hfi->info;
+
+	if ((uint8_t)rvt_hfi_read_field(hfi, HFI_FIELD_DOWN_REASON) == DOWN_BY_MESSAGE)
+		info->neighbour_down_reason = rvt_hfi_read_field(hfi, HFI_FIELD_QUALITY) >> 16;
+	if (!info->neighbour_down_reason)
+		info->down_reason = OPA_DOWN_NEIGHBOUR_UNKNOWN;
+}
+
 static void go_offline(struct hfi *hfi, enum opa_down_reason reason)
 {
 	hfi->port_counter[HFI_LINK_DOWNED] += hfi->link.state == HFI_LINK_UP;
-	if (hfi->link.state == HFI_LINK_UP && !hfi->info.down_reason)
-		hfi->info.down_reason = reason ? reason : OPA_DOWN_NEIGHBOUR_UNKNOWN;
+	if (hfi->link.state == HFI_LINK_UP && !has_down_reason(hfi))
+		hfi->info.down_reason = reason;
 	rvt_hfi_report_down(hfi);
 	hfi->link.down_request = OPA_DOWN_NONE;
 	rvt_hfi_command(hfi, HFI_CHANGE_STATE, reason << 8 | STATE_OFFLINE);
@@ -231,6 +249,8 @@ static void await_link_up(struct hfi *hfi)
 	}
 	hfi->link.state = HFI_LINK_UP;
 	hfi->link.was_up = true;
+	rvt_hfi_clear_counter(hfi, OPA_RCV_ERRORS); /* Omni-Path counts these two from link-up */
+	rvt_hfi_clear_counter(hfi, OPA_EXCESSIVE_BUFFER_OVERRUNS);
 	rvt_hfi_learn_neighbour(hfi);
 	if (hfi->info.neighbour_mode & OPA_MANAGEMENT_ALLOWED)
 		set_management_pkey(hfi, OPA_PKEY_FULL);
@@ -283,7 +303,6 @@ static void watch_link(struct hfi *hfi)
 	if (take_message(hfi, HFI_MESSAGE_GOING_DOWN) ||
 	    chip_physical_state(hfi) != STATE_LINK_UP) {
 		hfi_log(hfi, WARNING, "the link is down: check the cable and the switch");
-		info->neighbour_down_reason = rvt_hfi_read_field(hfi, HFI_FIELD_QUALITY) >> 16;
 		go_offline(hfi, OPA_DOWN_NONE);
 		return;
 	}
@@ -307,7 +326,13 @@ static void watch_link(struct hfi *hfi)
 
 static void await_offline(struct hfi *hfi)
 {
-	if (chip_physical_state(hfi) != STATE_OFFLINE) {
+	uint8_t state = chip_physical_state(hfi);
+
+	/* The 8051 may wait in another Offline state first, and the module must be quiet by then.
+	 */
+	if ((state & STATE_FAMILY) == STATE_OFFLINE)
+		rvt_hfi_stop_transmitters(hfi);
+	if (state != STATE_OFFLINE) {
 		hfi->mailbox.hung |= is_late(hfi);
 		return;
 	}
@@ -324,10 +349,13 @@ static void await_ready(struct hfi *hfi)
 		return;
 	if (!down)
 		rvt_hfi_force_logical_down(hfi);
-	if (ready)
-		clean_up(hfi);
-	else
+	if (!ready) {
 		hfi->mailbox.hung = true;
+		return;
+	}
+	if (hfi->link.was_up && !has_down_reason(hfi))
+		learn_down_reason(hfi);
+	clean_up(hfi);
 }
 
 void rvt_hfi_run_link(struct hfi *hfi)

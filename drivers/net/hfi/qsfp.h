@@ -32,6 +32,7 @@ enum {
 
 #define QSFP_STATUS_NOT_READY 0x1
 #define QSFP_STATUS_ONE_PAGE 0x4
+#define QSFP_ALL_TRANSMITTERS 0xf
 #define QSFP_FEATURE_RX_RETIMER 0x4
 #define QSFP_FEATURE_TX_RETIMER 0x8
 #define QSFP_CAN_SET_AMPLITUDE 0x1 /* the signal options */

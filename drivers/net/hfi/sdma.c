@@ -3,7 +3,7 @@
 #include "drivers/net/hfi/csr.h"
 
 #define HALT_TIMEOUT (10 * HFI_MS)
-#define IDLE_CYCLES 200 /* before the head is written to the host */
+#define IDLE_CYCLES 201 /* 250 ns, before the head is written to the host */
 
 struct hfi_sdma_memory {
 	struct {

@@ -97,6 +97,40 @@ TEST(the_manager_can_bounce_and_disable_the_link)
 	EXPECT(!card_counters(0).link_up);
 }
 
+static void expect_down_reasons(const char *fault, uint8_t own, uint8_t neighbours)
+{
+	struct ibv_context *card = card_open(ON_MODEL);
+	const struct opa_port_info *info;
+	struct hfim_smp smp;
+
+	await_sweep(0, 1);
+	card_set(0, fault);
+	await_sweep(0, 2);
+	info = edit_port_info(0, &smp);
+	EXPECT_EQ(info->down_reason, own);
+	EXPECT_EQ(info->neighbour_down_reason, neighbours);
+	bench_close(card);
+}
+
+TEST(the_neighbours_reason_is_reported_only_if_it_gave_one)
+{
+	expect_down_reasons("lose_link", OPA_DOWN_NEIGHBOUR_UNKNOWN, OPA_DOWN_NONE);
+	expect_down_reasons(text_of("lose_link,neighbour_reason=%d", OPA_DOWN_REBOOT),
+			    OPA_DOWN_NONE, OPA_DOWN_REBOOT);
+}
+
+TEST(an_optical_module_stops_transmitting_when_the_link_is_disabled)
+{
+	struct ibv_context *card = card_open(ON_MODEL ",wait=0,model=module:0");
+	struct hfim_smp smp = {true, PORT_STATE_INFO, ONE_PORT, {[3] = OPA_PHYS_DISABLED << 4}};
+
+	await_sweep(0, 1);
+	EXPECT(card_counters(0).module_transmits);
+	EXPECT_EQ(manage(0, &smp), 0);
+	WAIT_UNTIL(port_of(card).phys_state == OPA_PHYS_DISABLED);
+	EXPECT(!card_counters(0).module_transmits);
+}
+
 TEST(losing_a_physical_lane_against_the_managers_policy_bounces_the_link)
 {
 	struct hfim_smp smp;
@@ -263,6 +297,19 @@ TEST(the_performance_agent_counts_errors_until_they_are_cleared)
 	EXPECT_EQ(get_be(ask_pma(&p, RVT_MAD_GET, DATA_COUNTERS, 0, 176) + 168, 8), 2);
 	ask_pma(&p, RVT_MAD_SET, CLEAR_PORT_STATUS, 1 << 6, 40);
 	EXPECT_EQ(get_be(ask_pma(&p, RVT_MAD_GET, DATA_COUNTERS, 0, 176) + 168, 8), 1);
+}
+
+TEST(receive_errors_count_from_the_last_link_up)
+{
+	struct pair p = connect_managers(ON_MODEL, FULL_MANAGEMENT_INDEX);
+
+	await_sweep(1, 1);
+	card_set(1, "corrupt_ppm=1000000");
+	send_pma(&p, RVT_MAD_GET, PORT_STATUS, 0);
+	WAIT_UNTIL(counted(p.b.context, "drop_icrc") + counted(p.b.context, "drop_malformed"));
+	card_set(1, "corrupt_ppm=0,lose_link");
+	await_sweep(1, 2);
+	EXPECT_EQ(get_be(ask_pma(&p, RVT_MAD_GET, ERROR_COUNTERS, 0x1, 136 + 8) + 48 + 48, 8), 0);
 }
 
 TEST(the_performance_agent_refuses_bad_requests)

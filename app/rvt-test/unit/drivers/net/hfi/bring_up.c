@@ -161,7 +161,8 @@ TEST(an_optical_cable_of_each_power_class_comes_up)
 		struct ibv_context *card;
 
 		test_context("power class %d", class);
-		card = card_open(text_of(ON_MODEL ",wait=0,model=module:0+power_class:%d", class));
+		card = card_open(
+			text_of(ON_MODEL ",wait=0,model=tidy+module:0+power_class:%d", class));
 		await_sweep(0, 1);
 		bench_close(card);
 	}
