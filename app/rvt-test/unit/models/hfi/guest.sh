@@ -5,6 +5,8 @@
 # Real links take seconds to train. Linux oopses if one is up before its device is registered.
 # shellcheck disable=SC2034 # for the scripts that source this
 linux_model=hfi,cold,polling_ms=5000,sweeps=1
+# shellcheck disable=SC2034 # LINUX=6.12 chooses that kernel in place of the release's own
+kernel=(${LINUX:+--linux "$LINUX"})
 port=/sys/class/infiniband/hfi1_0/ports/1
 
 install_files() {

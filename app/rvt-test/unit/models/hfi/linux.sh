@@ -10,14 +10,17 @@ need_command qemu-system-x86_64
 linux_reaches_active() {
 	local output
 	# shellcheck disable=SC2016 # the guest expands it
-	output=$("$top/devtools/lab/guest" --timeout 500 --model "$linux_model,tidy,$1" -- bash -ec '
+	output=$("$top/devtools/lab/guest" "${kernel[@]}" --timeout 500 \
+		--model "$linux_model,tidy,$1" -- bash -ec '
 		. "$1/app/rvt-test/unit/models/hfi/guest.sh"
 		install_files "$2"
 		load_linux_driver
 		sleep 2 # the fabric manager ends its sweep
 		echo "lid $(<"$port/lid"), $(<"$port/rate"), $(<"$port/pkeys/0")"
 		rmmod hfi1
+		echo "on Linux $(uname -r)"
 		dmesg' - "$top" "$build") || fail "$output"
+	expect_text "$output" "on Linux ${LINUX-}"
 	expect_text "$output" "Implementation: RTL silicon"
 	expect_text "$output" "8051 firmware version 1.27.0"
 	expect_text "$output" "lid $2, 100 Gb/sec (4X EDR), 0x8001"
@@ -29,7 +32,8 @@ linux_reaches_active() {
 linux_places_payload_for_linux() {
 	local model=$linux_model,cable=$tmp/cable,placed_kib=$tid_kib,$2 output
 	# shellcheck disable=SC2016 # the guest expands it
-	output=$("$top/devtools/lab/guest" --timeout 1000 --model "$model" --model "$model" -- bash -ec '
+	output=$("$top/devtools/lab/guest" "${kernel[@]}" --timeout 1000 \
+		--model "$model" --model "$model" -- bash -ec '
 		. "$1/app/rvt-test/unit/models/hfi/guest.sh"
 		install_files "$2"
 		load_linux_driver "$with_tid"

@@ -12,7 +12,7 @@ need_command qemu-system-x86_64
 exchange() {
 	local peer=$build/app/suites/hfi-peer options=${2//=/:}
 	# shellcheck disable=SC2016 # the guest expands it
-	start "$top/devtools/lab/guest" --timeout 1000 --share "$tmp" \
+	start "$top/devtools/lab/guest" "${kernel[@]}" --timeout 1000 --share "$tmp" \
 		--model "$linux_model,$2,cable=$tmp/cable" -- bash -ec '
 		. "$1/app/rvt-test/unit/models/hfi/guest.sh"
 		install_files "$2"

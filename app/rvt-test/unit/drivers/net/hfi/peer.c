@@ -217,6 +217,15 @@ static struct identity open_port(size_t length)
 	return own;
 }
 
+/* Under rvt-run, the driver shuts the card down only if the program has freed everything. */
+static void close_port(void)
+{
+	const struct ibv_qp was = *qp;
+
+	NEED(!ibv_destroy_qp(qp) && !ibv_destroy_cq(was.send_cq) && !ibv_destroy_cq(was.recv_cq));
+	NEED(!ibv_dereg_mr(mr) && !ibv_dealloc_pd(was.pd) && !ibv_close_device(was.context));
+}
+
 /* A port with an extended LID shows LID 0, and is addressed by its second GID. */
 static void connect_qp(enum ibv_mtu mtu)
 {
@@ -285,5 +294,6 @@ int main(int argc, char **argv)
 	NEED(memory->counter == 42);
 	printf("%s: %zu reads, writes and sends each way and 3 atomics are verified\n",
 	       ibv_get_device_name(qp->context->device), count);
-	return ibv_close_device(qp->context);
+	close_port();
+	return 0;
 }
