@@ -14,7 +14,7 @@ SUITE("rvtd/engines");
 
 #define ENGINES 2
 #define QPS 6
-#define LONG_TIMEOUT 18 /* a packet that is sent again would be counted with the next QP */
+#define LONG_TIMEOUT 18 /* for a loaded machine */
 
 static struct daemon *start_engines(void)
 {
@@ -37,17 +37,16 @@ static uint64_t counted_by(struct ibv_context *context, unsigned int engine,
 	return rvt_load(&rvt_device_of(context)->engine[engine]->counter[counter]);
 }
 
-/* Each way, on a new pair of QPs. Only one engine of the port may see the client's packets. */
-static void expect_one_engine_to_switch(struct ibv_context *port, const struct end *client,
-					const struct end *remote)
+/* Each way, on a new pair of QPs. Returns false if the client's is not for the engine @p own. */
+static bool transfer_through(struct ibv_context *port, unsigned int own, const struct end *client,
+			     const struct end *remote)
 {
 	struct end near = end_sibling(client), far = end_sibling(remote);
-	unsigned int own = near.qp->qp_num % ENGINES, other = 1 - own;
 	uint64_t sent = counted_by(port, own, RVT_TX_BYTES);
 	uint64_t received = counted_by(port, own, RVT_RX_BYTES);
-	uint64_t elsewhere =
-		counted_by(port, other, RVT_TX_BYTES) + counted_by(port, other, RVT_RX_BYTES);
 
+	if (near.qp->qp_num % ENGINES != own)
+		return false;
 	near.attr.timeout = far.attr.timeout = LONG_TIMEOUT;
 	ends_introduce(&near, &far);
 	near.attr.path_mtu = far.attr.path_mtu = port_of(port).active_mtu;
@@ -57,14 +56,19 @@ static void expect_one_engine_to_switch(struct ibv_context *port, const struct e
 	expect_transfer(&far, &near, IBV_WR_RDMA_WRITE, LARGE);
 	WAIT_UNTIL(counted_by(port, own, RVT_TX_BYTES) - sent >= LARGE &&
 		   counted_by(port, own, RVT_RX_BYTES) - received >= LARGE);
-	EXPECT_EQ(counted_by(port, other, RVT_TX_BYTES) + counted_by(port, other, RVT_RX_BYTES),
-		  elsewhere);
+	return true;
 }
+
+struct plan {
+	const struct daemon *daemon;
+	unsigned int engine; /* the only one whose QPs are used */
+};
 
 /* In a child, because rvtd starts once in a process. */
 static void serve_a_nic(struct process *parent __rte_unused, void *arg)
 {
-	const struct daemon *daemon = arg;
+	const struct daemon *daemon = ((const struct plan *)arg)->daemon;
+	const unsigned int own = ((const struct plan *)arg)->engine, other = 1 - own;
 	struct rvtd_config config = {.group = RVTD_NO_GROUP};
 	struct ibv_context *port;
 	struct end remote;
@@ -78,21 +82,26 @@ static void serve_a_nic(struct process *parent __rte_unused, void *arg)
 		end_open(text_of("port=%s,ip=" REMOTE_IP "/24", nic_name("i40e", 'b')), IBV_QPT_RC);
 	for (unsigned int engines = 1; engines <= 3; engines++) {
 		struct end client = open_client(daemon, text_of("engines=%u", engines), IBV_QPT_RC);
+		unsigned int used = 0;
 
 		WAIT_UNTIL(port_state(&client) == IBV_PORT_ACTIVE);
 		for (int i = 0; i < QPS; i++)
-			expect_one_engine_to_switch(port, &client, &remote);
+			used += transfer_through(port, own, &client, &remote);
+		EXPECT(used);
 		bench_close(client.context);
 	}
-	for (unsigned int i = 0; i < ENGINES; i++)
-		EXPECT(counted_by(port, i, RVT_TX_BYTES) && counted_by(port, i, RVT_RX_BYTES));
+	EXPECT_EQ(counted_by(port, other, RVT_TX_PACKETS), 0);
+	EXPECT_EQ(counted_by(port, other, RVT_RX_PACKETS), 0);
 	bench_close(remote.context);
 	DONE(rvtd_stop(port));
 }
 
+/* An rvtd for each engine, since a QP's probes and reports may come long after its completions. */
 TEST(on_a_nic_that_steers_each_qp_stays_on_one_engine_and_all_are_used)
 {
-	process_finish(process_start(serve_a_nic, daemon_create("auto", getegid())));
+	for (unsigned int engine = 0; engine < ENGINES; engine++)
+		process_finish(process_start(
+			serve_a_nic, &(struct plan){daemon_create("auto", getegid()), engine}));
 }
 
 static void expect_every_qp_to_work(const struct end *client, const struct end *remote)
