@@ -80,7 +80,10 @@ void rvt_shm_report_link(struct shm_device *shm)
 
 	pthread_mutex_lock(&first->mutex);
 	first->engines_down = up ? first->engines_down & ~bit : first->engines_down | bit;
-	rvt_port_set_state(shm->device, first->engines_down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE);
+	first->follows_rvtd |= shm->uplink.ready;
+	if (first->follows_rvtd)
+		rvt_port_set_state(shm->device,
+				   first->engines_down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE);
 	pthread_mutex_unlock(&first->mutex);
 }
 

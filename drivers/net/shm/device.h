@@ -82,8 +82,9 @@ struct shm_device {
 
 	/* Only the first engine's are used. */
 	bool port_changed;     /* uplink.port is not yet in the device's tables */
-	pthread_mutex_t mutex; /* for the next, and the port's state */
-	uint32_t engines_down; /* a bit for each that has lost rvtd, or its link */
+	pthread_mutex_t mutex; /* for the next two, and the port's state */
+	uint32_t engines_down; /* a bit for each that has lost rvtd or its link, or was refused */
+	bool follows_rvtd;     /* an engine has been ready. Until then the port serves this host. */
 
 	/* QP numbers. They need the device's mutex, and lease[] the token too. */
 	uint16_t lease[SHM_MAX_LEASES];

@@ -189,9 +189,8 @@ void rvt_shm_uplink_lost(struct shm_device *shm)
 	uplink->ready = uplink->fenced = false;
 	while (count--)
 		rvt_shm_disconnect(uplink->queue[count]);
-	if (!was_ready)
-		return;
-	rvt_log(warning_level(shm), "rvtd has gone: the port is down until it is back");
+	if (was_ready)
+		rvt_log(warning_level(shm), "rvtd has gone: the port is down until it is back");
 	rvt_shm_report_link(shm);
 }
 

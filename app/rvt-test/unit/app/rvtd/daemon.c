@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* It lies beside rvt-test. */
@@ -52,6 +53,9 @@ void daemon_restart(struct daemon *daemon)
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		dup2(ends[1], STDOUT_FILENO);
 		closefrom(STDERR_FILENO + 1);
+		if (daemon->descriptors)
+			setrlimit(RLIMIT_NOFILE,
+				  &(struct rlimit){daemon->descriptors, daemon->descriptors});
 		execl(program, "rvtd", "--dev", spec, "--socket", daemon->socket, "--group", group,
 		      NULL);
 		_exit(EXIT_FAILURE);

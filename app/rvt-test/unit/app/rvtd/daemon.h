@@ -19,6 +19,7 @@ struct daemon {
 	unsigned int engines;
 	const char *hfi; /* if set, the port is a model of that card, with these keys */
 	gid_t group;
+	unsigned int descriptors; /* if set, its limit on open files */
 };
 
 /** Returns once it serves. It is killed when the test ends. */

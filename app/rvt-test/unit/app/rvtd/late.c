@@ -106,3 +106,46 @@ TEST(the_mtu_from_before_is_good_within_the_host_and_refused_beyond)
 					     IBV_QP_MIN_RNR_TIMER),
 		       EINVAL, "rvtd's port carries 1024");
 }
+
+#define DESCRIPTORS 128
+#define QUOTA 16 /* of connections, which rvtd derives from that */
+
+static void close_device(void *context)
+{
+	DONE(rvt_close_device(context));
+}
+
+/* Runs the engines of a device that the bench does not know. */
+static bool has_one_engine_refused(struct ibv_context *context)
+{
+	const struct rvt_device *device = rvt_device_of(context);
+	unsigned int ready = 0, refused = 0;
+
+	rvt_progress(context);
+	for (unsigned int i = 0; i < device->engine_count; i++) {
+		const struct shm_device *shm = device->engine[i]->priv;
+
+		ready += shm->uplink.ready;
+		refused += shm->uplink.refusal_logged;
+	}
+	return ready == 1 && refused == 1;
+}
+
+TEST(the_port_is_down_for_as_long_as_one_of_two_engines_is_refused)
+{
+	struct daemon *daemon = plan_daemon();
+	struct ibv_context *context = MADE(rvt_open_device("shm,engines=2,progress=caller"));
+	struct ibv_context *other;
+
+	test_defer(close_device, context);
+	daemon->descriptors = DESCRIPTORS;
+	daemon_restart(daemon);
+	remote_open(daemon, IBV_QPT_RC);
+	for (int i = 0; i < QUOTA - 1; i++)
+		other = bench_open(AUTO);
+	await_port(other, IBV_PORT_ACTIVE);
+	WAIT_UNTIL(has_one_engine_refused(context));
+	EXPECT_EQ(port_of(context).state, IBV_PORT_DOWN);
+	bench_close(other);
+	WAIT_UNTIL((rvt_progress(context), port_of(context).state == IBV_PORT_ACTIVE));
+}
