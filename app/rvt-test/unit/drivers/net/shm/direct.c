@@ -408,6 +408,66 @@ TEST(a_forked_child_has_its_own_copy)
 	expect_transfer(&p.a, &p.b, IBV_WR_RDMA_WRITE, 6000);
 }
 
+static void destroy_what_was_inherited(struct process *parent __rte_unused, void *arg)
+{
+	struct pair *p = arg;
+
+	rvt_dereg_mr(p->b.mr);
+	rvt_destroy_qp(p->b.qp);
+	rvt_free_memory(p->b.buffer, p->b.size);
+	DONE(rvt_close_device(p->a.context));
+	DONE(rvt_close_device(p->b.context));
+}
+
+static void look_for_mapping(struct process *parent __rte_unused, void *base)
+{
+	EXPECT(msync(base, getpagesize(), MS_ASYNC) && errno == ENOMEM);
+}
+
+TEST(a_forked_child_neither_shares_a_grant_nor_ends_it)
+{
+	struct pair p = direct_pair();
+	uint64_t before = counted(p.a.context, DIRECT);
+
+	process_finish(process_start(look_for_mapping, view_of(&p.a, p.b.mr->rkey)->mapping->base));
+	process_finish(process_start(destroy_what_was_inherited, &p));
+	bench_settle();
+	expect_transfer(&p.a, &p.b, IBV_WR_RDMA_WRITE, 5000);
+	EXPECT_EQ(counted(p.a.context, DIRECT), before + 1);
+}
+
+static struct pair *forking_pair;
+
+static void write_during_fork(void)
+{
+	struct pair *p = forking_pair;
+
+	forking_pair = NULL;
+	if (p)
+		expect_only_packets(p, (uintptr_t)p->b.buffer, p->b.mr->rkey);
+}
+
+/* Before the first allocation, so that it runs while fork() still has the allocations locked. */
+RTE_INIT(watch_forks)
+{
+	pthread_atfork(NULL, write_during_fork, NULL);
+}
+
+TEST(a_grant_that_is_asked_for_during_a_fork_holds_nothing_up_and_is_made_later)
+{
+	static struct pair p;
+	pid_t child;
+
+	p = pair_started(create(ALONE, NULL));
+	forking_pair = &p;
+	child = fork();
+	if (!child)
+		_exit(0);
+	REQUIRE(child > 0 && waitpid(child, NULL, 0) == child && !forking_pair);
+	EXPECT(!view_of(&p.a, p.b.mr->rkey)->mapping);
+	go_direct(&p, IBV_WR_RDMA_WRITE);
+}
+
 static void allocate_within_limits(struct process *parent __rte_unused, void *unused __rte_unused)
 {
 	struct ibv_context *context = bench_open(ALONE);

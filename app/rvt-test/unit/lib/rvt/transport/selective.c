@@ -257,6 +257,21 @@ TEST(a_last_message_that_asked_for_no_ack_is_probed_for)
 	EXPECT_EQ(counted(p.a.context, "timeouts"), 0);
 }
 
+/* The responses arrive together, and are taken in one call. */
+TEST(no_probe_follows_a_burst_of_read_responses)
+{
+	struct pair p = agreed();
+	uint64_t probes = counted(p.a.context, "probes"), first = p.a.sends + 1;
+	struct ibv_send_wr *list = request(&p.a, &p.b, IBV_WR_RDMA_READ, 8), *last = list;
+
+	for (int i = 1; i < 4; i++)
+		last = last->next = request(&p.a, &p.b, IBV_WR_RDMA_READ, 8);
+	post(&p.a, list);
+	expect_run(p.a.send_cq, IBV_WC_SUCCESS, first, first + 3);
+	link_run_for(p.link, LINK_SECOND);
+	EXPECT_EQ(counted(p.a.context, "probes"), probes);
+}
+
 /* Its timeout is six round trips, and it fails at the first. */
 static struct pair agreed_and_impatient(void)
 {
