@@ -2,8 +2,14 @@
 /*
  * Sending without a copy, between two cabled NICs behind an IOMMU. vfio.sh runs this in a guest,
  * and names them in RVT_TEST_NICS as FIRST+SECOND.
+ *
+ * QEMU's NICs silently drop a frame if one descriptor's bytes are not contiguous in the guest's
+ * physical memory, though an IOMMU makes them so for a real NIC. So the payload is in a hugepage.
  */
 #include "nics.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 SUITE("drivers/roce/iommu", SUITE_ON_REQUEST);
 
@@ -19,7 +25,9 @@ static struct pair pair_on_real_nics(void)
 	bench_use_driver("roce");
 	p = pair_create(.keys = text_of("port=%.*s,mtu=4096,zerocopy=eager", (int)(second - nics),
 					nics),
-			.b_keys = text_of("port=%s,mtu=4096", second + 1));
+			.b_keys = text_of("port=%s,mtu=4096", second + 1), .allocated = true);
+	REQUIRE_THAT(madvise(p.a.buffer, getpagesize(), MADV_RANDOM),
+		     "the buffer is not in a hugepage: reserve more");
 	p.a.attr.path_mtu = p.b.attr.path_mtu = IBV_MTU_4096;
 	p.a.attr.timeout = 20;
 	pair_start(&p);
