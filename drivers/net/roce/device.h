@@ -77,6 +77,7 @@ struct roce {
 	struct rvt_bifurcated bifurcated;
 	struct rvt_kernel kernel;
 	uint64_t next_ip_tick; /* under the token of engine 0 */
+	atomic_uint exited;    /* a bit for each engine that has sent its last frames */
 	struct roce_engine engine[RVT_MAX_ENGINES];
 	struct roce_shared_tx shared_tx;
 	struct rvt_ip_host host;

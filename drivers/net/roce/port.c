@@ -11,6 +11,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#define EXIT_WAIT_SECONDS 5
+#define SLOWEST_MEGABITS 1000 /* taken for a link that is slower, or whose speed is unknown */
+
 /* DPDK's control calls on ports are not thread-safe. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static bool in_use[RTE_MAX_ETHPORTS];
@@ -134,6 +137,45 @@ int rvt_ethdev_open(const struct rvt_ethdev_options *options, struct rvt_ethdev 
 	}
 	*result = ethdev;
 	return 0;
+}
+
+/* The watcher may need a lock whose holder the exiting thread has interrupted. */
+static bool try_to_end_watcher(struct rvt_ethdev *ethdev)
+{
+	struct timespec limit;
+
+	clock_gettime(CLOCK_REALTIME, &limit);
+	limit.tv_sec += EXIT_WAIT_SECONDS;
+	eventfd_write(ethdev->stop_fd, 1);
+	ethdev->watched = ethdev->watched && pthread_timedjoin_np(ethdev->watcher, NULL, &limit);
+	return !ethdev->watched;
+}
+
+/* A stop discards unsent frames. Few drivers can tell of them, so this allows for full rings. */
+static void await_transmission(const struct rvt_ethdev *ethdev)
+{
+	uint64_t bits = UINT64_C(8) * ethdev->queue_count * ethdev->tx_size *
+			(ethdev->ip_mtu + RVT_FRAME_OVERHEAD);
+
+	usleep(bits / RTE_MAX(rvt_load(&ethdev->megabits), (uint32_t)SLOWEST_MEGABITS));
+}
+
+/*
+ * The kernel cannot reset every NIC. One that is left running uses its old rings as soon as the
+ * next process enables DMA, and with no IOMMU it writes to pages that the exit has freed. It is
+ * closed too, because virtio goes on receiving after a stop.
+ */
+void rvt_ethdev_shut_down(struct rvt_ethdev *ethdev)
+{
+	if (ethdev->traits.virtual || ethdev->traits.bifurcated || !try_to_end_watcher(ethdev))
+		return;
+	rvt_ethdev_quiesce(ethdev);
+	await_transmission(ethdev);
+	pthread_mutex_lock(&ethdev->control);
+	rte_eth_dev_stop(ethdev->id);
+	rte_eth_dev_close(ethdev->id);
+	ethdev->started = false;
+	pthread_mutex_unlock(&ethdev->control);
 }
 
 static void take_down(struct rvt_ethdev *ethdev)

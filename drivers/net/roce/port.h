@@ -124,6 +124,12 @@ void rvt_ethdev_set_groups(struct rvt_ethdev *ethdev, const struct rte_ether_add
 /** Every buffer must be back in the pool or with the port. Takes NULL too. */
 void rvt_ethdev_close(struct rvt_ethdev *ethdev);
 
+/**
+ * For a process that exits with the port open: ends a NIC's DMA. Other threads may go on using the
+ * port, which drops their frames, and may close it.
+ */
+void rvt_ethdev_shut_down(struct rvt_ethdev *ethdev);
+
 static inline bool rvt_ethdev_is_up(const struct rvt_ethdev *ethdev)
 {
 	return rvt_acquire(&ethdev->link_changes) & 1;

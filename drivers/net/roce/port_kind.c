@@ -77,22 +77,32 @@ bool rvt_ethdev_query_link(struct rvt_ethdev *ethdev)
 	return true;
 }
 
-void rvt_ethdev_set_link(struct rvt_ethdev *ethdev, bool up)
+static void set_queues(struct rvt_ethdev *ethdev, bool up)
+{
+	for (uint16_t i = 0; i < ethdev->queue_count; i++)
+		ethdev->queue[i].up = up;
+}
+
+void rvt_ethdev_quiesce(struct rvt_ethdev *ethdev)
 {
 	struct rvt_ethdev_queue *end = ethdev->queue + ethdev->queue_count;
 
-	if (up == rvt_ethdev_is_up(ethdev))
-		return;
-	for (struct rvt_ethdev_queue *queue = ethdev->queue; queue < end; queue++)
-		queue->up = up;
-	ethdev->link_changes++;
-	if (up)
-		return;
+	set_queues(ethdev, false);
 	rvt_fence_all_threads(); /* the fence that rvt_ethdev_enter() omits */
 	for (struct rvt_ethdev_queue *queue = ethdev->queue; queue < end; queue++)
 		while (queue->receiver == RVT_ETHDEV_INSIDE ||
 		       queue->transmitter == RVT_ETHDEV_INSIDE)
 			usleep(100);
+}
+
+void rvt_ethdev_set_link(struct rvt_ethdev *ethdev, bool up)
+{
+	if (up == rvt_ethdev_is_up(ethdev))
+		return;
+	set_queues(ethdev, up);
+	ethdev->link_changes++;
+	if (!up)
+		rvt_ethdev_quiesce(ethdev);
 }
 
 bool rvt_ethdev_sleep(struct rvt_ethdev *ethdev, int milliseconds)

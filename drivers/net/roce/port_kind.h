@@ -65,6 +65,9 @@ int rvt_ethdev_start(struct rvt_ethdev *ethdev);
 /** Whether DPDK says that the link is up. If so, notes its speed. */
 bool rvt_ethdev_query_link(struct rvt_ethdev *ethdev);
 
+/** Keeps all threads out of the port's burst calls, and waits for those that are in one. */
+void rvt_ethdev_quiesce(struct rvt_ethdev *ethdev);
+
 /** Once this has taken the link down, no thread is inside the port's driver. */
 void rvt_ethdev_set_link(struct rvt_ethdev *ethdev, bool up);
 

@@ -243,6 +243,17 @@ static bool roce_has_port(struct rvt_device *device)
 	       rte_eth_dev_is_valid_port(ethdev->id);
 }
 
+/* An engine is left out if a signal handler has interrupted it, perhaps inside the port's driver.
+ */
+static void roce_exiting(struct rvt_engine *engine)
+{
+	struct roce *roce = engine->device->priv;
+	uint32_t bit = 1u << engine->index, all = (1u << engine->device->engine_count) - 1;
+
+	if ((atomic_fetch_or(&roce->exited, bit) | bit) == all)
+		rvt_ethdev_shut_down(roce->ethdev);
+}
+
 static int roce_open(struct rvt_device *device)
 {
 	struct roce *roce = device->priv;
@@ -369,6 +380,7 @@ const struct rvt_driver rvt_roce_driver = {
 	.open_engine = roce_open_engine,
 	.close = roce_close,
 	.has_port = roce_has_port,
+	.exiting = roce_exiting,
 	.poll = rvt_roce_poll,
 	.prepare_sleep = roce_prepare_sleep,
 	.objects = {.reg_mr = roce_reg_mr,

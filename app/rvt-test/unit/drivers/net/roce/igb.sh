@@ -92,7 +92,7 @@ if [[ ${NO_IOMMU:-} ]]; then
 else
 	options=(--iommu)
 	cases+=(rping_checks_reads_and_writes the_pf_passes_the_vlan_that_rvt_asks_for
-		the_vf_is_closed_and_opens_again)
+		the_vf_is_closed_and_opens_again expect_no_iommu_fault)
 fi
 ip tuntap add tap1 mode tap || skip "cannot make a tap device"
 boot "${options[@]}" --qemu '-netdev tap,id=igb,ifname=tap1,script=no,downscript=no' \

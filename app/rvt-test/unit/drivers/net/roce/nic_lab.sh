@@ -42,6 +42,12 @@ check_counters() {
 	guest "cat /run/counters; rm /run/counters" | expect_clean_traffic
 }
 
+# Since the guest booted.
+expect_no_iommu_fault() {
+	guest dmesg >"$tmp/dmesg"
+	! grep 'DMAR.*fault' "$tmp/dmesg" || fail "a NIC used an address that was not mapped"
+}
+
 # pingpong PORT MTU KEYS: rvt is the server. $meanwhile runs while it waits for its client.
 pingpong() {
 	local common=(ibv_rc_pingpong -n 30 -c -s 20000 -m "$2" -p $((20000 + BASHPID % 10000)))

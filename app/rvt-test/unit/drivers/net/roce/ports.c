@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What DPDK's drivers for real NICs need, on the strict port. */
 #include "drivers/net/roce/port_health.h"
+#include "engine/finish.h"
 #include "nics.h"
 
 SUITE("drivers/roce/ports");
@@ -59,6 +60,25 @@ TEST(a_port_that_rvt_made_is_closed_and_its_pool_freed)
 
 	bench_close(context);
 	EXPECT(!nic_of(port) && !rte_mempool_lookup(pool));
+}
+
+/* A stop would not do for virtio. The program's other threads may still use the device. */
+TEST(an_exit_sends_what_was_posted_and_then_closes_the_nic)
+{
+	struct pair p =
+		pair_started(pair_on_nics("virtio", "engines=2", "", (struct setup){IBV_QPT_UD}));
+	const uint16_t port = nic_under(&p.a)->port;
+
+	expect_working(&p.a, &p.b);
+	count_events(&p.a, IBV_EVENT_PORT_ACTIVE);
+	post_receive(&p.b);
+	post_send(&p.a, &p.b, 8);
+	REQUIRE(rvt_finish_device(rvt_device_of(p.a.context), BENCH_TIMEOUT, true));
+	EXPECT(!nic_of(port));
+	expect_receive(&p.b, IBV_WC_SUCCESS);
+	post_send(&p.a, &p.b, 8);
+	WAIT_UNTIL(counted(p.a.context, "drop_unreachable"));
+	EXPECT_EQ(count_events(&p.a, IBV_EVENT_PORT_ERR), 0);
 }
 
 TEST(a_clouds_mtu_below_1500_carries_a_path_mtu_of_1024)

@@ -23,7 +23,9 @@ jumbo_frames_pass_on_hugepages_and_a_dedicated_lcore() {
 	expect_equal "$(<"$tmp/lcores")" $'Cpus_allowed_list:\t1'
 }
 
-rping_checks_reads_and_writes_on_a_dedicated_lcore() {
+# rping exits with its device open. The next program enables DMA before it resets the NIC, so one
+# that was left running would put a broadcast into rping's ring.
+rping_checks_reads_and_writes_and_its_exit_stops_the_nic() {
 	hugepages 128
 	defer hugepages 0
 	start guest timeout 600 rping -s -a $GUEST -C 10 -S 9000 -V
@@ -31,14 +33,15 @@ rping_checks_reads_and_writes_on_a_dedicated_lcore() {
 	on_rvt $NIC progress=lcore,lcores=1 rping -c -a $GUEST -C 10 -S 9000 -V
 	wait "$pid"
 	check_counters
+	hugepages 0
+	start ping -q -b -i 0.002 -w 600 "${OURS%.*}.255"
+	on_rvt $NIC mtu=1024 ibv_devinfo
+	kill -0 "$pid" || fail "ping has sent no broadcasts"
+	expect_no_iommu_fault
 }
 
 traffic_passes_without_hugepages_and_with_an_engine_for_each_queue() {
 	pingpong $NIC 1024 engines=2
-}
-
-expect_no_iommu_fault() {
-	! guest dmesg | grep 'DMAR.*fault' || fail "the NIC used an address that was not mapped"
 }
 
 # Each message ends in a short packet, which is copied. It would draw a NAK if one before it were bad.
@@ -54,7 +57,10 @@ soft_roce_accepts_payload_that_was_not_copied() {
 	expect_no_iommu_fault
 }
 
+# On hugepages, because QEMU drops a frame if one of its buffers is not physically contiguous.
 the_nic_reads_registered_memory_until_it_is_deregistered() {
+	hugepages 192
+	defer hugepages 0
 	bind_to vfio-pci $CABLED
 	bind_to vfio-pci $CABLED_TOO
 	guest "RVT_EAL='-a $CABLED -a $CABLED_TOO' RVT_TEST_NICS=$CABLED+$CABLED_TOO" \
@@ -117,16 +123,16 @@ ip link set tap1 mtu 9000 master br0 up
 if ! bind_to vfio-pci $NIC || ! keep_only_drivers net_e1000,net_ring; then
 	fail "cannot prepare the guest"
 fi
-# In a guest of their own, whose log has no fault from a program that ended with its NIC open.
 if [[ ${ZEROCOPY:-} ]]; then
 	run_cases soft_roce_accepts_payload_that_was_not_copied \
 		the_nic_reads_registered_memory_until_it_is_deregistered
 	exit
 fi
 run_cases jumbo_frames_pass_on_hugepages_and_a_dedicated_lcore \
-	rping_checks_reads_and_writes_on_a_dedicated_lcore \
+	rping_checks_reads_and_writes_and_its_exit_stops_the_nic \
 	traffic_passes_without_hugepages_and_with_an_engine_for_each_queue \
 	rvtd_serves_the_nic_from_the_sample_configuration \
 	a_low_memlock_limit_is_named \
 	hugepages_that_are_asked_for_and_missing_are_named \
-	a_wrong_driver_and_then_a_group_that_is_not_viable_are_named
+	a_wrong_driver_and_then_a_group_that_is_not_viable_are_named \
+	expect_no_iommu_fault
