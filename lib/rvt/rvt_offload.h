@@ -23,7 +23,7 @@ struct rvt_page_list {
 	uint64_t length;    /**< in bytes */
 };
 
-/** The data path of an offload driver, and its fast regions. */
+/** The data path of an offload driver, and its keys. */
 struct rvt_offload_ops {
 	/** Hands the card send requests @p first to @p end - 1, under rvt_send_lock(). */
 	void (*post_send)(struct rvt_qp *qp, uint32_t first, uint32_t end);
@@ -54,6 +54,19 @@ struct rvt_offload_ops {
 	 */
 	int (*map_mr)(struct rvt_mr *mr, const struct rvt_page_list *list);
 	void (*free_mr)(struct rvt_mr *mr); /**< The fast region is going. */
+
+	/**
+	 * Takes a plain region's key from the card, before dereg_mr(). If windows are bound to it,
+	 * this changes nothing and gives EBUSY. It and the next two are called under the device's
+	 * mutex, and needed only if max_mw is not 0.
+	 */
+	int (*revoke_mr)(struct rvt_mr *mr);
+
+	/** A window is being made, and this puts the card's key in mw->rkey. */
+	int (*alloc_mw)(struct ibv_mw *mw);
+
+	/** The window is going. @p key is the one that it was made with. */
+	void (*dealloc_mw)(const struct ibv_mw *mw, uint32_t key);
 };
 
 /**
@@ -90,6 +103,10 @@ void rvt_recv_complete(struct rvt_qp *qp, struct ibv_wc *wc, bool solicited);
 
 /** Adds a receive completion that is filled in already, for a receive from an SRQ. */
 void rvt_recv_report(struct rvt_qp *qp, const struct ibv_wc *wc, bool solicited);
+
+/** A message has reached a QP in RTR: raises IBV_EVENT_COMM_EST, once. Under its receive CQ's lock.
+ */
+void rvt_recv_established(struct rvt_qp *qp);
 
 /** @} */
 

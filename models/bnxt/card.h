@@ -191,7 +191,7 @@ struct options {
 	uint64_t device, chip, roce, mac, grant, timeout_ms, shared_port;
 	uint64_t short_form, old_firmware, health, mirror, if_change, shut, fill, split_mrav;
 	uint64_t msn_table, pacing, fixed_wqes;
-	uint64_t prompt, coalesce, overrun, abrupt;
+	uint64_t prompt, coalesce, overrun, lax_psns, mark, abrupt;
 	uint64_t fail_command, drop_command, firmware, link, echo, hold, freeze_after;
 };
 

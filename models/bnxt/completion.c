@@ -6,6 +6,7 @@
 #define NO_INDEX 0xffff
 #define TAG_MASK 0xfffff
 #define TERMINAL_RETRY_NS 1000000
+#define OVERRUN_UNNAMED 2 /* a value of the option */
 
 enum cqe_type {
 	CQE_SEND,
@@ -39,24 +40,38 @@ void rvt_thor_signal_cq(struct thor *card, struct cq *cq)
 			cq->handle);
 }
 
-static void overrun(struct thor *card, struct cq *cq)
+static void overrun(struct thor *card, struct cq *cq, enum cqe_type type)
 {
-	uint8_t cq_error[16] = {0x3a, [9] = 5};
+	uint8_t unnamed[16] = {0x3a, [9] = 5};
+	uint8_t named[16] = {0x38, [2] = type == CQE_SEND ? 2 : 5, [9] = 0xc1};
 
+	put32(named, CREQ_ID, cq->object.id);
 	cq->overrun = true;
 	if (!card->options.overrun)
 		rvt_thor_refuse(card, "CQ %#x overflows its %u entries", cq->object.id,
 				cq->queue.size);
-	rvt_thor_post(card, card->fn.rcfw.creq, cq_error);
+	rvt_thor_post(card, card->fn.rcfw.creq,
+		      card->options.overrun == OVERRUN_UNNAMED ? unnamed : named);
 }
 
-static void write_cqe(struct thor *card, struct cq *cq, uint8_t *cqe, enum cqe_type type,
-		      uint8_t status, bool solicited)
+/* The caller may be in the middle of a packet, so the QP fails on its next turn. */
+static void lose_cqe(struct thor *card, struct qp *qp, enum cqe_type type)
+{
+	if (card->options.overrun == OVERRUN_UNNAMED || qp->state == QP_ERROR)
+		return;
+	qp->lost_cqe = type == CQE_SEND ? REASON_SEND_CQ : REASON_RECEIVE_CQ;
+	rvt_thor_wake(card, qp);
+}
+
+static void write_cqe(struct thor *card, struct qp *qp, struct cq *cq, uint8_t *cqe,
+		      enum cqe_type type, uint8_t status, bool solicited)
 {
 	if (!cq->overrun && !has_room(&cq->queue, 1))
-		overrun(card, cq);
-	if (cq->overrun)
+		overrun(card, cq, type);
+	if (cq->overrun) {
+		lose_cqe(card, qp, type);
 		return;
+	}
 	cqe[PHASE_OFFSET] = type << 1;
 	cqe[PHASE_OFFSET + 1] = status;
 	rvt_thor_produce(card, &cq->queue, cqe, PHASE_OFFSET);
@@ -87,8 +102,10 @@ void rvt_thor_write_send_cqe(struct thor *card, struct qp *qp, uint64_t end, uin
 
 	put64(cqe, 0, qp->handle);
 	put16(cqe, 8, rte_is_power_of_2(qp->sq.size) ? end : end % qp->sq.size);
+	if (card->options.mark && qp->type == QP_RC && !qp->sq.consumed)
+		rvt_thor_mark_psn_entry(card, qp);
 	qp->sq.consumed = qp->requester.report = end;
-	write_cqe(card, qp->send_cq, cqe, CQE_SEND, status, false);
+	write_cqe(card, qp, qp->send_cq, cqe, CQE_SEND, status, false);
 }
 
 void rvt_thor_report_sends(struct thor *card, struct qp *qp)
@@ -161,7 +178,7 @@ void rvt_thor_finish_receive(struct thor *card, struct qp *qp, const struct pack
 		flags |= describe_message(card, last, cqe);
 	put16(cqe, 26, flags);
 	responder->holds_wqe = false;
-	write_cqe(card, qp->receive_cq, cqe, qp->type == QP_RC ? CQE_RC : CQE_UD, status,
+	write_cqe(card, qp, qp->receive_cq, cqe, qp->type == QP_RC ? CQE_RC : CQE_UD, status,
 		  last && last->solicited);
 }
 
@@ -179,7 +196,7 @@ void rvt_thor_write_terminal(struct thor *card, struct qp *qp, struct cq *cq, bo
 	put16(cqe, 10, receive_index(qp));
 	if (has_index)
 		qp->sq.consumed = qp->requester.report = qp->requester.retired;
-	write_cqe(card, cq, cqe, CQE_TERMINAL, 0, true);
+	write_cqe(card, qp, cq, cqe, CQE_TERMINAL, 0, true);
 }
 
 /* A program cannot size its CQ for these, so they wait for room. The send CQ's goes first. */
@@ -218,9 +235,9 @@ void rvt_thor_fail_qp(struct thor *card, struct qp *qp)
 	rvt_thor_send_terminals(card, qp);
 }
 
-void rvt_thor_send_qp_error(struct thor *card, const struct qp *qp, uint8_t reason)
+void rvt_thor_send_qp_error(struct thor *card, const struct qp *qp, uint16_t reason)
 {
-	uint8_t event[16] = {0x38, [9] = 0xc0, [10] = QP_ERROR, [11] = reason};
+	uint8_t event[16] = {0x38, [3] = reason >> 8, [9] = 0xc0, [10] = QP_ERROR, [11] = reason};
 
 	put32(event, CREQ_ID, qp->number);
 	put16(event, 12, qp->requester.retired % qp->sq.size);

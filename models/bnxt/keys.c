@@ -90,15 +90,16 @@ static void unbind(struct key *key)
 	key->valid = false;
 }
 
-bool rvt_thor_invalidate(struct thor *card, const struct qp *qp, uint32_t value)
+/* The key must be valid. Any QP of its domain may invalidate it, but only a window's own peer. */
+bool rvt_thor_invalidate(struct thor *card, const struct qp *qp, uint32_t value, bool remote)
 {
-	struct key *key = rvt_thor_find(card, KEYS, value >> 8);
+	struct key *key = find_valid(card, value, qp->pd);
 
-	if (!key || key->value != value || key->pd != qp->pd || !key->fast || key->object.users)
+	if (!key || !key->fast || key->object.users)
 		return false;
-	if (is_window(key) && key->valid && key->qpn != qp->number)
+	if (remote && is_window(key) && key->qpn != qp->number)
 		return false;
-	if (key->valid && key->length)
+	if (!is_window(key) && key->length)
 		rvt_thor_check_kept(card, &key->pages);
 	unbind(key);
 	return true;
@@ -158,7 +159,7 @@ static bool bind_window(struct thor *card, const struct qp *qp, const uint8_t *w
 	unsigned int needed = WINDOW_BIND | (rights & ~REMOTE_READ ? LOCAL_WRITE : 0);
 	bool zero_based = wqe[4] & 1, type_2 = wqe[4] & 2;
 
-	if (!window || !is_window(window) || window->pd != qp->pd ||
+	if (!window || !is_window(window) || window->pd != qp->pd || wqe[2] != rights ||
 	    type_2 != (window->type != KEY_WINDOW_1) || (type_2 ? window->valid : zero_based))
 		return false;
 	if ((length || type_2) &&
@@ -184,7 +185,7 @@ static bool bind_window(struct thor *card, const struct qp *qp, const uint8_t *w
 bool rvt_thor_run_local(struct thor *card, const struct qp *qp, const struct wqe *wqe)
 {
 	if (wqe->type == WQE_INVALIDATE)
-		return rvt_thor_invalidate(card, qp, get32(wqe->bytes, 4));
+		return rvt_thor_invalidate(card, qp, get32(wqe->bytes, 4), false);
 	if (wqe->type == WQE_FAST_REGISTER)
 		return fast_register(card, qp, wqe->bytes);
 	return bind_window(card, qp, wqe->bytes);
@@ -241,7 +242,7 @@ static int register_region(struct thor *card, const uint8_t *in, uint8_t *out)
 static int release(struct thor *card, struct key *key, uint8_t *out)
 {
 	put32(out, CREQ_ID, key->value);
-	put32(out, 12, key->object.users);
+	put32(out, 12, key->parent ? key->parent->object.id : key->object.users);
 	if (key->object.users)
 		return FW_FAILED;
 	if (key->valid && key->type == KEY_MR && key->length)

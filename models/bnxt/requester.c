@@ -134,6 +134,7 @@ static bool run_local(struct thor *card, struct qp *qp, const struct wqe *wqe)
 		if (!rvt_thor_run_local(card, qp, wqe))
 			return fail_in_turn(card, qp, SEND_KEY_OPERATION);
 		requester->started++;
+		rvt_model_trace(card->model, "local request of type %u", wqe->type);
 	}
 	if (requester->next++ == requester->retired)
 		rvt_thor_retire_send(card, qp, wqe);

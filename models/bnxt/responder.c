@@ -6,12 +6,6 @@
 
 #define GRH_SIZE 40
 
-/* Why a QP failed, for the CREQ. Linux 6.1 only logs these; later releases name them. */
-enum {
-	REASON_OPCODE = 4,
-	REASON_REMOTE_KEY = 6
-};
-
 static void queue_ack(struct thor *card, struct qp *qp, uint8_t syndrome, uint32_t psn)
 {
 	qp->responder.ack_due = true;
@@ -82,7 +76,8 @@ static uint8_t receive_send(struct thor *card, struct qp *qp, const struct packe
 	*status = scatter(card, qp, packet->payload, packet->length);
 	if (*status)
 		return *status == RECEIVE_LOCAL_LENGTH ? NAK_INVALID : NAK_OPERATION;
-	if ((packet->op & OP_INVALIDATE) && !rvt_thor_invalidate(card, qp, packet->immediate)) {
+	if ((packet->op & OP_INVALIDATE) &&
+	    !rvt_thor_invalidate(card, qp, packet->immediate, true)) {
 		*status = RECEIVE_KEY_OPERATION;
 		return NAK_ACCESS;
 	}

@@ -101,6 +101,14 @@ enum receive_status {
 	RECEIVE_REMOTE_INVALID,
 };
 
+/* Why a QP failed, for the CREQ. Linux 6.1 only logs these; later releases name them. */
+enum {
+	REASON_OPCODE = 4,
+	REASON_REMOTE_KEY = 6,
+	REASON_RECEIVE_CQ = 0x14,
+	REASON_SEND_CQ = 0xf << 8, /* the requester's are in the high byte */
+};
+
 /* AETH syndromes. */
 enum {
 	ACK = 0x1f,
@@ -299,6 +307,7 @@ struct qp {
 	uint32_t mtu, peer, qkey, max_reads, max_peer_reads;
 	uint8_t rights, timeout, retry_limit, rnr_limit, rnr_timer;
 	unsigned int terminals; /* TERM CQEs that wait for room */
+	uint16_t lost_cqe;	/* the reason to fail it with, once a CQ has had no room for it */
 	struct requester requester;
 	struct responder responder;
 	struct send_place places[]; /* by cursor, modulo the size of the send queue */
@@ -385,7 +394,7 @@ bool rvt_thor_key_io(struct thor *card, const struct key *key, uint64_t address,
 /** Copies between @p data and a WQE's buffers. False if one of its keys does not allow that. */
 bool rvt_thor_wqe_io(struct thor *card, const struct qp *qp, const struct wqe *wqe, uint32_t offset,
 		     void *data, uint32_t length, bool write);
-bool rvt_thor_invalidate(struct thor *card, const struct qp *qp, uint32_t value);
+bool rvt_thor_invalidate(struct thor *card, const struct qp *qp, uint32_t value, bool remote);
 bool rvt_thor_run_local(struct thor *card, const struct qp *qp, const struct wqe *wqe);
 
 /* qp.c and schedule.c */
@@ -405,6 +414,9 @@ void rvt_thor_fetch_send(struct thor *card, const struct qp *qp, uint64_t cursor
 /** Finds the WQEs of variable size that a doorbell has brought, from slot @p first on. */
 void rvt_thor_divide_slots(struct thor *card, struct qp *qp, uint64_t first);
 void rvt_thor_check_sends(struct thor *card, struct qp *qp);
+
+/** Sets the bit with which older chips ask for a fence, in the QP's first PSN entry. */
+void rvt_thor_mark_psn_entry(struct thor *card, const struct qp *qp);
 bool rvt_thor_fetch_receive(struct thor *card, const struct queue *queue, uint64_t cursor,
 			    bool shared, struct wqe *wqe);
 
@@ -427,7 +439,7 @@ void rvt_thor_finish_receive(struct thor *card, struct qp *qp, const struct pack
 			     unsigned int status);
 void rvt_thor_fail_qp(struct thor *card, struct qp *qp);
 void rvt_thor_send_terminals(struct thor *card, struct qp *qp);
-void rvt_thor_send_qp_error(struct thor *card, const struct qp *qp, uint8_t reason);
+void rvt_thor_send_qp_error(struct thor *card, const struct qp *qp, uint16_t reason);
 
 /* The single steps of those, which inject.c combines in other ways. */
 void rvt_thor_count_retired(struct thor *card, struct qp *qp);

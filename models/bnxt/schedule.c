@@ -81,6 +81,10 @@ static unsigned int take_turn(struct thor *card, struct qp *qp)
 	unsigned int work = 0;
 
 	make_idle(card, qp);
+	if (qp->lost_cqe && qp->state != QP_ERROR) {
+		rvt_thor_fail_qp(card, qp);
+		rvt_thor_send_qp_error(card, qp, qp->lost_cqe);
+	}
 	while (rvt_thor_responder_send(card, qp) || rvt_thor_requester_send(card, qp)) {
 		if (!rvt_thor_flush(card) || ++work == PACKETS_PER_TURN) {
 			rvt_thor_wake(card, qp);

@@ -8,6 +8,7 @@
 #define MAX_MESSAGE (1u << 31)
 #define HEADER_SLOTS (WQE_HEADER / SLOT_SIZE)
 #define SRQ_LIMIT_EVENT 0x0132
+#define FENCE_MARK (1ull << 63)
 
 #define DATAGRAM_TYPES (1 << WQE_SEND | 1 << WQE_SEND_IMMEDIATE)
 #define LOCAL_TYPES (1 << WQE_INVALIDATE | 1 << WQE_FAST_REGISTER | 1 << WQE_BIND)
@@ -50,7 +51,7 @@ static const char *parse_payload(const struct qp *qp, struct wqe *wqe)
 
 static const char *parse_send(const struct qp *qp, struct wqe *wqe)
 {
-	unsigned int types = LOCAL_TYPES | (qp->type == QP_RC ? RC_TYPES : DATAGRAM_TYPES);
+	unsigned int types = qp->type == QP_RC ? RC_TYPES | LOCAL_TYPES : DATAGRAM_TYPES;
 
 	wqe->type = wqe->bytes[0];
 	wqe->flags = wqe->bytes[1];
@@ -96,11 +97,29 @@ void rvt_thor_divide_slots(struct thor *card, struct qp *qp, uint64_t first)
 }
 
 /* Either table lies behind the WQEs. */
+static uint64_t psn_table_offset(const struct qp *qp)
+{
+	return (uint64_t)qp->sq.size * qp->sq.stride;
+}
+
 static void read_psn_entry(struct thor *card, const struct qp *qp, uint64_t index, void *entry)
 {
-	rvt_thor_read(card, &qp->sq.pages,
-		      (uint64_t)qp->sq.size * qp->sq.stride + index * psn_entry_size(card), entry,
-		      sizeof(uint64_t));
+	rvt_thor_read(card, &qp->sq.pages, psn_table_offset(qp) + index * psn_entry_size(card),
+		      entry, sizeof(uint64_t));
+}
+
+void rvt_thor_mark_psn_entry(struct thor *card, const struct qp *qp)
+{
+	uint64_t entry = 0;
+
+	read_psn_entry(card, qp, 0, &entry);
+	entry |= FENCE_MARK;
+	rvt_thor_write(card, &qp->sq.pages, psn_table_offset(qp), &entry, sizeof(entry));
+}
+
+static uint32_t psn_count(const struct qp *qp, const struct wqe *wqe)
+{
+	return is_local(wqe) ? 0 : packet_count(qp, wqe->length);
 }
 
 /* A request that sends nothing has no entry in an MSN table. */
@@ -110,8 +129,9 @@ static void read_psns(struct thor *card, const struct qp *qp, uint64_t cursor, s
 	bool by_message = card->options.msn_table;
 	uint64_t entry;
 
-	if (by_message && is_local(wqe)) {
-		wqe->first_psn = wqe->end_psn = place->psn;
+	if (card->options.lax_psns || (by_message && is_local(wqe))) {
+		wqe->first_psn = place->psn;
+		wqe->end_psn = psn_add(place->psn, psn_count(qp, wqe));
 		return;
 	}
 	read_psn_entry(card, qp, by_message ? place->message : cursor % qp->sq.size, &entry);
@@ -161,7 +181,7 @@ void rvt_thor_check_sends(struct thor *card, struct qp *qp)
 		qp->places[index].psn = first;
 		fault = read_send(card, qp, requester->checked, &wqe);
 		requester->messages += !is_local(&wqe);
-		end = psn_add(first, is_local(&wqe) ? 0 : packet_count(qp, wqe.length));
+		end = psn_add(first, psn_count(qp, &wqe));
 		if (fault)
 			rvt_thor_refuse(card, "WQE %u of QP %#x %s", index, qp->number, fault);
 		else if (qp->type == QP_RC && !wqe.status &&

@@ -33,8 +33,7 @@ static struct pair pair_for(enum ibv_wr_opcode opcode, uint64_t send_ops)
 {
 	struct pair p = pair_create();
 
-	if (!offers(&p.a, opcode))
-		test_skip("the driver does not offer opcode %d", opcode);
+	need_opcode(&p.a, opcode);
 	p.a = end_create(p.a.context, &(struct setup){IBV_QPT_RC, .send_ops = send_ops});
 	ends_introduce(&p.a, &p.b);
 	return pair_started(p);

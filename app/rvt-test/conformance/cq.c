@@ -165,9 +165,12 @@ TEST(an_overrun_is_reported_and_fails_the_qp)
 	int entries = p.a.send_cq->cqe, count, id = 0;
 	struct ibv_wc wc;
 
-	need_software_transport(&p.a, "its rings have room beyond what was asked");
-	for (int i = 0; i <= entries; i++)
+	bench_allow_overrun();
+	for (int i = 0; i <= (is_offload(p.a.context) ? CARD_OVERFLOW : entries); i++) {
 		post_write(&p.a, &p.b, 8);
+		if (is_offload(p.a.context)) /* or it might report many in one entry */
+			bench_run_for(10 * LINK_US);
+	}
 	expect_event(&p.a, IBV_EVENT_CQ_ERR, p.a.send_cq);
 	expect_event(&p.a, IBV_EVENT_QP_FATAL, p.a.qp);
 	EXPECT_EQ(state_of(&p.a), IBV_QPS_ERR);

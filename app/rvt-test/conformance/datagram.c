@@ -108,7 +108,7 @@ TEST(a_datagram_that_is_too_long_leaves_the_receive_to_the_next)
 {
 	struct pair p = pair_connect(IBV_QPT_UD);
 
-	need_software_transport(&p.b, "the card decides what becomes of the receive");
+	need_software_transport(&p.b, "cannot give back a receive that is too short");
 	expect_working(&p.a, &p.b);
 	post_receive_at(&p.b, 0, GRH_SIZE + 99);
 	post_send(&p.a, &p.b, 100);
@@ -161,13 +161,15 @@ TEST(datagrams_posted_while_the_engine_was_busy_leave_before_their_qp_is_destroy
 	struct rvt_engine *engine = rvt_qp_of(p.a.qp)->engine;
 	const unsigned int count = 40;
 
-	need_software_transport(&p.a, "a post needs no engine");
-	post_send(&p.a, &p.b, 8); /* so that the driver has found the peer */
-	expect_completion(&p.a, IBV_WC_SUCCESS);
-	WAIT_UNTIL(counted(p.b.context, "drop_no_receive"));
+	expect_working(&p.a, &p.b); /* so that the driver has found the peer */
 	post_receives(&p.b, count);
 	rvt_engine_hold(engine);
 	post_sends(&p.a, &p.b, count);
+	for (unsigned int i = 0; i < count && is_offload(p.a.context); i++) {
+		struct ibv_wc wc;
+
+		WAIT_UNTIL(rvt_poll_cq(p.a.send_cq, 1, &wc)); /* a card needs no engine */
+	}
 	/* As an lcore does, with no look at the doorbells. */
 	rvt_biased_unlock(&rvt_state_of(engine)->token);
 	DONE(rvt_destroy_qp(p.a.qp));

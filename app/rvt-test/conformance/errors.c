@@ -251,12 +251,26 @@ TEST(a_larger_path_mtu_than_the_responders_is_an_invalid_request)
 	expect_event(&p.b, IBV_EVENT_QP_REQ_ERR, p.b.qp);
 }
 
+static enum ibv_wc_status status_without_right(const struct pair *like)
+{
+	struct pair p = pair_sibling(like);
+	struct ibv_wc wc;
+
+	p.b.attr.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
+	pair_start(&p);
+	post(&p.a, request(&p.a, &p.b, IBV_WR_RDMA_READ, 8));
+	WAIT_UNTIL(rvt_poll_cq(p.a.send_cq, 1, &wc));
+	EXPECT(wc.status != IBV_WC_SUCCESS);
+	return wc.status;
+}
+
 TEST(a_responder_without_fetch_resources_refuses_a_read)
 {
 	struct pair p = pair_create();
 
-	need_software_transport(&p.a, "it sizes these resources itself");
 	p.b.attr.max_dest_rd_atomic = 0;
 	pair_start(&p);
-	expect_failure(&p, request(&p.a, &p.b, IBV_WR_RDMA_READ, 8), IBV_WC_REM_INV_REQ_ERR);
+	/* A card is told that the QP lacks the right, and chooses its own status for that. */
+	expect_failure(&p, request(&p.a, &p.b, IBV_WR_RDMA_READ, 8),
+		       is_offload(p.b.context) ? status_without_right(&p) : IBV_WC_REM_INV_REQ_ERR);
 }

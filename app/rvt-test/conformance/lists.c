@@ -242,7 +242,6 @@ TEST(a_wrong_remote_key_loses_only_that_unreliable_write)
 	const size_t bad = (size_t)BAD * LENGTH, rest = (size_t)(COUNT - BAD - 1) * LENGTH;
 	struct ibv_send_wr *wr[COUNT];
 
-	need_software_transport(&p.a, "a card may fail the QP instead");
 	build(&p, wr, IBV_WR_RDMA_WRITE, LENGTH);
 	wr[BAD]->wr.rdma.rkey ^= 1;
 	post(&p.a, wr[0]);
@@ -256,8 +255,8 @@ TEST(each_send_invalidates_its_own_key_until_one_cannot)
 	struct pair p = warmed(pair_connect(IBV_QPT_RC));
 	struct ibv_send_wr *wr[COUNT];
 	uint32_t keys[BAD];
+	struct ibv_wc wc;
 
-	need_software_transport(&p.a, "a card chooses its own status for this");
 	for (int i = 0; i < BAD; i++) {
 		struct ibv_send_wr *bind = request(&p.b, &p.b, IBV_WR_BIND_MW, 0);
 
@@ -275,22 +274,27 @@ TEST(each_send_invalidates_its_own_key_until_one_cannot)
 	post(&p.a, wr[0]);
 	for (int i = 0; i < BAD; i++)
 		EXPECT_EQ(expect_receive(&p.b, IBV_WC_SUCCESS).invalidated_rkey, keys[i]);
-	WAIT_UNTIL(state_of(&p.a) == IBV_QPS_ERR);
+	WAIT_UNTIL(rvt_poll_cq(p.a.send_cq, 1, &wc));
+	EXPECT(wc.wr_id == wr[BAD]->wr_id && wc.status != IBV_WC_SUCCESS);
+	EXPECT_EQ(state_of(&p.a), IBV_QPS_ERR);
 	EXPECT(untouched(&p.b, (size_t)(BAD + 1) * LENGTH, LENGTH));
 }
 
 TEST(a_cq_that_fills_within_a_list_overruns_and_keeps_its_entries)
 {
-	struct pair p = warmed(pair_connect(IBV_QPT_RC, .cq_entries = 4));
+	struct pair p = warmed(pair_connect(IBV_QPT_RC, .cq_entries = 4, .depth = CARD_OVERFLOW));
+	const bool on_card = is_offload(p.b.context);
 	int entries = p.b.recv_cq->cqe, count, id = 0;
 	struct ibv_send_wr *wr[COUNT];
 	struct ibv_wc wc;
 
-	need_software_transport(&p.a, "its rings have room beyond what was asked");
+	bench_allow_overrun();
 	REQUIRE(entries < COUNT - 1);
-	post_pieces(&p.b, 0, COUNT, LENGTH);
-	build(&p, wr, IBV_WR_SEND, LENGTH);
-	post(&p.a, wr[0]);
+	for (int list = 0; list < (on_card ? CARD_OVERFLOW / COUNT : 1); list++) {
+		post_pieces(&p.b, 0, COUNT, LENGTH);
+		build(&p, wr, IBV_WR_SEND, LENGTH);
+		post(&p.a, wr[0]);
+	}
 	expect_event(&p.b, IBV_EVENT_CQ_ERR, p.b.recv_cq);
 	expect_event(&p.b, IBV_EVENT_QP_FATAL, p.b.qp);
 	/* Receives that no message had reached are flushed. */
@@ -298,7 +302,7 @@ TEST(a_cq_that_fills_within_a_list_overruns_and_keeps_its_entries)
 		if (wc.status != IBV_WC_WR_FLUSH_ERR)
 			EXPECT(wc.status == IBV_WC_SUCCESS && wc.wr_id == (uint64_t)++id);
 	EXPECT_EQ(count, -EOVERFLOW);
-	EXPECT_EQ(id, entries);
+	EXPECT(on_card ? id >= entries : id == entries);
 }
 
 TEST(each_short_length_is_read_whole)

@@ -9,7 +9,7 @@ CONFORMANCE("multicast");
 static union ibv_gid group_for(struct end *end, uint8_t number)
 {
 	if (!caps_of(end->context)->attr.max_mcast_grp)
-		test_skip("the driver has no multicast");
+		test_skip("the device has no multicast groups");
 	need_two_devices("the mirror joins no group");
 	if (rvt_gid_is_ipv4(&end->attr.ah_attr.grh.dgid))
 		return (union ibv_gid){.raw = {[10] = 0xff, 0xff, 239, 1, 1, number}};

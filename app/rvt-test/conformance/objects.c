@@ -29,16 +29,22 @@ TEST(a_device_describes_itself_and_its_one_port)
 	EXPECT_TEXT(rvt_last_error(), "frobs");
 }
 
+static bool have_counted(const struct pair *p, uint64_t bytes)
+{
+	return counted(p->a.context, "tx_bytes") >= bytes && counted(p->a.context, "rx_packets") &&
+	       counted(p->b.context, "rx_bytes") >= bytes && counted(p->b.context, "tx_packets");
+}
+
 TEST(counters_follow_the_traffic)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);
 
-	need_software_transport(&p.a, "it keeps its own counters");
 	post_receive(&p.b);
 	post_send(&p.a, &p.b, 10000);
 	expect_completion(&p.a, IBV_WC_SUCCESS);
-	EXPECT(counted(p.a.context, "tx_bytes") >= 10000 && counted(p.a.context, "rx_packets"));
-	EXPECT(counted(p.b.context, "rx_bytes") >= 10000 && counted(p.b.context, "tx_packets"));
+	if (is_offload(p.a.context)) /* a card reports its counts from time to time */
+		WAIT_UNTIL(have_counted(&p, 10000));
+	EXPECT(have_counted(&p, 10000));
 	EXPECT_EQ(counted(p.a.context, "qp_errors"), 0);
 }
 

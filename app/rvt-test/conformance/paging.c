@@ -26,7 +26,7 @@ static struct pair paging_pair(enum ibv_qp_type type)
 {
 	struct pair p = pair_connect(type);
 
-	need_software_transport(&p.b, "a card needs pinned pages");
+	need_software_transport(&p.b, "has no page faults");
 	return p;
 }
 

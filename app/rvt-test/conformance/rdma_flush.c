@@ -15,8 +15,7 @@ static struct pair pair_allowing(unsigned int qp_rights)
 {
 	struct pair p = pair_create();
 
-	if (!offers(&p.a, RVT_WR_FLUSH))
-		test_skip("the driver does not offer RDMA FLUSH");
+	need_opcode(&p.a, RVT_WR_FLUSH);
 	p.a = end_create(p.a.context, &(struct setup){.send_ops = RVT_QP_EX_WITH_FLUSH});
 	ends_introduce(&p.a, &p.b);
 	p.b.mr = MADE(

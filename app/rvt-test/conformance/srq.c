@@ -94,7 +94,7 @@ TEST(a_resize_keeps_the_posted_receives)
 	uint32_t size = attributes_of(p.b.srq).max_wr;
 
 	if (!(caps_of(p.b.context)->attr.device_cap_flags & IBV_DEVICE_SRQ_RESIZE))
-		test_skip("the driver cannot resize an SRQ");
+		test_skip("the device cannot resize an SRQ");
 	post_receives(&p.b, 3);
 	for (int i = 0; i < 3; i++)
 		send_and_receive(&p);

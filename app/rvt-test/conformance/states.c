@@ -192,7 +192,6 @@ TEST(the_first_request_in_rtr_establishes_communication_once)
 {
 	struct pair p = pair_create();
 
-	need_software_transport(&p.a, "it does not report this event");
 	for (int round = 0; round < 2; round++) {
 		end_move(&p.a, IBV_QPS_RTS);
 		end_move(&p.b, IBV_QPS_RTR);
@@ -217,7 +216,7 @@ TEST(a_drain_finishes_started_requests_and_holds_new_ones)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);
 
-	need_software_transport(&p.a, "it does not report the end of a drain");
+	need_software_transport(&p.a, "has no event for a drained send queue");
 	post_send(&p.a, &p.b, 5000);
 	bench_settle();
 	drain_and_notify(&p.a);
@@ -238,11 +237,26 @@ TEST(a_drain_finishes_started_requests_and_holds_new_ones)
 	EXPECT_EQ(expect_completion(&p.a, IBV_WC_SUCCESS).wr_id, 2);
 }
 
+TEST(a_qp_in_sqd_holds_new_requests_and_still_answers)
+{
+	struct pair p = pair_connect(IBV_QPT_RC);
+
+	end_move(&p.a, IBV_QPS_SQD);
+	post_write(&p.a, &p.b, 9000);
+	expect_silence(&p.a);
+	EXPECT(untouched(&p.b, 0, 9000));
+	post_write(&p.b, &p.a, 0);
+	expect_completion(&p.b, IBV_WC_SUCCESS);
+	end_move(&p.a, IBV_QPS_RTS);
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+	EXPECT(arrived(&p.a, &p.b, 9000));
+}
+
 TEST(an_idle_qp_drains_at_once_and_says_so_only_if_asked)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);
 
-	need_software_transport(&p.a, "it does not report the end of a drain");
+	need_software_transport(&p.a, "has no event for a drained send queue");
 	end_move(&p.a, IBV_QPS_SQD);
 	bench_settle();
 	EXPECT_EQ(count_events(&p.a, IBV_EVENT_SQ_DRAINED), 0);
@@ -256,7 +270,7 @@ static void fail_only_the_send_queue(enum ibv_qp_type type)
 	struct pair p = pair_connect(type);
 	struct ibv_send_wr *bad = request(&p.a, &p.b, IBV_WR_SEND, 8);
 
-	need_software_transport(&p.a, "it fails both queues");
+	need_software_transport(&p.a, "cannot fail only the send queue");
 	bad->sg_list[0].lkey ^= 1;
 	bad->next = request(&p.a, &p.b, IBV_WR_SEND, 8);
 	post(&p.a, bad);

@@ -27,7 +27,7 @@ static struct pair stamped_pair(uint32_t entries, bool channel)
 	struct ibv_cq_init_attr_ex attr = {
 		.cqe = entries, .channel = p.b.channel, .wc_flags = DEVICE | WALL};
 
-	need_software_transport(&p.b, "rvt cannot tell when a card completed a request");
+	need_software_transport(&p.b, "puts no time in its completions");
 	p.b.recv_cq = ibv_cq_ex_to_cq(MADE(rvt_create_cq_ex(p.b.context, &attr)));
 	return pair_started(pair_sibling(&p));
 }

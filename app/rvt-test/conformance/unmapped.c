@@ -292,7 +292,7 @@ static void change_under_region(void (*make)(struct victim *), void (*change)(st
 
 static struct ibv_mr *on_demand(struct pair *p, void *addr, size_t length)
 {
-	need_software_transport(&p->b, "a card needs pinned pages");
+	need_software_transport(&p->b, "has no page faults");
 	return MADE(rvt_reg_mr(p->b.pd, addr, length, ACCESS_ALL | IBV_ACCESS_ON_DEMAND));
 }
 
@@ -622,8 +622,7 @@ TEST(a_window_loses_the_pages_that_its_region_loses)
 	struct ibv_mr *mr;
 	struct ibv_mw *mw;
 
-	if (!offers(&p.b, IBV_WR_BIND_MW))
-		test_skip("no windows");
+	need_opcode(&p.b, IBV_WR_BIND_MW);
 	mr = MADE(rvt_reg_mr(p.b.pd, victim.addr, SIZE + PAGE, ACCESS_ALL | IBV_ACCESS_MW_BIND));
 	mw = MADE(rvt_alloc_mw(p.b.pd, IBV_MW_TYPE_1));
 	DONE(rvt_bind_mw(p.b.qp, mw,
@@ -647,8 +646,7 @@ TEST(a_fast_region_loses_only_the_page_that_goes)
 	struct ibv_mr *mr;
 	uint32_t key;
 
-	if (!offers(&p.b, RVT_WR_REG_MR))
-		test_skip("no fast registration");
+	need_opcode(&p.b, RVT_WR_REG_MR);
 	mr = MADE(rvt_alloc_mr(p.b.pd, 2));
 	DONE(rvt_map_mr(mr, pages, 2, 0, 2 * RVT_FAST_REG_PAGE));
 	wr = request(&p.b, &p.b, RVT_WR_REG_MR, 0);

@@ -9,8 +9,7 @@ CONFORMANCE("windows");
 
 static struct ibv_mw *window_of(struct end *end, enum ibv_mw_type type)
 {
-	if (!offers(end, IBV_WR_BIND_MW))
-		test_skip("the driver has no memory windows");
+	need_opcode(end, IBV_WR_BIND_MW);
 	return MADE(rvt_alloc_mw(end->pd, type));
 }
 
@@ -119,6 +118,35 @@ TEST(rebinding_retires_the_old_key_and_an_empty_binding_closes_the_window)
 	DONE(rvt_dereg_mr(p.b.mr));
 }
 
+TEST(a_region_with_a_window_cannot_be_registered_again)
+{
+	struct pair p = pair_connect(IBV_QPT_RC);
+	uint32_t key = bind_type_1(&p.b, window_of(&p.b, IBV_MW_TYPE_1), part_of(&p.b));
+
+	EXPECT_REFUSED(rvt_rereg_mr(p.b.mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, 0), EBUSY,
+		       "1 windows");
+	write_window(&p, key, IBV_WC_SUCCESS);
+	write_window(&p, p.b.mr->rkey, IBV_WC_SUCCESS);
+}
+
+TEST(a_binding_is_not_empty_on_type_2_zero_based_on_type_1_or_longer_than_any_region)
+{
+	struct pair p = pair_connect(IBV_QPT_RC);
+	struct ibv_mw *mw = window_of(&p.b, IBV_MW_TYPE_2);
+	struct ibv_mw_bind bind = {1, IBV_SEND_SIGNALED, part_of(&p.b)};
+	const uint64_t lengths[] = {0, (1ull << 40) + LENGTH};
+
+	for (size_t i = 0; i < RTE_DIM(lengths); i++) {
+		struct ibv_send_wr *wr = binding(&p.b, mw, mw->rkey);
+
+		wr->bind_mw.bind_info.length = lengths[i];
+		expect_local_failure(&p, wr);
+	}
+	bind.bind_info.mw_access_flags |= IBV_ACCESS_ZERO_BASED;
+	DONE(rvt_bind_mw(p.b.qp, window_of(&p.b, IBV_MW_TYPE_1), &bind));
+	expect_completion(&p.b, IBV_WC_MW_BIND_ERR);
+}
+
 TEST(freeing_a_window_closes_it)
 {
 	struct pair p = pair_connect(IBV_QPT_RC);
@@ -135,6 +163,7 @@ TEST(a_reset_unbinds_the_windows_that_its_qp_still_has)
 	struct pair p = pair_connect(IBV_QPT_RC);
 	struct ibv_mw *mw[5];
 
+	need_software_transport(&p.b, "does not tie a window's life to its QP");
 	for (size_t i = 0; i < RTE_DIM(mw); i++) {
 		mw[i] = window_of(&p.b, IBV_MW_TYPE_2);
 		bind_type_2(&p.b, mw[i], mw[i]->rkey);
@@ -162,8 +191,23 @@ TEST(a_type_2_window_belongs_to_the_qp_that_bound_it)
 	struct pair p = pair_connect(IBV_QPT_RC), q = pair_started(pair_sibling(&p));
 	struct ibv_mw *mw = window_of(&p.b, IBV_MW_TYPE_2);
 	uint32_t key = bind_type_2(&p.b, mw, mw->rkey);
+	struct ibv_wc wc;
 
 	write_window(&q, key, IBV_WC_REM_ACCESS_ERR);
+	post_receive(&q.b);
+	post(&q.a, invalidation(&q.a, IBV_WR_SEND_WITH_INV, key));
+	WAIT_UNTIL(rvt_poll_cq(q.a.send_cq, 1, &wc));
+	EXPECT(wc.status != IBV_WC_SUCCESS);
+	write_window(&p, key, IBV_WC_SUCCESS);
+}
+
+TEST(a_type_2_window_ends_with_its_qp_and_no_other_can_invalidate_it)
+{
+	struct pair p = pair_connect(IBV_QPT_RC), q = pair_started(pair_sibling(&p));
+	struct ibv_mw *mw = window_of(&p.b, IBV_MW_TYPE_2);
+	uint32_t key = bind_type_2(&p.b, mw, mw->rkey);
+
+	need_software_transport(&p.b, "does not tie a window's life to its QP");
 	expect_local_failure(&q, invalidation(&q.b, IBV_WR_LOCAL_INV, key));
 	write_window(&p, key, IBV_WC_SUCCESS);
 	DONE(rvt_destroy_qp(p.b.qp));

@@ -31,6 +31,7 @@ static int make_cq(struct bnxt *bnxt, struct rvt_cq *cq, struct bnxt_cq *hw_cq)
 	if (error)
 		return error;
 	ring_set_id(bnxt, &hw_cq->ring, id);
+	hw_cq->id = id;
 	doorbell_arm(bnxt, &hw_cq->ring, DOORBELL_CQ_ENABLE_ARM, 0);
 	return 0;
 }
@@ -44,6 +45,7 @@ int rvt_bnxt_create_cq(struct rvt_cq *cq)
 	if (!hw_cq)
 		return rvt_fail(ENOMEM, "no memory for a CQ");
 	hw_cq->bnxt = bnxt;
+	hw_cq->id = UINT32_MAX; /* none yet */
 	*rvt_cq_priv(cq) = hw_cq;
 	error = make_cq(bnxt, cq, hw_cq);
 	if (error) {

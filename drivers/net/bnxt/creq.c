@@ -42,6 +42,19 @@ static void take_qp_error(struct bnxt *bnxt, const struct creq_entry *event)
 	try_poll(rvt_cq_of(verbs->recv_cq));
 }
 
+/* The CQ may have been destroyed since. */
+static void take_cq_error(struct bnxt *bnxt, const struct creq_entry *event)
+{
+	for (uint32_t handle = 1; handle <= bnxt->cqs.count; handle++) {
+		struct rvt_cq *cq = handle_find(&bnxt->cqs, handle);
+
+		if (cq && bnxt_cq_of(cq)->id == event->id) {
+			bnxt_cq_of(cq)->was_full = true; /* should a function event follow */
+			rvt_cq_overrun(cq);
+		}
+	}
+}
+
 /*
  * The card has reported a CQ error without naming the CQ. A CQ that has overflowed is full, or was
  * when a poll emptied it. If there is no such CQ, the device is lost: any CQ may have failed, and
@@ -72,7 +85,7 @@ static void find_overruns(struct bnxt *bnxt)
 
 static void take_function_event(struct bnxt *bnxt, const struct creq_entry *event)
 {
-	if (event->event == CREQ_CQ_ERROR)
+	if (event->event == CREQ_ANY_CQ_ERROR)
 		find_overruns(bnxt);
 	rvt_log(event->event <= CREQ_LAST_FUNCTION_ERROR ? RVT_LOG_WARNING : RVT_LOG_DEBUG,
 		"%s reports RoCE function event %#x", bnxt->pci->name, event->event);
@@ -89,7 +102,9 @@ static void take_creq_entry(struct bnxt *bnxt, const void *slot)
 		return;
 	} else if (entry->event == CREQ_QP_ERROR) {
 		take_qp_error(bnxt, entry);
-	} else if (rcfw->unanswered) {
+	} else if (entry->event == CREQ_CQ_ERROR) {
+		take_cq_error(bnxt, entry);
+	} else if (entry->event < CREQ_QP_ERROR && rcfw->unanswered) {
 		rcfw->times_idle += !--rcfw->unanswered;
 		if (rcfw->waiting && (entry->cookie & RCFW_COOKIE_MASK) == rcfw->awaited) {
 			rcfw->reply = *entry;

@@ -211,6 +211,9 @@ static const struct rvt_offload_ops offload_ops = {
 	.alloc_mr = rvt_bnxt_alloc_mr,
 	.map_mr = rvt_bnxt_map_mr,
 	.free_mr = rvt_bnxt_free_mr,
+	.revoke_mr = rvt_bnxt_revoke_mr,
+	.alloc_mw = rvt_bnxt_alloc_mw,
+	.dealloc_mw = rvt_bnxt_dealloc_mw,
 };
 
 const struct rvt_driver rvt_bnxt_driver = {

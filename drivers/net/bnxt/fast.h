@@ -41,7 +41,7 @@ void rvt_bnxt_fast_complete(struct bnxt *bnxt, const struct wqe *wqe, bool succe
 /** A peer's send has invalidated the key. */
 void rvt_bnxt_fast_invalidated(struct bnxt *bnxt, uint32_t key);
 
-static inline bool wqe_is_local(const struct wqe *wqe)
+static inline bool wqe_concerns_fast(const struct wqe *wqe)
 {
 	return wqe->header.type == WQE_INVALIDATE || wqe->header.type == WQE_REGISTER;
 }
@@ -51,7 +51,8 @@ static inline uint8_t region_access(unsigned int access)
 	return (access & IBV_ACCESS_LOCAL_WRITE ? REGION_LOCAL_WRITE : 0) |
 	       (access & IBV_ACCESS_REMOTE_READ ? REGION_REMOTE_READ : 0) |
 	       (access & IBV_ACCESS_REMOTE_WRITE ? REGION_REMOTE_WRITE : 0) |
-	       (access & IBV_ACCESS_REMOTE_ATOMIC ? REGION_REMOTE_ATOMIC : 0);
+	       (access & IBV_ACCESS_REMOTE_ATOMIC ? REGION_REMOTE_ATOMIC : 0) |
+	       (access & IBV_ACCESS_MW_BIND ? REGION_BIND : 0);
 }
 
 #endif

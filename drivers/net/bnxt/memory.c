@@ -2,6 +2,7 @@
 #include "drivers/net/bnxt/memory.h"
 #include "drivers/net/bnxt/ah.h"
 #include "drivers/net/bnxt/fast.h"
+#include "drivers/net/bnxt/fatal.h"
 #include "drivers/net/bnxt/rcfw.h"
 #include "util/memory.h"
 
@@ -31,8 +32,9 @@ int rvt_bnxt_alloc_pd(struct rvt_pd *pd)
 static int allocate_key(struct bnxt *bnxt, const struct bnxt_pd *pd, enum key_kind kind,
 			uint32_t *key)
 {
+	bool own_tag = kind == KEY_FAST || kind == KEY_WINDOW_2B;
 	struct rcfw_allocate_key request = {
-		.kind = kind, .flags = kind == KEY_FAST ? KEY_TAG_IS_OURS : 0, .pd = pd->id};
+		.kind = kind, .flags = own_tag ? KEY_TAG_IS_OURS : 0, .pd = pd->id};
 
 	return rvt_bnxt_rcfw(bnxt, RCFW(ALLOCATE_MRW), &request, sizeof(request), key);
 }
@@ -120,13 +122,46 @@ int rvt_bnxt_reg_mr(struct rvt_mr *mr)
 	return 0;
 }
 
-void rvt_bnxt_dereg_mr(struct rvt_mr *mr)
+/* Only the card knows which windows are bound. Any other refusal leaves it able to use the pages.
+ */
+int rvt_bnxt_revoke_mr(struct rvt_mr *mr)
 {
 	struct bnxt *bnxt = bnxt_of(mr->ibv.context);
-	struct bnxt_mr *hw_mr = mr->priv;
+	const struct creq_entry *reply = &bnxt->rcfw.reply;
+	const struct bnxt_mr *hw_mr = mr->priv;
+	struct rcfw_word_request request = {.word = DEALLOCATE_WORD(KEY_REGION, hw_mr->key)};
 
-	free_key(bnxt, KEY_REGION, hw_mr->key);
-	free_region(bnxt, hw_mr);
+	if (bnxt->lost ||
+	    rvt_bnxt_rcfw_ask(bnxt, RCFW(DEALLOCATE_KEY), &request, sizeof(request)) ||
+	    !reply->status)
+		return 0;
+	if (reply->windows)
+		return rvt_refuse(EBUSY,
+				  "the mr still has %u windows bound to it: unbind those first",
+				  reply->windows);
+	rvt_bnxt_rcfw_fail_refused(bnxt, RCFW(DEALLOCATE_KEY));
+	rvt_bnxt_fatal(bnxt, "DEALLOCATE_KEY failed");
+	return 0;
+}
+
+void rvt_bnxt_dereg_mr(struct rvt_mr *mr)
+{
+	free_region(bnxt_of(mr->ibv.context), mr->priv);
+}
+
+static enum key_kind window_kind(const struct ibv_mw *mw)
+{
+	return mw->type == IBV_MW_TYPE_1 ? KEY_WINDOW_1 : KEY_WINDOW_2B;
+}
+
+int rvt_bnxt_alloc_mw(struct ibv_mw *mw)
+{
+	return allocate_key(bnxt_of(mw->context), bnxt_pd_of(mw->pd), window_kind(mw), &mw->rkey);
+}
+
+void rvt_bnxt_dealloc_mw(const struct ibv_mw *mw, uint32_t key)
+{
+	free_key(bnxt_of(mw->context), window_kind(mw), key);
 }
 
 int rvt_bnxt_alloc_mr(struct rvt_mr *mr, uint32_t max_pages __rte_unused)

@@ -22,6 +22,7 @@ struct bnxt_cq {
 	struct bnxt *bnxt;
 	struct ring ring; /* its cursor is the consumer's, under the CQ's lock */
 	uint32_t handle;
+	_Atomic uint32_t id; /* as in the ring, for events, which do not take the lock */
 	atomic_bool was_full;
 
 	/* Entries that a resize took out of the old ring. They come first. Under the CQ's lock. */

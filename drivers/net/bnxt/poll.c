@@ -56,7 +56,7 @@ static void retire_send(struct bnxt_qp *hw_qp, uint8_t status)
 {
 	const struct wqe *wqe = RING_ENTRY(struct wqe, &hw_qp->sq, hw_qp->sends.retired);
 
-	if (unlikely(wqe_is_local(wqe)))
+	if (unlikely(wqe_concerns_fast(wqe)))
 		rvt_bnxt_fast_complete(hw_qp->bnxt, wqe, status == CQE_OK);
 	rvt_send_complete(hw_qp->qp, STATUS_OF(send_statuses, status), status);
 	hw_qp->sends.retired++;
@@ -151,6 +151,9 @@ static bool take_receive(struct rvt_cq *cq, struct bnxt_qp *hw_qp, const struct 
 	if (!rvt_cq_has_room(cq, hw_qp->qp))
 		return false;
 	wc = describe_receive(cqe);
+	if (unlikely(rvt_qp_state(hw_qp->qp) == IBV_QPS_RTR) && hw_qp->type == IBV_QPT_RC &&
+	    wc.status == IBV_WC_SUCCESS)
+		rvt_recv_established(hw_qp->qp);
 	if (unlikely(wc.wc_flags & IBV_WC_WITH_INV))
 		rvt_bnxt_fast_invalidated(hw_qp->bnxt, wc.invalidated_rkey);
 	if (hw_qp->srq)

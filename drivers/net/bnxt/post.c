@@ -18,6 +18,7 @@ const struct rvt_operation rvt_bnxt_operations[RVT_OPERATION_COUNT] = {
 	[IBV_WR_ATOMIC_CMP_AND_SWP] = {RC, IBV_WC_COMP_SWAP, ATOMIC},
 	[IBV_WR_ATOMIC_FETCH_AND_ADD] = {RC, IBV_WC_FETCH_ADD, ATOMIC},
 	[IBV_WR_LOCAL_INV] = {RC, IBV_WC_LOCAL_INV, RVT_OP_LOCAL},
+	[IBV_WR_BIND_MW] = {RC, IBV_WC_BIND_MW, RVT_OP_LOCAL},
 	[RVT_WR_REG_MR] = {RC, RVT_WC_REG_MR, RVT_OP_LOCAL},
 };
 
@@ -31,6 +32,7 @@ static const uint8_t wqe_types[RVT_OPERATION_COUNT] = {
 	[IBV_WR_ATOMIC_CMP_AND_SWP] = WQE_COMPARE_SWAP,
 	[IBV_WR_ATOMIC_FETCH_AND_ADD] = WQE_FETCH_ADD,
 	[IBV_WR_LOCAL_INV] = WQE_INVALIDATE,
+	[IBV_WR_BIND_MW] = WQE_BIND,
 	[RVT_WR_REG_MR] = WQE_REGISTER,
 };
 
@@ -84,6 +86,22 @@ static void fill_operands(struct wqe_header *header, const struct bnxt_qp *hw_qp
 		header->word = request->invalidate_rkey;
 }
 
+/* A bind that the card might not refuse names no window, so that the card fails it in its turn. */
+static void fill_bind(struct wqe_header *header, const struct rvt_send_wqe *request)
+{
+	bool zero_based = request->bind.access & IBV_ACCESS_ZERO_BASED;
+	bool allowed = request->bind.type_1 ? !zero_based : request->bind.length > 0;
+
+	header->slots = region_access(request->bind.access & RVT_ACCESS_REMOTE);
+	header->word =
+		(zero_based ? BIND_ZERO_BASED : 0) | (request->bind.type_1 ? 0 : BIND_TYPE_2);
+	header->bind.region_key = request->bind.region_key;
+	header->bind.key =
+		allowed && request->bind.length <= MAX_WINDOW_LENGTH ? request->rkey : KEY_NONE;
+	header->bind.address = request->bind.addr;
+	header->bind.length = request->bind.length;
+}
+
 /* Gives the entry at the cursor its PSNs, and moves on. */
 static void finish_entry(struct bnxt_qp *hw_qp, uint8_t type, uint32_t packets)
 {
@@ -111,9 +129,12 @@ static void fill_send(struct bnxt_qp *hw_qp, const struct rvt_send_wqe *request)
 	wqe->header = (struct wqe_header){.type = wqe_types[request->opcode],
 					  .flags = wqe_flags(request->flags),
 					  .atomic = {0}};
-	if (unlikely(wqe_is_local(wqe))) {
+	if (unlikely(request->operation & RVT_OP_LOCAL)) {
 		wqe->header.flags &= ~WQE_IS_INLINE;
-		rvt_bnxt_fast_post(hw_qp->bnxt, wqe, request);
+		if (wqe->header.type == WQE_BIND)
+			fill_bind(&wqe->header, request);
+		else
+			rvt_bnxt_fast_post(hw_qp->bnxt, wqe, request);
 		finish_entry(hw_qp, wqe->header.type, 0);
 		return;
 	}

@@ -216,7 +216,6 @@ void rvt_bnxt_destroy_qp(struct rvt_qp *qp)
 static struct rcfw_modify_qp translate(const struct ibv_qp_attr *attr, int mask)
 {
 	struct rcfw_modify_qp request = {
-		.access = (attr->qp_access_flags & QP_ACCESS) | IBV_ACCESS_LOCAL_WRITE,
 		.pkey = DEFAULT_PKEY,
 		.qkey = attr->qkey,
 		.mtu = (uint8_t)(attr->path_mtu - IBV_MTU_256) << 4,
@@ -235,6 +234,22 @@ static struct rcfw_modify_qp translate(const struct ibv_qp_attr *attr, int mask)
 		if (mask & mask_bits[i].verbs)
 			request.mask |= mask_bits[i].firmware;
 	return request;
+}
+
+/* The IRRQ cannot be empty, so a max_dest_rd_atomic of 0 withholds the rights that need it. */
+static void limit_access(const struct bnxt_qp *hw_qp, const struct ibv_qp_attr *attr, int mask,
+			 struct rcfw_modify_qp *request)
+{
+	const struct ibv_qp_attr *old = rvt_qp_attr(hw_qp->qp);
+	bool had_none = rvt_qp_receives(hw_qp->qp) && !old->max_dest_rd_atomic;
+	bool has_none = mask & IBV_QP_MAX_DEST_RD_ATOMIC ? !attr->max_dest_rd_atomic : had_none;
+
+	request->access = ((mask & IBV_QP_ACCESS_FLAGS ? attr : old)->qp_access_flags & QP_ACCESS) |
+			  IBV_ACCESS_LOCAL_WRITE;
+	if (has_none)
+		request->access &= ~(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC);
+	if (has_none != had_none)
+		request->mask |= MODIFY_ACCESS;
 }
 
 static int add_path(struct bnxt_qp *hw_qp, const struct ibv_ah_attr *attr,
@@ -293,6 +308,7 @@ static int send_modify(struct bnxt_qp *hw_qp, const struct ibv_qp_attr *attr, in
 	struct bnxt *bnxt = hw_qp->bnxt;
 	int error;
 
+	limit_access(hw_qp, attr, mask, &request);
 	if (from == IBV_QPS_RTR && to == IBV_QPS_RTS)
 		request.mask &= ~RESPONDER_SETTINGS;
 	if (request.mask & MODIFY_PATH) {

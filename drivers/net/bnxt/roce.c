@@ -126,7 +126,7 @@ static void describe_limits(struct ibv_device_attr *attr, const struct rcfw_limi
 	attr->max_srq = capped(limits->srqs, MAX_SRQS);
 	attr->max_srq_wr = ring_limit(limits->srq_entries, MAX_QUEUE_ENTRIES) - 1;
 	attr->max_srq_sge = capped(limits->srq_sges, WQE_SGES);
-	attr->max_mw = 0;
+	attr->max_mw = capped(limits->windows, MAX_MRS);
 	attr->max_mcast_grp = attr->max_mcast_qp_attach = attr->max_total_mcast_qp_attach = 0;
 }
 
@@ -142,7 +142,8 @@ static int describe_device(struct bnxt *bnxt)
 	attr->hw_ver = bnxt->version.chip_revision;
 	attr->device_cap_flags = IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_PORT_ACTIVE_EVENT |
 				 IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_CURR_QP_STATE_MOD |
-				 IBV_DEVICE_MEM_MGT_EXTENSIONS;
+				 IBV_DEVICE_MEM_MGT_EXTENSIONS | IBV_DEVICE_MEM_WINDOW |
+				 IBV_DEVICE_MEM_WINDOW_TYPE_2B;
 	attr->atomic_cap = rvt_pci_enable_atomics(bnxt->pci) ? IBV_ATOMIC_GLOB : IBV_ATOMIC_NONE;
 	caps->max_inline_data = capped(bnxt->limits.inline_size, WQE_INLINE);
 	caps->max_fast_reg_pages = MAX_FAST_PAGES;

@@ -53,8 +53,12 @@ struct rcfw_word_request {
 	uint64_t word;
 };
 
+/* Of a QP event. Lower values are the opcodes of replies. */
 #define CREQ_QP_ERROR 0xc0
-#define CREQ_CQ_ERROR 0x5
+#define CREQ_CQ_ERROR 0xc1
+
+/* Of a function event. */
+#define CREQ_ANY_CQ_ERROR 0x5
 #define CREQ_LAST_FUNCTION_ERROR 0xb
 
 /** Why a responder failed. */
@@ -76,7 +80,9 @@ struct creq_entry {
 	};
 	uint32_t id;
 	uint8_t phase, event;
-	uint8_t responder_state[2], unused_12[4];
+	uint8_t responder_state[2];
+	uint32_t windows; /* when DEALLOCATE_KEY is refused: about how many are bound to the region
+			   */
 };
 SPEC_SIZE(creq_entry, 16);
 
@@ -156,9 +162,11 @@ SPEC_SIZE(rcfw_add_gid, 48);
 enum key_kind {
 	KEY_REGION,
 	KEY_FAST,
+	KEY_WINDOW_1,
+	KEY_WINDOW_2B = 4,
 };
 
-#define KEY_TAG_IS_OURS 0x20 /* each fast registration chooses the low byte */
+#define KEY_TAG_IS_OURS 0x20 /* each fast registration or bind chooses the low byte */
 #define KEY_NONE 0xffffffffu
 #define DEALLOCATE_WORD(kind, key) ((kind) | (uint64_t)(key) << 32)
 
@@ -175,6 +183,7 @@ enum region_access {
 	REGION_REMOTE_READ = 0x2,
 	REGION_REMOTE_WRITE = 0x4,
 	REGION_REMOTE_ATOMIC = 0x8,
+	REGION_BIND = 0x10,
 };
 
 struct rcfw_register {
@@ -320,6 +329,7 @@ enum wqe_type {
 	WQE_FETCH_ADD = 0xb,
 	WQE_INVALIDATE = 0xc,
 	WQE_REGISTER = 0xd,
+	WQE_BIND = 0xe,
 	WQE_RECEIVE = 0x80,
 };
 
@@ -331,6 +341,11 @@ enum wqe_flags {
 	WQE_IS_INLINE = 0x10,
 };
 
+/* In the word of a bind. */
+#define BIND_ZERO_BASED 0x1
+#define BIND_TYPE_2 0x2
+
+#define MAX_WINDOW_LENGTH ((1ull << 40) - 1)
 #define REGION_LEVEL_1 (1ull << 62)
 #define MAX_FAST_PAGES 512 /* one table of pages, as in Linux */
 
@@ -341,7 +356,7 @@ struct wqe_sge {
 
 struct wqe_header {
 	uint8_t type, flags;
-	uint8_t slots; /* in a registration: an enum region_access */
+	uint8_t slots; /* in a registration or a bind: an enum region_access */
 	uint8_t unused_3;
 	uint32_t word; /* immediate data as a number, or a key */
 	union {
@@ -359,6 +374,10 @@ struct wqe_header {
 		struct {
 			uint64_t length_level, table, address;
 		} region;
+		struct {
+			uint32_t region_key, key;
+			uint64_t address, length;
+		} bind;
 		uint32_t tag; /* a receive's, of 20 bits */
 	};
 };

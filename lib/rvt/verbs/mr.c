@@ -92,6 +92,14 @@ static int give_to_driver(const struct rvt_device *device, struct rvt_mr *mr)
 	return concerns_driver(mr) ? RVT_ASK_DRIVER(device, reg_mr, mr) : 0;
 }
 
+/* A card binds windows by itself, so only it can say whether the region may go. */
+static int revoke_on_card(const struct rvt_device *device, struct rvt_mr *mr)
+{
+	const struct rvt_offload_ops *card = device->driver->offload;
+
+	return card && card->revoke_mr && concerns_driver(mr) ? card->revoke_mr(mr) : 0;
+}
+
 static void take_from_driver(const struct rvt_device *device, struct rvt_mr *mr)
 {
 	if (mr->fast && device->driver->offload)
@@ -178,6 +186,12 @@ static int replace(struct rvt_device *device, struct rvt_mr *mr, struct rvt_mr *
 
 	if (err)
 		return err;
+	err = revoke_on_card(device, mr);
+	if (err) {
+		revoke_on_card(device, changed);
+		take_from_driver(device, changed);
+		return err;
+	}
 	take_from_driver(device, mr);
 	rvt_pd_of(mr->ibv.pd)->object.users--;
 	rvt_pd_of(changed->ibv.pd)->object.users++;
@@ -248,8 +262,10 @@ int rvt_dereg_mr(struct ibv_mr *region)
 	struct rvt_device *device = rvt_device_of(region->context);
 	struct rvt_mr *mr = rvt_mr_of(region);
 	RVT_LOCK_DEVICE(device);
-	int err;
+	int err = revoke_on_card(device, mr);
 
+	if (err)
+		return err;
 	rvt_engines_hold(device);
 	err = quiesce(device, mr);
 	if (!err)

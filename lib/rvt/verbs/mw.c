@@ -9,6 +9,28 @@ struct rvt_mw {
 	uint32_t key;
 };
 
+static int alloc_key(struct rvt_device *device, struct ibv_mw *mw)
+{
+	enum rvt_key_kind kind = mw->type == IBV_MW_TYPE_1 ? RVT_KEY_WINDOW_1 : RVT_KEY_WINDOW_2;
+
+	if (device->driver->offload)
+		return device->driver->offload->alloc_mw(mw);
+	mw->rkey = rvt_key_alloc(&device->state->keys, kind, mw->pd, NULL);
+	return 0;
+}
+
+static void free_key(struct rvt_device *device, const struct rvt_mw *mw)
+{
+	if (device->driver->offload) {
+		device->driver->offload->dealloc_mw(&mw->ibv, mw->key);
+		return;
+	}
+	rvt_engines_hold(device);
+	rvt_unbind_window(device, rvt_key_entry(&device->state->keys, mw->key));
+	rvt_key_free(&device->state->keys, mw->key);
+	rvt_engines_release(device);
+}
+
 static int create(struct rvt_mw *mw, struct ibv_pd *pd, enum ibv_mw_type type)
 {
 	struct rvt_device *device = rvt_device_of(pd->context);
@@ -19,10 +41,11 @@ static int create(struct rvt_mw *mw, struct ibv_pd *pd, enum ibv_mw_type type)
 		return err;
 	if (type != IBV_MW_TYPE_1 && type != IBV_MW_TYPE_2)
 		return rvt_fail(EINVAL, "a window's type is 1 or 2, not %d", type);
-	mw->key = rvt_key_alloc(&device->state->keys,
-				type == IBV_MW_TYPE_1 ? RVT_KEY_WINDOW_1 : RVT_KEY_WINDOW_2, pd,
-				NULL);
-	mw->ibv = (struct ibv_mw){.context = pd->context, .pd = pd, .rkey = mw->key, .type = type};
+	mw->ibv = (struct ibv_mw){.context = pd->context, .pd = pd, .type = type};
+	err = alloc_key(device, &mw->ibv);
+	if (err)
+		return err;
+	mw->key = mw->ibv.rkey;
 	rvt_pd_of(pd)->object.users++;
 	rvt_object_add(pd->context, RVT_OBJECT_MW, &mw->object, mw);
 	return 0;
@@ -46,10 +69,7 @@ int rvt_dealloc_mw(struct ibv_mw *window)
 	struct rvt_mw *mw = (struct rvt_mw *)window;
 	RVT_LOCK_DEVICE(device);
 
-	rvt_engines_hold(device);
-	rvt_unbind_window(device, rvt_key_entry(&device->state->keys, mw->key));
-	rvt_key_free(&device->state->keys, mw->key);
-	rvt_engines_release(device);
+	free_key(device, mw);
 	rvt_pd_of(window->pd)->object.users--;
 	rvt_object_remove(window->context, RVT_OBJECT_MW, &mw->object);
 	rvt_object_free(window->context, mw);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The data path of an offload driver's device: the card runs the transport. */
+#include "transport/transport.h"
 #include "verbs/object.h"
 #include "verbs/qp_change.h"
 
@@ -47,6 +48,11 @@ static int post_srq_recv(struct rvt_srq *srq, uint32_t *end __rte_unused, struct
 	}
 	*bad_wr = bad;
 	return EINVAL;
+}
+
+void rvt_recv_established(struct rvt_qp *qp)
+{
+	rvt_note_established(qp);
 }
 
 /* A card takes any unread entry for news, so those that it has already made are read first. */

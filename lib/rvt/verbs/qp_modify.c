@@ -42,8 +42,12 @@ void rvt_comm_est(struct ibv_qp *queue_pair)
 
 	RVT_REQUIRE_OR(, qp);
 	rvt_engine_hold(qp->engine);
+	if (qp->device->driver->offload) /* a poll may raise the event too, and has no token */
+		rvt_biased_lock(&qp->rq.cq->lock);
 	if (qp->state == IBV_QPS_RTR)
 		rvt_note_established(qp);
+	if (qp->device->driver->offload)
+		rvt_biased_unlock(&qp->rq.cq->lock);
 	rvt_engine_release(qp->engine);
 }
 

@@ -48,9 +48,9 @@ TEST(cq_notifies_only_when_armed_and_enabled)
 	EXPECT_EQ(next_notification(rig, &rig->nq), 0x30);
 }
 
-TEST(allowed_overrun_is_a_function_event)
+TEST(an_unnamed_overrun_is_a_function_event)
 {
-	struct rig *rig = fixture_create("overrun,coalesce=0");
+	struct rig *rig = fixture_create("overrun=2,coalesce=0");
 
 	post_writes(rig, 20);
 	rig_run(rig, 100000);

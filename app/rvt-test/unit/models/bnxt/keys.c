@@ -81,3 +81,22 @@ TEST(fast_registration_lasts_until_invalidated)
 	EXPECT_CQE(rig, CQE_SEND, 4, 4);
 	EXPECT(same_bytes(rig, 0, HALF, 5000));
 }
+
+TEST(a_window_has_no_local_rights_and_only_a_valid_key_is_invalidated)
+{
+	static const struct {
+		unsigned int type, rights;
+	} cases[] = {{BIND, 4 | 1}, {BIND, 4 | 16}, {INVALIDATE, 0}};
+
+	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+		struct rig *rig = fixture_create("");
+		uint32_t key = rig_rcfw(rig, ALLOCATE_MRW, FIELDS({24, 2, 0x2004}, {28, 4, 7}));
+
+		test_context("case %zu", i);
+		rig_post_fields(rig, &rig->b, 0,
+				FIELDS({0, 3, cases[i].rights << 16 | cases[i].type},
+				       {4, 4, cases[i].type == BIND ? 2 : key}, {8, 4, rig->key},
+				       {12, 4, key}, {16, 8, RIG_START}, {24, 4, 100}));
+		EXPECT_CQE(rig, CQE_SEND, 5, 1);
+	}
+}

@@ -78,14 +78,14 @@ TEST(an_unknown_status_is_a_general_error)
 
 static struct pair overrun_pair(void)
 {
-	struct pair p = cards_connect(IBV_QPT_RC, .keys = "model=overrun", .cq_entries = 4);
+	struct pair p = cards_connect(IBV_QPT_RC, .keys = "model=overrun:2", .cq_entries = 4);
 
 	for (uint32_t i = 0; i <= bnxt_cq_of(rvt_cq_of(p.a.recv_cq))->ring.mask + 1; i++)
 		INJECT(CARD_A, &p.a, rvt_thor_complete_receive, RVT_THOR_HARDWARE_FLUSH);
 	return p;
 }
 
-TEST(an_overrun_is_reported_on_its_cq)
+TEST(an_unnamed_overrun_is_reported_on_its_cq)
 {
 	struct pair p = overrun_pair();
 
@@ -93,7 +93,7 @@ TEST(an_overrun_is_reported_on_its_cq)
 	EXPECT(!rvt_cq_of(p.a.send_cq)->overrun && !rvt_device_of(p.a.context)->fatal);
 }
 
-TEST(an_overrun_is_reported_on_its_cq_though_a_poll_has_emptied_that)
+TEST(an_unnamed_overrun_is_reported_on_its_cq_though_a_poll_has_emptied_that)
 {
 	struct pair p = overrun_pair();
 

@@ -112,8 +112,8 @@ TEST(a_refused_registration_leaves_the_pages_free_and_a_flushed_one_does_not)
 	EXPECT_REFUSED(try_map(mr, p.b.buffer), EBUSY, "invalidate");
 	pair_restart(&p);
 	invalidate(&p.b, IBV_WR_LOCAL_INV, mr->rkey);
-	expect_completion(&p.b, IBV_WC_SUCCESS);
-	DONE(try_map(mr, p.b.buffer));
+	expect_completion(&p.b, IBV_WC_MW_BIND_ERR); /* the card never came to the registration */
+	DONE(rvt_dereg_mr(mr));
 }
 
 TEST(a_plain_region_a_strange_key_and_a_read_only_page_cannot_be_registered)

@@ -345,3 +345,21 @@ TEST(post_and_poll_make_no_system_call_and_read_no_register)
 	EXPECT_EQ(done, 2000);
 	EXPECT_EQ(registers_read(), reads);
 }
+
+TEST(the_right_to_read_follows_max_dest_rd_atomic)
+{
+	struct pair p = cards_create(&(struct setup){0});
+
+	p.b.attr.max_dest_rd_atomic = 0;
+	pair_start(&p);
+	DONE(rvt_modify_qp(p.b.qp, &p.b.attr, IBV_QP_ACCESS_FLAGS));
+	post(&p.a, request(&p.a, &p.b, IBV_WR_RDMA_READ, 8));
+	expect_completion(&p.a, IBV_WC_REM_ACCESS_ERR);
+
+	pair_restart(&p);
+	end_move(&p.b, IBV_QPS_SQD);
+	p.b.attr.max_dest_rd_atomic = 1;
+	DONE(rvt_modify_qp(p.b.qp, &p.b.attr, IBV_QP_MAX_DEST_RD_ATOMIC));
+	post(&p.a, request(&p.a, &p.b, IBV_WR_RDMA_READ, 8));
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+}
