@@ -25,7 +25,7 @@ test_folders = {
 	'unit/drivers/common': ['frame.c', 'icrc.c', 'ip.c'],
 
 	'unit/drivers/net/bnxt': ['card.c', 'chips.c', 'entries.c', 'fast.c', 'firmware.c', 'flush.c',
-		'resize.c', 'traffic.c'],
+		'resize.c', 'traffic.c', 'windows.c'],
 
 	'unit/drivers/net/hfi': ['agent.c', 'bring_up.c', 'cm.c', 'data_path.c', 'engines.c',
 		'faults.c', 'tid.c', 'tid_faults.c', 'tid_simulation.c'],
@@ -116,15 +116,16 @@ foreach group : ['core', 'engine', 'memory', 'transport', 'verbs', 'simulation',
 		'drivers/udp', 'models/bnxt', 'models/hfi', 'models/link']
 	test_runs += {'args': [group]}
 endforeach
-# The link as it is and with each liberty that a driver may take, and then each driver.
+# The link as it is and with each liberty that a driver may take, and then each driver. bnxt's runs
+# are in the script that checks their skips.
 foreach device : ['link', 'link,hold=2000,busy=0.2,engines=3', 'link,span=8,threads=single',
-		'link,lids=1,psn_bits=31,mtu=8192', 'shm,uplink=none,opfn=1', 'roce', 'bnxt,pci=model',
+		'link,lids=1,psn_bits=31,mtu=8192', 'shm,uplink=none,opfn=1', 'roce',
 		'shm,link=ib', 'shm,uplink=none,direct=1', 'skeleton', 'skeleton,progress=auto',
 		'hfi,pci=model', 'hfi,pci=model,header=16B,pio_limit=8192']
 	test_runs += {'args': ['--dev', device, 'conformance']}
 endforeach
 # The suite `long` is what does not fit in the default tests' five minutes. --guests runs it.
-foreach device : ['bnxt,pci=model,model=device:0x1760', 'hfi,pci=model,pio_limit=8192',
+foreach device : ['hfi,pci=model,pio_limit=8192',
 		'hfi,pci=model,pio_limit=0,engines=3', 'hfi,pci=model,header=16B,pio_limit=0']
 	test_runs += {'args': ['--dev', device, 'conformance'], 'suite': 'long'}
 endforeach
@@ -138,7 +139,7 @@ script_kinds = [
 		'interop/netlink', 'interop/rsockets', 'interop/sysfs',
 		'unit/app/rvt-info/counters', 'unit/app/rvt-test/harness', 'unit/app/rvtd/command',
 		'unit/devtools/devtools', 'unit/devtools/layers',
-		'unit/drivers/net/bnxt/models', 'unit/drivers/net/bnxt/roce_peer',
+		'unit/drivers/net/bnxt/models', 'unit/drivers/net/bnxt/roce_peer', 'unit/drivers/net/bnxt/skips',
 		'unit/drivers/net/roce/bifurcated',
 		'unit/drivers/net/hfi/perf', 'unit/drivers/net/roce/dissect', 'unit/drivers/net/roce/iface',
 		'interop/infiniband', 'unit/drivers/net/udp/device', 'interop/udp/programs', 'interop/udp/mpi',
@@ -190,6 +191,10 @@ test('unit/drivers/net/roce/igb, no IOMMU', find_program(unit / 'drivers/net/roc
 	env: test_env + {'NO_IOMMU': '1'}, timeout: 1800, suite: ['linux', 'nics'])
 test('unit/app/rvt-trial/trial, every suite', find_program(unit / 'app/rvt-trial/trial.sh'),
 	env: test_env + {'EVERY_SUITE': '1'}, timeout: 1800, suite: 'profiles')
+if 'bnxt' not in left_out
+	test('unit/drivers/net/bnxt/skips, Thor 2', find_program(unit / 'drivers/net/bnxt/skips.sh'),
+		env: test_env + {'MODEL': 'device:0x1760'}, timeout: 600, suite: 'long')
+endif
 test('unit/models/bnxt/trace', find_program(unit / 'models/bnxt/trace.sh'), env: test_env, timeout: 900,
 	suite: 'linux')
 foreach peer : ['cards', 'rxe', '6.12', 'thor2']
@@ -220,6 +225,7 @@ verbs = dependency('libibverbs')
 memory = unit / 'lib/rvt/util'
 soak = tests / 'stress/soak'
 helpers = [
+	['bnxt-resize', unit / 'models/bnxt/resize.c', verbs, {'c_args': partial_initializers}],
 	['hfi-peer', unit / 'drivers/net/hfi/peer.c', verbs, {'c_args': partial_initializers}],
 	['marked-traffic', unit / 'app/rvt-perf/marked_traffic.c', perf_dep],
 	['rvt-client', tests / 'interop/client.c', [verbs, dependency('librdmacm')],

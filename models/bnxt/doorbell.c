@@ -232,7 +232,9 @@ static void end_resize(struct thor *card, struct cq *cq, const struct doorbell *
 	else if (bell->toggle != cq->resize_toggle)
 		rvt_thor_refuse(card, "it does not repeat the toggle of the cut-off");
 	rvt_thor_check_kept(card, &cq->old.pages);
-	cq->queue.last_doorbell = cq->old.last_doorbell;
+	/* rdma-core flips the epoch for entries that it has read, even if it never reported any. */
+	cq->queue.last_doorbell =
+		cq->old.last_doorbell & INDEX_MASK ? cq->old.last_doorbell : bell->index & EPOCH;
 	cq->old.size = 0;
 }
 

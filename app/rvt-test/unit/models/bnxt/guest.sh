@@ -93,13 +93,22 @@ rping_connects_through_qp1() {
 	wait "$pid"
 }
 
+# Debian 12's rdma-core is too old for this.
+cq_resizes() {
+	local device
+	[[ $module != /* ]] || skip "Linux 6.1 cannot resize a CQ"
+	device=$(ls $near/infiniband)
+	timeout 200 "$top/devtools/lab/unstable" "$build/app/suites/bnxt-resize" "$device" \
+		"$(gid_index "$device" 192.0.2.1)"
+}
+
 put() { echo "$2" >"/sys/kernel/config/nvmet/$1"; }
 
 # Linux has fast registration only for its own users. NVMe registers for each request, and the
 # target invalidates with its answer. Both must be in the first namespace, so this loops back.
 nvme_registers_fast() {
 	local target=/sys/kernel/config/nvmet
-	grep -qs 0x1819 $near/device || skip "without an MSN table, Linux misplaces its own PSN entries"
+	[[ -e $near ]] || skip "the near end is no model"
 	modprobe -a configfs nvmet-rdma nvme-rdma
 	modprobe brd rd_nr=1 rd_size=1024
 	mount -t configfs none /sys/kernel/config
@@ -148,4 +157,4 @@ kernel_saw_nothing_wrong() {
 run_cases bnxt_en_brings_the_link_up bnxt_en_pings bnxt_re_activates_the_port rc_pingpong \
 	rc_pingpong_with_events rc_pingpong_over_ipv6 ud_pingpong srq_pingpong write_bandwidth \
 	read_bandwidth inline_send_bandwidth atomic_bandwidth rping_connects_through_qp1 \
-	nvme_registers_fast bnxt_re_reads_the_statistics drivers_unload kernel_saw_nothing_wrong
+	cq_resizes nvme_registers_fast bnxt_re_reads_the_statistics drivers_unload kernel_saw_nothing_wrong
