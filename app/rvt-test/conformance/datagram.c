@@ -53,6 +53,9 @@ TEST(the_grh_tells_where_a_datagram_came_from)
 		EXPECT(ipv4->version == 4 && !memcmp(&ipv4->saddr, source->raw + 12, 4));
 	else
 		EXPECT(rvt_gid_equal(&grh->sgid, source));
+	if (port_of(p.b.context).link_layer ==
+	    IBV_LINK_LAYER_ETHERNET) /* UCX reads the GRH by it */
+		EXPECT_EQ(wc.sl, rvt_gid_is_ipv4(source) ? 2 : 1);
 	DONE(rvt_init_ah_from_wc(p.b.context, 1, &wc, grh, &back));
 	EXPECT(rvt_gid_equal(&back.grh.dgid, source));
 	p.b.ah = MADE(rvt_create_ah(p.b.pd, &back));

@@ -108,6 +108,8 @@ static struct ibv_wc describe_receive(const struct cqe *cqe)
 		wc.byte_len &= CQE_UD_LENGTH_MASK;
 		wc.wc_flags |= IBV_WC_GRH;
 		wc.src_qp = cqe->tag >> 24 << 16 | cqe->receive.source_qp_low;
+		/* The IP version, as the library's own transport reports it. UCX depends on it. */
+		wc.sl = (cqe->flags & CQE_UD_NETWORK_MASK) == CQE_UD_OVER_IPV4 ? 2 : 1;
 	} else if (cqe->flags & CQE_FROM_WRITE) {
 		wc.opcode = IBV_WC_RECV_RDMA_WITH_IMM;
 	} else if (cqe->flags & CQE_HAS_INVALIDATE) {

@@ -424,6 +424,8 @@ enum {
 	CQE_HAS_IMMEDIATE = 0x2,
 	CQE_HAS_INVALIDATE = 0x4,
 	CQE_FROM_WRITE = 0x8,
+	CQE_UD_NETWORK_MASK = 0x30,
+	CQE_UD_OVER_IPV4 = 0x20,
 
 	CQE_TOGGLE_SHIFT = 5, /* in the type_phase of a cut-off */
 	CQE_NO_INDEX = 0xffff,
