@@ -2,6 +2,7 @@
 /* rvt-run: becomes a program, with rvt preloaded in place of libibverbs and librdmacm. */
 #include "rvt.h"
 
+#include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -28,6 +29,7 @@ static const char usage[] =
 	"\n"
 	"  --dev SPEC       the device, such as roce,iface=eth1,ip=10.0.0.1/24; repeat it for\n"
 	"                   several. The default is RVT_DEV, or else shm\n"
+	"  --rank-dev FILE  the device of each MPI rank on this host: a SPEC on each line\n"
 	"  --eal ARGS       further arguments for DPDK's EAL, in place of RVT_EAL\n"
 	"  --counters FILE  each process appends its devices' counters there as it exits, as JSON\n"
 	"  --trace DIR      each process saves a trace there as it exits, for babeltrace2\n"
@@ -65,6 +67,76 @@ static void set_trace_directory(const char *path)
 	if ((mkdir(path, 0700) && errno != EEXIST) || !realpath(path, absolute))
 		err(EXIT_OWN_FAILURE, "cannot trace into %s", path);
 	set_variable("RVT_TRACE", absolute, "", NULL);
+}
+
+static unsigned long local_rank(void)
+{
+	/* The innermost launcher comes first: mpirun may itself run under Slurm. */
+	static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+					    "SLURM_LOCALID"};
+
+	for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++) {
+		const char *value = getenv(names[i]);
+
+		if (!value)
+			continue;
+		if (!*value || value[strspn(value, "0123456789")])
+			errx(EXIT_OWN_FAILURE, "%s is \"%s\", which is no rank", names[i], value);
+		return strtoul(value, NULL, 10);
+	}
+	errx(EXIT_OWN_FAILURE,
+	     "--rank-dev finds no local rank in %s, %s or %s. Put rvt-run after "
+	     "mpirun or srun",
+	     names[0], names[1], names[2]);
+}
+
+/* The spec on a line, which is empty if the line is blank or a comment. */
+static char *spec_on(char *line)
+{
+	static const char bom[] = "\xef\xbb\xbf";
+	char *end;
+
+	if (!strncmp(line, bom, strlen(bom)))
+		line += strlen(bom);
+	for (end = line; *end; end++)
+		if (*end == '#' && (end == line || isspace((unsigned char)end[-1])))
+			break;
+	while (end > line && isspace((unsigned char)end[-1]))
+		end--;
+	*end = '\0';
+	return line + strspn(line, " \t");
+}
+
+static void add_device(const char *spec)
+{
+	static bool named; /* the first one replaces RVT_DEV */
+
+	set_variable("RVT_DEV", named ? getenv("RVT_DEV") : NULL, ";", spec);
+	named = true;
+}
+
+static void add_device_of_rank(const char *path)
+{
+	unsigned long rank = local_rank(), count = 0;
+	FILE *file = fopen(path, "re");
+	char *line = NULL;
+	size_t size = 0;
+
+	while (file && count <= rank && getline(&line, &size, file) >= 0) {
+		const char *spec = spec_on(line);
+
+		if (*spec && count++ == rank)
+			add_device(spec);
+	}
+	if (!file || ferror(file))
+		err(EXIT_OWN_FAILURE, "cannot read %s", path);
+	if (count <= rank)
+		errx(EXIT_OWN_FAILURE,
+		     "%s has no device for local rank %lu: it lists %lu. Add a line, or "
+		     "start fewer ranks on this host",
+		     path, rank, count);
+	free(line);
+	fclose(file);
 }
 
 /* Many programs say no more than "no device found". */
@@ -110,22 +182,20 @@ static void set_preload(void)
 static void parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{"dev", required_argument, NULL, 'd'},
-		{"eal", required_argument, NULL, 'e'},
-		{"counters", required_argument, NULL, 'c'},
-		{"help", no_argument, NULL, 'h'},
-		{"trace", required_argument, NULL, 't'},
-		{"version", no_argument, NULL, 'V'},
-		{0},
+		{"dev", required_argument, NULL, 'd'}, {"rank-dev", required_argument, NULL, 'r'},
+		{"eal", required_argument, NULL, 'e'}, {"counters", required_argument, NULL, 'c'},
+		{"help", no_argument, NULL, 'h'},      {"trace", required_argument, NULL, 't'},
+		{"version", no_argument, NULL, 'V'},   {0},
 	};
-	bool named = false;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "+h", options, NULL)) != -1) {
 		switch (option) {
 		case 'd':
-			set_variable("RVT_DEV", named ? getenv("RVT_DEV") : NULL, ";", optarg);
-			named = true;
+			add_device(optarg);
+			break;
+		case 'r':
+			add_device_of_rank(optarg);
 			break;
 		case 'e':
 			set_variable("RVT_EAL", optarg, "", NULL);

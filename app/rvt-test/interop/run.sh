@@ -32,6 +32,23 @@ mistakes_are_named() {
 	expect_status 127 no-such-program rvt-run no-such-program
 }
 
+# as_rank VARIABLE=RANK...: prints the device that it gets.
+as_rank() {
+	env -u OMPI_COMM_WORLD_LOCAL_RANK -u MPI_LOCALRANKID -u SLURM_LOCALID "$@" \
+		rvt-run --rank-dev "$tmp/devices" printenv RVT_DEV
+}
+
+each_rank_gets_its_own_line() {
+	expect_status 125 "cannot read $tmp/devices" as_rank SLURM_LOCALID=0
+	printf '\xef\xbb\xbf# ranks\r\n shm,name=a # first\r\n\r\nshm,name=b' >"$tmp/devices"
+	expect_equal "$(as_rank MPI_LOCALRANKID=0 RVT_DEV=udp)" shm,name=a
+	expect_equal "$(as_rank SLURM_LOCALID=1)" shm,name=b
+	expect_equal "$(as_rank SLURM_LOCALID=0 OMPI_COMM_WORLD_LOCAL_RANK=1)" shm,name=b
+	expect_status 125 "no device for local rank 2: it lists 2" as_rank SLURM_LOCALID=2
+	expect_status 125 "which is no rank" as_rank SLURM_LOCALID=-1
+	expect_status 125 "finds no local rank" as_rank
+}
+
 several_devices_are_listed() {
 	need_command ibv_devices
 	expect_equal "$(run --dev shm --dev shm,name=other ibv_devices | grep -cE 'rvt0|other')" 2
@@ -78,4 +95,5 @@ ulimit -c 0
 run_cases 'counters_survive '{INT,TERM,KILL,ABRT} 'counters_are_written_once '{childless,exec} \
 	librvt_and_libibverbs_share_a_program it_becomes_the_program other_preloads_are_kept \
 	mistakes_are_named several_devices_are_listed bad_devices_are_left_out_of_the_list \
-	it_works_where_it_is_installed
+	it_works_where_it_is_installed \
+	each_rank_gets_its_own_line
