@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The Ethernet port: frames out to the cable or round to itself, and in through the filters. */
+/* The Ethernet port: frames out through the embedded switch, and in through the filters. */
 #include <net/ethernet.h>
 
 #include "models/bnxt/roce.h"
@@ -80,11 +80,18 @@ static void receive_frame(struct thor *card, uint8_t *frame, size_t length)
 		rvt_thor_l2_receive(card, vnic, frame, length);
 }
 
+static uint64_t address_of(const uint8_t *mac)
+{
+	return get32(mac, 0) | (uint64_t)get16(mac, 4) << 32;
+}
+
 unsigned int rvt_thor_receive_frames(struct thor *card)
 {
 	struct rvt_cable *cable = card->model->cable;
 	unsigned int count = 0;
 
+	if (cable) /* a VF's driver may have changed it */
+		rvt_cable_set_address(cable, address_of(card->mac));
 	for (; cable && count < RECEIVE_BURST && rvt_cable_receive(cable, &card->in); count++)
 		if (card->in.kind == RVT_CABLE_PACKET)
 			receive_frame(card, card->in.data, card->in.length);
@@ -111,20 +118,51 @@ static bool survives(struct thor *card, const struct rvt_cable_frame *frame)
 	       !rvt_model_loses(card->model);
 }
 
+/* The log tells of each doubling, so that a script can see which way a program's traffic went. */
+static void count_bytes(uint64_t *total, uint32_t length, const char *where)
+{
+	uint64_t before = *total >> 20, mib = (*total += length) >> 20;
+
+	if (mib != before && !(mib & before))
+		rvt_log(RVT_LOG_DEBUG, "bnxt model: has sent %" PRIu64 " MiB %s", mib, where);
+}
+
+/*
+ * The embedded switches at both ends of the cable. No process runs a whole card, so the sender
+ * does the work of both. False if the frame must wait for the wire.
+ */
+static bool switch_frame(struct thor *card, const struct rvt_cable_frame *frame)
+{
+	struct rvt_cable *cable = card->model->cable;
+	bool to_group = frame->data[0] & 1;
+	uint64_t address = to_group ? RVT_CABLE_EVERYONE : address_of(frame->data);
+	unsigned int end = rvt_cable_end(cable);
+
+	if (!to_group && rvt_cable_deliver(cable, end, address, frame)) {
+		count_bytes(&card->counts.local_bytes, frame->length, "within the card");
+		return true;
+	}
+	if (!rvt_cable_send(cable, RVT_CABLE_PACKET, frame->data, frame->length))
+		return false;
+	count_bytes(&card->counts.wire_bytes, frame->length, "on the wire");
+	rvt_cable_deliver(cable, !end, address, frame);
+	if (to_group && rvt_cable_deliver(cable, end, address, frame))
+		count_bytes(&card->counts.local_bytes, frame->length, "within the card");
+	return true;
+}
+
 /* Receiving only queues work and never makes a frame, so a frame can loop back from here. */
 bool rvt_thor_flush(struct thor *card)
 {
 	struct rvt_cable_frame *frame = &card->fn.out;
-	struct rvt_cable *cable = card->model->cable;
 
 	if (!frame->length)
 		return true;
 	if (card->fn.out_waits || survives(card, frame)) {
 		if (!memcmp(frame->data, frame->data + MAC_SIZE, MAC_SIZE))
 			receive_frame(card, frame->data, frame->length);
-		else if (cable)
-			card->fn.out_waits = !rvt_cable_send(cable, RVT_CABLE_PACKET, frame->data,
-							     frame->length);
+		else if (card->model->cable)
+			card->fn.out_waits = !switch_frame(card, frame);
 	}
 	if (!card->fn.out_waits)
 		frame->length = 0;

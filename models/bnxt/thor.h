@@ -33,7 +33,8 @@ struct rvt_thor_counts {
 	uint64_t unread_cqes;	    /* now: written, and not yet covered by a doorbell */
 	uint64_t echoes;	    /* answers to "echo" */
 	uint64_t frames_sent, frames_dropped, retries;
-	uint64_t objects; /* now: rings, filters, QPs, keys and so on */
+	uint64_t wire_bytes, local_bytes; /* sent on the cable; to the card's other functions */
+	uint64_t objects;		  /* now: rings, filters, QPs, keys and so on */
 };
 
 struct rvt_thor_counts rvt_thor_counts(const struct rvt_model *model);

@@ -270,6 +270,7 @@ const struct rvt_model_type rvt_hfi_model = {
 		     .msix_pending = 0x110000},
 	.options = options,
 	.priv_size = sizeof(struct chip),
+	.single_function = true,
 	.create = create,
 	.destroy = destroy,
 	.reset = reset,

@@ -23,6 +23,8 @@ static const struct rvt_model_option common_options[] = {
 	{"loss_ppm", offsetof(struct rvt_model, loss_ppm), 0, "packets lost in a million"},
 	{"quiet", offsetof(struct rvt_model, quiet), 0, "1 keeps violations out of the log"},
 	{"absent", offsetof(struct rvt_model, absent), 0, "1 takes the card off the bus"},
+	{"card", offsetof(struct rvt_model, card), 0,
+	 "1 or 2 makes it one of that card's functions, which share an end of the cable"},
 	{"trace", offsetof(struct rvt_model, trace), 0,
 	 "a file descriptor that gets a line for each access and command"},
 	{"atomics", offsetof(struct rvt_model, atomics), RVT_MODEL_ATOMICS_ROUTED,
@@ -127,12 +129,17 @@ static int build_model(struct rvt_model *model, const char *options, const char 
 	error = parse_options(model, options, true);
 	if (error)
 		return error;
+	if (model->card && model->type->single_function)
+		return rvt_fail(EINVAL, "the %s model is a card with one function: leave out card",
+				model->type->name);
+	if (model->card && !(cable && *cable))
+		return rvt_fail(EINVAL, "the functions of a card meet on its cable: add cable=");
 	model->random = model->seed;
 	if (cable && *cable) {
-		model->cable = rvt_cable_plug(cable);
+		model->cable = rvt_cable_share(cable, model->card);
 		if (!model->cable)
 			return errno;
-		model->random += (uint64_t)rvt_cable_end(model->cable) << 32;
+		model->random += (uint64_t)rvt_cable_station(model->cable) << 32;
 	}
 	return model->type->create ? model->type->create(model) : 0;
 }

@@ -61,6 +61,7 @@ struct rvt_model_type {
 	struct rvt_model_identity identity;
 	const struct rvt_model_option *options;
 	size_t priv_size;
+	bool single_function; /* so it shares its end of a cable with no other */
 
 	/** Optional. Options are set and the cable is in. May change model->identity. */
 	int (*create)(struct rvt_model *model);
@@ -124,6 +125,7 @@ struct rvt_model {
 	uint64_t quiet;	   /* "quiet": violations are expected, so do not log them */
 	uint64_t absent;   /* "absent": the card reads all ones, ignores writes and does no work */
 	uint64_t atomics;  /* "atomics": an enum rvt_model_atomics */
+	uint64_t card;	   /* "card": for rvt_cable_share() */
 	uint64_t trace;	   /* "trace": a file descriptor for rvt_model_trace(), or 0 */
 	uint64_t random;   /* state for rvt_random(), from the seed */
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* An MPI program that checks every element of its collectives, from one number to a megabyte. */
+/* An MPI program that checks every element that it receives, from one number to a megabyte. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,13 +13,26 @@ static int element(int from, int to, int index)
 	return from * 7919 + to * 104729 + index;
 }
 
-static void check(const char *collective, int index, int actual, int expected)
+static void check(const char *call, int index, int actual, int expected)
 {
 	if (actual == expected)
 		return;
-	fprintf(stderr, "rank %d: %s gave %d at %d, not %d\n", rank, collective, actual, index,
-		expected);
+	fprintf(stderr, "rank %d: %s gave %d at %d, not %d\n", rank, call, actual, index, expected);
 	MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+}
+
+static void send_to_each(int *out, int *in, int count)
+{
+	for (int step = 1; step < ranks; step++) {
+		int to = (rank + step) % ranks, from = (rank + ranks - step) % ranks;
+
+		for (int i = 0; i < count; i++)
+			out[i] = element(rank, to, count + i);
+		MPI_Sendrecv(out, count, MPI_INT, to, step, in, count, MPI_INT, from, step,
+			     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+		for (int i = 0; i < count; i++)
+			check("MPI_Sendrecv", i, in[i], element(from, rank, count + i));
+	}
 }
 
 static void broadcast(int *data, int count)
@@ -61,6 +74,7 @@ int main(int argc, char **argv)
 	MPI_Alloc_mem(sizeof(int) * MAX_COUNT * ranks, MPI_INFO_NULL, &out);
 	MPI_Alloc_mem(sizeof(int) * MAX_COUNT * ranks, MPI_INFO_NULL, &in);
 	for (int count = 1; count <= MAX_COUNT; count *= 64) {
+		send_to_each(out, in, count);
 		broadcast(out, count);
 		sum(out, in, count);
 		exchange(out, in, count);

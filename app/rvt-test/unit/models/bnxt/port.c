@@ -54,3 +54,46 @@ TEST(broadcast_and_multicast_cross_the_cable_by_the_mask)
 		EXPECT_EQ(rig_count_frames(far), mask >> 1);
 	}
 }
+
+enum {
+	SENDER,
+	SIBLING,
+	OTHER_SIBLING,
+	FAR,
+	FAR_SIBLING,
+	FUNCTIONS
+};
+
+/* Every function admits any frame, so only the switches decide who gets it. */
+TEST(the_switch_gives_a_frame_only_to_the_functions_that_it_is_for)
+{
+	static const struct {
+		uint8_t frame[60];
+		unsigned int receivers, on_wire;
+	} cases[] = {
+		{{2, 0, 0, 0, 0, SIBLING}, 1 << SIBLING, 0},
+		{{2, 0, 0, 0, 0, FAR}, 1 << FAR, 60},
+		{{2, 0, 0, 0, 0, FUNCTIONS}, 0, 60},
+		{{255, 255, 255, 255, 255, 255}, (1 << FUNCTIONS) - 2, 60},
+		{{0x33, 0x33}, (1 << FUNCTIONS) - 2, 60},
+	};
+	struct rig *rig[FUNCTIONS];
+	char cable[64], options[64];
+
+	snprintf(cable, sizeof(cable), "bnxt-model-test-%d", getpid());
+	for (int n = 0; n < FUNCTIONS; n++) {
+		snprintf(options, sizeof(options), "card=%d,mac=0x02000000000%d", 1 + (n >= FAR),
+			 n);
+		rig[n] = fixture_open(rig_create(options, cable));
+		rig_hwrm(rig[n], SET_RX_MASK, FIELDS({16, 4, rig[n]->vnic}, {20, 4, 1 << 4}));
+	}
+	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+		uint64_t before = rig_counts(rig[SENDER]).wire_bytes;
+
+		test_context("case %zu", i);
+		rig_transmit(rig[SENDER], cases[i].frame, sizeof(cases[i].frame));
+		for (int n = 0; n < FUNCTIONS; n++)
+			EXPECT_EQ(rig_count_frames(rig[n]), cases[i].receivers >> n & 1);
+		EXPECT_EQ(rig_counts(rig[SENDER]).wire_bytes - before, cases[i].on_wire);
+	}
+}
