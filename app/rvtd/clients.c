@@ -19,6 +19,7 @@ void rvtd_announce_port(struct rvtd *rvtd)
 		port.omni_path = true;
 		port.lid = device->port.attr.lid;
 		port.sm_lid = device->port.attr.sm_lid;
+		port.sm_sl = device->port.attr.sm_sl;
 		memcpy(port.pkey, device->port.pkey, sizeof(port.pkey));
 	}
 	for (unsigned int i = 0; i < RVT_MAX_GIDS && port.gid_count < SHM_UPLINK_GIDS; i++) {

@@ -82,9 +82,6 @@ static const char *check_spec(const char *spec, bool complete)
 	error = priv ? rvt_spec_parse(spec, driver, &settings, priv) : errno;
 	if (!error)
 		error = check_settings(&settings);
-	if (!error && priv && !strcmp(driver->name, "hfi") && strstr(spec, ",ip="))
-		error = rvt_fail(EINVAL, "rvtd's clients have no connection manager on hfi: "
-					 "leave out ip");
 	if (!error && priv && driver->check_options)
 		error = driver->check_options(priv, complete);
 	free(priv);

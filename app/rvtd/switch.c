@@ -165,12 +165,18 @@ static void to_group(struct rvtd_engine *own, const struct fwd_packet *fwd,
  */
 static void to_sender(struct rvtd_engine *own, struct fwd_packet *fwd, struct rvtd_client *sender)
 {
+	const struct shm_port *port = &own->rvtd->port;
+	bool lacks_grh = port->omni_path && fwd->address.lacks_grh;
+
 	fwd->address = (struct shm_address){
-		.sgid = fwd->address.dgid,
-		.dgid = fwd->address.sgid,
+		.sgid = lacks_grh ? port->gid[0] : fwd->address.dgid,
+		.dgid = lacks_grh ? port->gid[0] : fwd->address.sgid,
 		.traffic_class = fwd->address.traffic_class,
 		.hop_limit = UINT8_MAX,
 		.sl = fwd->address.sl,
+		.slid = port->lid,
+		.dlid = fwd->address.slid,
+		.lacks_grh = lacks_grh,
 	};
 	if (sender)
 		to_client(own, fwd,
@@ -244,12 +250,6 @@ static void to_this_host(struct rvtd_engine *own, struct fwd_packet *fwd,
 		to_qp(own, fwd, sender);
 }
 
-/* On Omni-Path, QP0 and QP1 speak for the port to the fabric's manager, so no client has them. */
-static bool is_management(const struct rvtd *rvtd, const struct fwd_packet *fwd)
-{
-	return rvtd->port.omni_path && dest_qpn(fwd) <= SHM_QP1;
-}
-
 static bool seems_local(const struct shm_port *port, const struct rvt_origin *origin)
 {
 	return rvt_gid_is_loopback(&origin->sgid) || shm_port_has(port, &origin->sgid) ||
@@ -265,8 +265,6 @@ void rvtd_from_wire(struct rvtd_engine *own, const struct rvt_rx_packet *packet)
 		drop(own, RVT_DROP_ADDRESS);
 	else if (!parse_packet(&fwd, packet))
 		drop(own, RVT_DROP_MALFORMED);
-	else if (unlikely(is_management(own->rvtd, &fwd)))
-		drop(own, RVT_DROP_NO_QP);
 	else
 		to_this_host(own, &fwd, NULL);
 }
@@ -275,6 +273,28 @@ void rvtd_from_wire(struct rvtd_engine *own, const struct rvt_rx_packet *packet)
 static bool owns(const struct rvtd *rvtd, const struct rvtd_client *client, uint32_t number)
 {
 	return rvtd->block[number].user == client->user;
+}
+
+static bool is_cm_request_to_sa(const struct rvt_mad *mad)
+{
+	uint16_t attribute = be16toh(mad->header.attribute);
+
+	return mad->header.mgmt_class == RVT_MAD_CLASS_SA &&
+	       ((mad->header.method == RVT_MAD_GET && attribute == RVT_CM_SA_PATH) ||
+		(mad->header.method == RVT_MAD_SET && attribute == RVT_CM_SA_MEMBER));
+}
+
+/*
+ * On Omni-Path, what goes to QP0 or QP1 speaks for the port to the fabric's managers. A client may
+ * send only what a connection manager needs.
+ */
+static bool is_management(const struct rvtd *rvtd, const struct fwd_packet *fwd)
+{
+	const struct rvt_mad *mad = &fwd->mad.mad;
+
+	return rvtd->port.omni_path && dest_qpn(fwd) <= SHM_QP1 &&
+	       !(fwd->is_mad &&
+		 (mad->header.mgmt_class == RVT_MAD_CLASS_CM || is_cm_request_to_sa(mad)));
 }
 
 /* Whether the source QP and the CM ID in a packet, if it has them, are the client's user's. */

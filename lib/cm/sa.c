@@ -3,7 +3,6 @@
 
 #include "util/compat.h"
 
-#define SA_CLASS 0x03
 #define SA_CLASS_VERSION 2
 #define FULL_MEMBER 1
 #define REVERSIBLE 0x80
@@ -49,7 +48,7 @@ _Static_assert(sizeof(struct sa_mad) == RVT_MAD_SIZE, "an SA MAD");
 static void encode(struct sa_mad *sa, uint8_t method, uint16_t attribute, struct rvt_mad *mad)
 {
 	sa->header.base_version = RVT_MAD_BASE_VERSION;
-	sa->header.mgmt_class = SA_CLASS;
+	sa->header.mgmt_class = RVT_MAD_CLASS_SA;
 	sa->header.class_version = SA_CLASS_VERSION;
 	sa->header.method = method;
 	sa->header.attribute = htobe16(attribute);
@@ -123,5 +122,5 @@ bool rvt_cm_sa_decode(const struct rvt_mad *mad, size_t length, struct rvt_cm_sa
 			be32toh(sa.member.sl_flow_and_hops) >> 28};
 	else
 		return false;
-	return sa.header.mgmt_class == SA_CLASS && sa.header.method == RVT_MAD_GET_RESPONSE;
+	return sa.header.mgmt_class == RVT_MAD_CLASS_SA && sa.header.method == RVT_MAD_GET_RESPONSE;
 }

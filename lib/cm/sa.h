@@ -8,11 +8,6 @@
 
 #include <infiniband/sa.h>
 
-enum rvt_cm_sa_attribute {
-	RVT_CM_SA_PATH = 0x35,
-	RVT_CM_SA_MEMBER = 0x38,
-};
-
 /** What sending to a multicast group takes. */
 struct rvt_cm_membership {
 	union ibv_gid mgid;

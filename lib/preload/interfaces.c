@@ -58,6 +58,20 @@ static bool is_on_an_interface(const struct ifaddrs *list, const union ibv_gid *
 	return false;
 }
 
+/* On a link with LIDs, GID 0 is no IP address, but a later one may be. */
+static bool find_ip_address(struct ibv_context *context, union ibv_gid *gid)
+{
+	struct ibv_port_attr port;
+
+	if (rvt_query_port(context, RVT_PORT, &port))
+		return false;
+	for (int index = 0; index < port.gid_tbl_len; index++)
+		if (!rvt_query_gid(context, RVT_PORT, index, gid) &&
+		    (port.link_layer == IBV_LINK_LAYER_ETHERNET || rvt_gid_is_ipv4(gid)))
+			return true;
+	return false;
+}
+
 /* Not thread-local variables: a loaded module has room for only a few hundred bytes of those. */
 static struct added_interface *entries_of_thread(void)
 {
@@ -81,8 +95,7 @@ void rvt_preload_add_interfaces(struct ifaddrs **list)
 		struct ibv_context *context = rvt_preload_device_if_open(i);
 		union ibv_gid gid;
 
-		if (!context || rvt_query_gid(context, RVT_PORT, 0, &gid) ||
-		    is_on_an_interface(*list, &gid))
+		if (!context || !find_ip_address(context, &gid) || is_on_an_interface(*list, &gid))
 			continue;
 		rvt_set_address(&added[i].address, &gid, 0);
 		added[i].entry = (struct ifaddrs){.ifa_name = devices[i]->name,

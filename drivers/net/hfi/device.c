@@ -281,6 +281,14 @@ static int set_ip_address(struct rvt_port *port, const char *text)
 	return 0;
 }
 
+static int check_options(const void *priv, bool complete __rte_unused)
+{
+	const char *ip = ((const struct hfi *)priv)->options.ip;
+	struct rvt_port port;
+
+	return *ip ? set_ip_address(&port, ip) : 0;
+}
+
 static void describe_device(struct hfi *hfi)
 {
 	struct rvt_caps *caps = &hfi->device->caps;
@@ -426,6 +434,7 @@ const struct rvt_driver rvt_hfi_driver = {
 	.options = options,
 	.priv_size = sizeof(struct hfi),
 	.operations = operations,
+	.check_options = check_options,
 	.open = hfi_open,
 	.open_engine = hfi_open_engine,
 	.close = hfi_close,

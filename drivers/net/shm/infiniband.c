@@ -5,7 +5,7 @@
 #define PORT_GUID UINT64_C(0x0272767400000001) /* locally administered, and then "rvt" */
 #define SUBNET_TIMEOUT 18		       /* about a second */
 #define FIRST_MULTICAST_LID 0xc000
-#define OPA_GIDS 2 /* the second holds the LID */
+#define OPA_GIDS 3 /* the second holds the LID, and the third the IP address, if any */
 
 void rvt_shm_ib_describe_port(struct rvt_device *device)
 {
@@ -46,10 +46,11 @@ void rvt_shm_opa_describe(struct rvt_device *device)
 {
 	limit_operations(device);
 	rvt_shm_ib_describe_port(device);
+	device->port.attr.port_cap_flags |= IBV_PORT_CM_SUP;
 	device->port.attr.gid_tbl_len = OPA_GIDS;
 	device->port.attr.pkey_tbl_len = device->caps.attr.max_pkeys = RVT_MAX_PKEYS;
 	device->caps.psn_bits = 31;
-	device->caps.qp_types &= ~(RVT_XRC_QP_TYPES | 1u << RVT_QPT_SMI | 1u << RVT_QPT_GSI);
+	device->caps.qp_types &= ~(RVT_XRC_QP_TYPES | 1u << RVT_QPT_SMI);
 }
 
 static void update(struct shm_device *shm, void *field, const void *value, size_t size,
@@ -66,6 +67,8 @@ void rvt_shm_opa_take_port(struct shm_device *shm)
 	const struct shm_port *from = &shm->uplink.port;
 	struct rvt_port *port = &shm->device->port;
 
+	memcpy(port->route_prefix, from->route_prefix, OPA_GIDS);
+	port->attr.sm_sl = from->sm_sl;
 	update(shm, port->gid, from->gid, OPA_GIDS * sizeof(*port->gid), IBV_EVENT_GID_CHANGE);
 	update(shm, port->pkey, from->pkey, sizeof(port->pkey), IBV_EVENT_PKEY_CHANGE);
 	update(shm, &port->attr.lid, &from->lid, sizeof(from->lid), IBV_EVENT_LID_CHANGE);

@@ -16,7 +16,7 @@
 #include <sys/un.h>
 
 /** It changes with the messages, the rings, or anything else that a peer relies on. */
-#define SHM_VERSION 0x72760006
+#define SHM_VERSION 0x72760007
 
 /** QP numbers are leased in blocks. A device's first block is also its CM owner number. */
 #define SHM_BLOCK_SIZE 4096
@@ -107,8 +107,8 @@ struct shm_port {
 	uint32_t window;
 	uint32_t megabits;
 	uint32_t active;
-	uint32_t omni_path; /* the next are 0 on Ethernet */
-	uint16_t lid, sm_lid;
+	uint16_t omni_path; /* the next are 0 on Ethernet */
+	uint16_t lid, sm_lid, sm_sl;
 	uint16_t pkey[RVT_MAX_PKEYS];
 	uint32_t queues; /* that a client opens: one for each of rvtd's engines */
 	uint64_t client; /* names this client in SHM_QUEUE */

@@ -11,6 +11,7 @@
 
 enum rvt_mad_class {
 	RVT_MAD_CLASS_SUBNET = 0x01,
+	RVT_MAD_CLASS_SA = 0x03,
 	RVT_MAD_CLASS_PERFORMANCE = 0x04,
 	RVT_MAD_CLASS_CM = 0x07,
 	RVT_MAD_CLASS_SUBNET_DIRECTED = 0x81,
@@ -46,6 +47,12 @@ struct rvt_mad_header {
 struct rvt_mad {
 	struct rvt_mad_header header;
 	uint8_t data[RVT_MAD_SIZE - sizeof(struct rvt_mad_header)];
+};
+
+/** The attributes of class RVT_MAD_CLASS_SA that the connection manager uses. */
+enum rvt_cm_sa_attribute {
+	RVT_CM_SA_PATH = 0x35,
+	RVT_CM_SA_MEMBER = 0x38,
 };
 
 /** The attributes of class RVT_MAD_CLASS_CM: which message a datagram holds. */

@@ -103,7 +103,9 @@ file_may_name_another_driver() {
 	plain | sed 's/lcores.*/driver = hfi/' | refused 4 'first key'
 	plain | sed 's/iface.*/driver = udp/' | refused 2 'port, not "udp"'
 	plain | sed 's/iface.*/driver = hfi,pci=model/' | refused 2 'a line of its own'
-	plain | sed 's/iface.*/driver = hfi/' | refused 3 'ip'
+	echo 'ip = 10.0.0.1/24' >>"$tmp/hfi.ini"
+	expect_text "$(rvtd --config "$tmp/hfi.ini" --dry-run)" ip=10.0.0.1/24
+	sed 's/^ip.*/ip = fd00::1\/64/' "$tmp/hfi.ini" | refused 5 IPv4
 }
 
 sample_is_valid_and_options_override_it() {

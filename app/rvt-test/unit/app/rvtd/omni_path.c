@@ -163,6 +163,48 @@ TEST(a_client_sends_only_what_verbs_offers_on_the_fabric)
 	EXPECT_EQ(daemon_counted(fabric.daemon, RVT_DROP_MALFORMED), 2);
 }
 
+TEST(a_client_sends_only_a_connection_managers_mads)
+{
+	static const struct {
+		struct rvt_mad_header header;
+		bool passes;
+	} cases[] = {
+		{{.mgmt_class = RVT_MAD_CLASS_PERFORMANCE, .method = RVT_MAD_SET}, false},
+		{{.mgmt_class = RVT_MAD_CLASS_PERFORMANCE,
+		  .method = RVT_MAD_GET,
+		  .attribute = RTE_BE16(RVT_CM_SA_PATH)},
+		 false},
+		{{.mgmt_class = RVT_MAD_CLASS_SA,
+		  .method = RVT_MAD_SET,
+		  .attribute = RTE_BE16(RVT_CM_SA_PATH)},
+		 false},
+		{{.mgmt_class = RVT_MAD_CLASS_SA,
+		  .method = RVT_MAD_GET,
+		  .attribute = RTE_BE16(RVT_CM_SA_MEMBER)},
+		 false},
+		{{.mgmt_class = RVT_MAD_CLASS_SA,
+		  .method = RVT_MAD_GET,
+		  .attribute = RTE_BE16(RVT_CM_SA_PATH)},
+		 true},
+	};
+	struct fabric fabric = start_fabric("header=auto", IBV_QPT_RC);
+	struct end sender = open_client(&fabric, IBV_QPT_UD);
+	uint64_t passed = 0;
+
+	sender.attr.ah_attr = address_of(fabric.remote.context);
+	sender.ah = MADE(rvt_create_ah(sender.pd, &sender.attr.ah_attr));
+	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+		memset(sender.buffer, 0, RVT_MAD_SIZE);
+		memcpy(sender.buffer, &cases[i].header, sizeof(cases[i].header));
+		send_datagram(&sender, SHM_QP1, RVT_MAD_SIZE);
+		passed += cases[i].passes;
+		WAIT_UNTIL(daemon_counted(fabric.daemon, RVT_DROP_ACCESS) +
+				   daemon_counted(fabric.daemon, RVT_TX_PACKETS) >
+			   i);
+		EXPECT_EQ(daemon_counted(fabric.daemon, RVT_TX_PACKETS), passed);
+	}
+}
+
 TEST(a_client_of_the_other_link_is_told_what_to_change)
 {
 	struct daemon *opa = start_fabric("header=auto", IBV_QPT_RC).daemon;

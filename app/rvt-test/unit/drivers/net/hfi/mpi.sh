@@ -9,7 +9,7 @@ daemon=() rank_options=(--dev 'shm,link=opa')
 start_daemons() {
 	local n
 	for n in 1 2; do
-		start "$kit/on" "host$n" rvtd --dev "hfi,pci=model,cable=$tmp/cable,progress=auto" \
+		start "$kit/on" "host$n" rvtd --dev "hfi,pci=model,cable=$tmp/cable,ip=203.0.113.$n/24,progress=auto" \
 			--group "$("${as_user[@]}" id -g)" &>"$tmp/rvtd-$n"
 		daemon[n]=$pid
 		defer cat "$tmp/rvtd-$n"
@@ -39,4 +39,19 @@ mpi_over_ucx() {
 	expect_carried $((4 * PAIR_BYTES))
 }
 
-run_cases mpi_over_ucx
+mpi_over_libfabric() {
+	skip_under_asan "AddressSanitizer's own getifaddrs() hides from rvt that libfabric is calling"
+	start_daemons
+	mpi_on_cards --mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include verbs -x FI_UNIVERSE_SIZE=16
+	expect_rank_traffic
+	expect_carried $((4 * PAIR_BYTES))
+}
+
+rping_between_two_clients() {
+	start_daemons
+	client_side+=("${rank_options[@]}") server_side+=("${rank_options[@]}")
+	host=203.0.113.2 rping_both -S 9000
+	expect_carried 90000
+}
+
+run_cases mpi_over_ucx mpi_over_libfabric rping_between_two_clients
