@@ -39,9 +39,13 @@ static bool parse_packet(struct fwd_packet *fwd, const struct rvt_rx_packet *rec
 {
 	const struct rvt_origin *origin = &received->origin;
 	struct rvt_tx_packet *packet = &fwd->packet;
+	uint8_t opcode = *(const volatile uint8_t *)received->header;
+	/* Where the payload lies apart, nothing need follow the headers. */
+	uint32_t readable = received->payload ? rvt_opcodes[opcode].header_length : RVT_MAX_HEADER;
 
 	fwd->copy = (struct rvt_rx_packet){.header = packet->header, .length = received->length};
-	rvt_copy(packet->header, received->header, RTE_MIN(received->length, RVT_MAX_HEADER + 0u));
+	rvt_copy(packet->header, received->header, RTE_MIN(received->length, readable));
+	packet->header[0] = opcode; /* a client may have changed it since */
 	if (received->psns != 1 || !rvt_parse_header(&fwd->copy, &fwd->header))
 		return false;
 	packet->header_length = rvt_opcodes[rvt_header_opcode(&fwd->header)].header_length;
