@@ -160,7 +160,7 @@ script_kinds = [
 	[{'timeout': 1800, 'suite': ['linux', 'nics']}, ['unit/drivers/net/roce/igb']],
 	[{'timeout': 2400, 'suite': 'linux'}, [
 		'interop/pyverbs-newest', 'unit/drivers/net/hfi/linux_peer', 'unit/drivers/net/roce/newest',
-		'unit/drivers/net/hfi/fabric', 'unit/models/hfi/linux']],
+		'unit/drivers/net/hfi/fabric', 'unit/models/hfi/linux', 'unit/models/hfi/trace']],
 	[{'timeout': 1800, 'suite': ['profiles', 'nics']}, ['unit/drivers/net/roce/profiles']],
 	[{'timeout': 3000, 'suite': 'builds'}, [
 		'install/fresh', 'install/packages', 'install/subproject', 'install/subset',
@@ -194,6 +194,12 @@ test('unit/app/rvt-trial/trial, every suite', find_program(unit / 'app/rvt-trial
 if 'bnxt' not in left_out
 	test('unit/drivers/net/bnxt/skips, Thor 2', find_program(unit / 'drivers/net/bnxt/skips.sh'),
 		env: test_env + {'MODEL': 'device:0x1760'}, timeout: 600, suite: 'long')
+endif
+if 'hfi' not in left_out
+	test('unit/models/hfi/linux 6.12', find_program(unit / 'models/hfi/linux.sh'),
+		env: test_env + {'LINUX': '6.12'}, timeout: 2400, suite: 'linux')
+	test('unit/drivers/net/hfi/linux_peer 6.12', find_program(unit / 'drivers/net/hfi/linux_peer.sh'),
+		args: 'tid_with_linux 8192', env: test_env + {'LINUX': '6.12'}, timeout: 1200, suite: 'linux')
 endif
 test('unit/models/bnxt/trace', find_program(unit / 'models/bnxt/trace.sh'), env: test_env, timeout: 900,
 	suite: 'linux')
