@@ -48,7 +48,8 @@ if [[ $module ]]; then
 	"$top/devtools/lab/unstable" true || fail "cannot fetch the rdma-core of Debian unstable"
 else
 	kernel=$("$top/devtools/lab/guest" --prepare) || fail "cannot fetch the guest's kernel"
-	module=$("$here/build-bnxt-re" "$(ls "$kernel/lib/modules")") || fail "cannot build bnxt_re"
+	module=$("$top/devtools/lab/module" "$(ls "$kernel/lib/modules")" drivers/infiniband/hw/bnxt_re/bnxt_re.ko \
+		CONFIG_INFINIBAND_BNXT_RE=m drivers/net/ethernet/broadcom/bnxt) || fail "cannot build bnxt_re"
 fi
 
 # bnxt_re wants an interrupt vector for each CPU, and at least two.
