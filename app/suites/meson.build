@@ -96,14 +96,14 @@ endforeach
 test_runs = [
 	{'args': ['cm/address', 'cm/connect', 'cm/datagram', 'cm/descriptors', 'cm/own_qp', 'cm/routes',
 		'cm/wire']},
-	{'args': ['cm/exit', 'cm/scale']},
+	{'args': ['cm/exit', 'cm/scale'], 'suite': 'long'},
 	{'args': ['cm/threads'], 'suite': 'threads'},
 	{'args': ['drivers/bnxt/firmware/firmware_may_die_while_the_device_closes'], 'suite': 'threads'},
-	{'args': ['--dev', 'shm,uplink=none']},
+	{'args': ['--dev', 'shm,uplink=none'], 'suite': 'long'},
 	{'args': ['--dev', 'shm,uplink=none,progress=auto']},
 	{'args': ['--dev', 'link,span=16', 'large'], 'suite': 'long'},
 	{'args': ['threads'], 'suite': 'threads'},
-	{'args': ['--dev', 'bnxt,pci=model', 'threads'], 'suite': 'threads'},
+	{'args': ['--dev', 'bnxt,pci=model', 'threads'], 'suite': ['threads', 'long']},
 	{'args': ['--dev', 'skeleton', 'threads'], 'suite': 'threads'},
 	{'args': ['--dev', 'shm,uplink=none', 'threads/cancel', 'threads/mix'], 'suite': 'threads'},
 	{'args': ['--dev', 'shm,uplink=none,engines=2', 'conformance/multicast', 'conformance/random']},
@@ -119,13 +119,13 @@ endforeach
 # The link as it is and with each liberty that a driver may take, and then each driver. bnxt's runs
 # are in the script that checks their skips.
 foreach device : ['link', 'link,hold=2000,busy=0.2,engines=3', 'link,span=8,threads=single',
-		'link,lids=1,psn_bits=31,mtu=8192', 'shm,uplink=none,opfn=1', 'roce',
-		'shm,link=ib', 'shm,uplink=none,direct=1', 'skeleton', 'skeleton,progress=auto',
-		'hfi,pci=model', 'hfi,pci=model,header=16B,pio_limit=8192']
+		'link,lids=1,psn_bits=31,mtu=8192', 'roce', 'shm,uplink=none,direct=1', 'skeleton',
+		'hfi,pci=model']
 	test_runs += {'args': ['--dev', device, 'conformance']}
 endforeach
-# The suite `long` is what does not fit in the default tests' five minutes. --guests runs it.
-foreach device : ['hfi,pci=model,pio_limit=8192',
+# The suite `long` is what does not fit in the default tests' five minutes, beside the build.
+foreach device : ['shm,uplink=none,opfn=1', 'shm,link=ib', 'skeleton,progress=auto',
+		'hfi,pci=model,pio_limit=8192', 'hfi,pci=model,header=16B,pio_limit=8192',
 		'hfi,pci=model,pio_limit=0,engines=3', 'hfi,pci=model,header=16B,pio_limit=0']
 	test_runs += {'args': ['--dev', device, 'conformance'], 'suite': 'long'}
 endforeach
@@ -134,25 +134,26 @@ endforeach
 test_env = {'RVT_BUILD': meson.project_build_root()}
 script_kinds = [
 	[{'timeout': 600}, [
-		'install/install', 'interop/calls', 'interop/exit', 'interop/pyverbs', 'interop/qperf-fio',
-		'interop/rdma-core', 'interop/run', 'stress/soak/soak', 'unit/app/rvt-info/check',
-		'interop/netlink', 'interop/rsockets', 'interop/sysfs',
-		'unit/app/rvt-info/counters', 'unit/app/rvt-test/harness', 'unit/app/rvtd/command',
-		'unit/devtools/devtools', 'unit/devtools/layers',
-		'unit/drivers/net/bnxt/models', 'unit/drivers/net/bnxt/roce_peer', 'unit/drivers/net/bnxt/skips',
-		'unit/drivers/net/roce/bifurcated',
-		'unit/drivers/net/hfi/perf', 'unit/drivers/net/roce/dissect', 'unit/drivers/net/roce/iface',
-		'interop/infiniband', 'unit/drivers/net/udp/device', 'interop/udp/programs', 'interop/udp/mpi',
-		'interop/udp/addresses',
+		'interop/calls', 'interop/exit', 'interop/netlink', 'interop/rdma-core', 'interop/rsockets',
+		'interop/run', 'interop/sysfs',
+		'unit/app/rvt-info/check', 'unit/app/rvt-info/counters', 'unit/app/rvt-test/harness',
+		'unit/app/rvtd/command', 'unit/devtools/devtools',
+		'unit/drivers/net/bnxt/models', 'unit/drivers/net/bnxt/skips', 'unit/drivers/net/hfi/perf',
+		'unit/drivers/net/roce/bifurcated', 'unit/drivers/net/roce/dissect',
+		'unit/drivers/net/udp/device',
 		'unit/examples/examples', 'unit/lib/rvt/core/pcap', 'unit/lib/rvt/core/telemetry',
 		'unit/lib/rvt/core/trace', 'unit/lib/rvt/util/programs', 'unit/models/library']],
+	[{'timeout': 600, 'suite': 'long'}, [
+		'install/install', 'interop/infiniband', 'interop/pyverbs', 'interop/qperf-fio',
+		'interop/udp/addresses', 'interop/udp/mpi', 'interop/udp/programs', 'stress/soak/soak',
+		'unit/devtools/layers', 'unit/drivers/net/bnxt/roce_peer', 'unit/drivers/net/roce/iface']],
 	# These need the machine to themselves. They go first, so that no CPU idles between the others.
 	[{'timeout': 600, 'is_parallel': false, 'priority': 1}, [
-		'interop/ethernet', 'interop/middleware', 'interop/perftest', 'unit/app/rvt-perf/endings',
-		'unit/app/rvt-perf/listener', 'unit/app/rvt-perf/system-calls', 'unit/app/rvt-perf/traffic',
-		'unit/app/rvt-perf/two-hosts', 'unit/app/rvt-perf/usage',
-		'unit/app/rvt-trial/trial', 'unit/lib/rvt/verbs/hugepages']],
-	[{'timeout': 600, 'is_parallel': false, 'priority': 1, 'suite': 'long'}, ['unit/app/rvtd/hosts']],
+		'interop/middleware', 'unit/app/rvt-perf/traffic', 'unit/app/rvt-perf/two-hosts',
+		'unit/app/rvt-perf/usage', 'unit/app/rvt-trial/trial', 'unit/lib/rvt/verbs/hugepages']],
+	[{'timeout': 600, 'is_parallel': false, 'priority': 1, 'suite': 'long'}, [
+		'interop/ethernet', 'interop/perftest', 'unit/app/rvt-perf/endings',
+		'unit/app/rvt-perf/listener', 'unit/app/rvt-perf/system-calls', 'unit/app/rvtd/hosts']],
 	[{'timeout': 1800, 'suite': 'guests'}, [
 		'unit/drivers/net/bnxt/vfio', 'unit/drivers/net/hfi/vfio', 'unit/drivers/net/roce/cloud']],
 	[{'timeout': 1800, 'suite': ['guests', 'nics']}, [
@@ -222,6 +223,7 @@ endforeach
 
 add_test_setup('default', exclude_suites: ['long', 'guests', 'linux', 'profiles', 'builds', 'conda'],
 	is_default: true)
+add_test_setup('long', exclude_suites: ['guests', 'linux', 'profiles', 'builds', 'conda'])
 add_test_setup('guests', exclude_suites: ['linux', 'profiles', 'builds', 'conda'])
 add_test_setup('conda')
 add_test_setup('all')
@@ -300,4 +302,4 @@ allocation_test = executable('allocation-test', harness, link_sources,
 	c_args: [partial_initializers, '-fno-builtin-realloc'],
 	link_args: wrapped,
 	dependencies: [rvt_static_dep, dependency('cunit')])
-test('stress/allocation', allocation_test, timeout: 600)
+test('stress/allocation', allocation_test, timeout: 600, suite: 'long')
