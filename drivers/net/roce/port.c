@@ -89,6 +89,41 @@ static int bring_up(struct rvt_ethdev *ethdev)
 	return error ?: ethdev->kind->start(ethdev);
 }
 
+/* A stop discards unsent frames. Few drivers can tell of them, so this allows for full rings. */
+static void await_transmission(const struct rvt_ethdev *ethdev)
+{
+	uint64_t bits = UINT64_C(8) * ethdev->queue_count * ethdev->tx_size *
+			(ethdev->ip_mtu + RVT_FRAME_OVERHEAD);
+
+	usleep(bits / RTE_MAX(rvt_load(&ethdev->megabits), (uint32_t)SLOWEST_MEGABITS));
+}
+
+/*
+ * The kernel cannot reset every NIC. One that is left running uses its old rings as soon as the
+ * next process enables DMA, and with no IOMMU it writes to pages that the exit has freed. It is
+ * closed too, because virtio goes on receiving after a stop.
+ */
+static void close_at_exit(struct rvt_ethdev *ethdev)
+{
+	rvt_ethdev_quiesce(ethdev);
+	await_transmission(ethdev);
+	pthread_mutex_lock(&ethdev->control);
+	rte_eth_dev_stop(ethdev->id);
+	rte_eth_dev_close(ethdev->id);
+	ethdev->started = false;
+	pthread_mutex_unlock(&ethdev->control);
+}
+
+static void *watch(void *arg)
+{
+	struct rvt_ethdev *ethdev = arg;
+
+	ethdev->kind->watch(ethdev);
+	if (ethdev->exiting)
+		close_at_exit(ethdev);
+	return NULL;
+}
+
 static int open_port(struct rvt_ethdev *ethdev)
 {
 	const struct rvt_ethdev_options *options = &ethdev->options;
@@ -109,8 +144,7 @@ static int open_port(struct rvt_ethdev *ethdev)
 	error = bring_up(ethdev);
 	pthread_mutex_unlock(&mutex);
 	if (!error)
-		error = rvt_thread_start(&ethdev->watcher, "rvt-link", RVT_CPU_NONE,
-					 ethdev->kind->watch, ethdev);
+		error = rvt_thread_start(&ethdev->watcher, "rvt-link", RVT_CPU_NONE, watch, ethdev);
 	if (error)
 		return error;
 	ethdev->watched = true;
@@ -139,43 +173,21 @@ int rvt_ethdev_open(const struct rvt_ethdev_options *options, struct rvt_ethdev 
 	return 0;
 }
 
-/* The watcher may need a lock whose holder the exiting thread has interrupted. */
-static bool try_to_end_watcher(struct rvt_ethdev *ethdev)
-{
-	struct timespec limit;
-
-	clock_gettime(CLOCK_REALTIME, &limit);
-	limit.tv_sec += EXIT_WAIT_SECONDS;
-	eventfd_write(ethdev->stop_fd, 1);
-	ethdev->watched = ethdev->watched && pthread_timedjoin_np(ethdev->watcher, NULL, &limit);
-	return !ethdev->watched;
-}
-
-/* A stop discards unsent frames. Few drivers can tell of them, so this allows for full rings. */
-static void await_transmission(const struct rvt_ethdev *ethdev)
-{
-	uint64_t bits = UINT64_C(8) * ethdev->queue_count * ethdev->tx_size *
-			(ethdev->ip_mtu + RVT_FRAME_OVERHEAD);
-
-	usleep(bits / RTE_MAX(rvt_load(&ethdev->megabits), (uint32_t)SLOWEST_MEGABITS));
-}
-
 /*
- * The kernel cannot reset every NIC. One that is left running uses its old rings as soon as the
- * next process enables DMA, and with no IOMMU it writes to pages that the exit has freed. It is
- * closed too, because virtio goes on receiving after a stop.
+ * The watcher does the work, and the wait for it has a limit: a signal handler may be exiting, and
+ * have interrupted the holder of a lock that DPDK or the allocator needs.
  */
 void rvt_ethdev_shut_down(struct rvt_ethdev *ethdev)
 {
-	if (ethdev->traits.virtual || ethdev->traits.bifurcated || !try_to_end_watcher(ethdev))
+	struct timespec limit;
+
+	if (ethdev->traits.virtual || ethdev->traits.bifurcated || !ethdev->watched)
 		return;
-	rvt_ethdev_quiesce(ethdev);
-	await_transmission(ethdev);
-	pthread_mutex_lock(&ethdev->control);
-	rte_eth_dev_stop(ethdev->id);
-	rte_eth_dev_close(ethdev->id);
-	ethdev->started = false;
-	pthread_mutex_unlock(&ethdev->control);
+	clock_gettime(CLOCK_REALTIME, &limit);
+	limit.tv_sec += EXIT_WAIT_SECONDS;
+	ethdev->exiting = true;
+	eventfd_write(ethdev->stop_fd, 1);
+	ethdev->watched = pthread_timedjoin_np(ethdev->watcher, NULL, &limit);
 }
 
 static void take_down(struct rvt_ethdev *ethdev)

@@ -98,6 +98,7 @@ struct rvt_ethdev {
 	bool filters_vlan, isolated;
 	bool begun, created, claimed, started, watched; /* how far opening has got */
 	int stop_fd;
+	atomic_bool exiting; /* the watcher closes the NIC when it is told to stop */
 	pthread_t watcher;
 
 	pthread_mutex_t control; /* over control calls to an open port= port, and these: */

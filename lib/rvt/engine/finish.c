@@ -16,6 +16,9 @@
 /* The token may never come: a signal handler that exits may have interrupted its holder. */
 #define SETTLE_TIMEOUT_NS 1000000000
 
+/* Each engine is waited for this long, even if an earlier one has used up the time. */
+#define LEAST_HOLD_NS 50000000
+
 struct finish {
 	struct rvt_engine *engine; /* its token is held */
 	uint64_t limit;		   /* the time at which to give up */
@@ -149,7 +152,7 @@ bool rvt_finish_device(struct rvt_device *device, uint64_t timeout, bool last)
 		struct rvt_engine *engine = finish.engine = device->engine[i];
 
 		/* A signal handler may have interrupted the token's holder. */
-		if (!rvt_engine_hold_by(engine, finish.limit))
+		if (!rvt_engine_hold_by(engine, RTE_MAX(finish.limit, rvt_clock() + LEAST_HOLD_NS)))
 			continue;
 		finish_engine(&finish);
 		if (last && driver->exiting)
