@@ -10,6 +10,7 @@
 #include "util/random.h"
 #include "wire/gid.h"
 #include "wire/header.h"
+#include "wire/sa.h"
 
 /** Packets wait this long in the clients' rings for a full port. Then they are dropped. */
 #define PORT_TIMEOUT (100 * SHM_MILLISECOND)
@@ -279,13 +280,24 @@ static bool owns(const struct rvtd *rvtd, const struct rvtd_client *client, uint
 	return rvtd->block[number].user == client->user;
 }
 
-static bool is_cm_request_to_sa(const struct rvt_mad *mad)
+/* Any other join could use up the fabric's groups, or draw their traffic to the shared port. */
+static bool joins_broadcast_group(const struct rvtd *rvtd, const struct rvt_mad *mad)
+{
+	struct rvt_mad allowed;
+
+	rvt_sa_join_broadcast(&rvtd->port.gid[0], ((const struct rvt_sa_mad *)mad)->member.pkey,
+			      &allowed);
+	return !memcmp(mad->data, allowed.data, sizeof(allowed.data));
+}
+
+static bool is_cm_request_to_sa(const struct rvtd *rvtd, const struct rvt_mad *mad)
 {
 	uint16_t attribute = be16toh(mad->header.attribute);
 
 	return mad->header.mgmt_class == RVT_MAD_CLASS_SA &&
 	       ((mad->header.method == RVT_MAD_GET && attribute == RVT_CM_SA_PATH) ||
-		(mad->header.method == RVT_MAD_SET && attribute == RVT_CM_SA_MEMBER));
+		(mad->header.method == RVT_MAD_SET && attribute == RVT_CM_SA_MEMBER &&
+		 joins_broadcast_group(rvtd, mad)));
 }
 
 /*
@@ -298,7 +310,7 @@ static bool is_management(const struct rvtd *rvtd, const struct fwd_packet *fwd)
 
 	return rvtd->port.omni_path && dest_qpn(fwd) <= SHM_QP1 &&
 	       !(fwd->is_mad &&
-		 (mad->header.mgmt_class == RVT_MAD_CLASS_CM || is_cm_request_to_sa(mad)));
+		 (mad->header.mgmt_class == RVT_MAD_CLASS_CM || is_cm_request_to_sa(rvtd, mad)));
 }
 
 /* Whether the source QP and the CM ID in a packet, if it has them, are the client's user's. */

@@ -30,11 +30,7 @@ struct rvt_cm_sa_answer {
 void rvt_cm_sa_get_path(const struct ibv_sa_path_rec *wanted, uint64_t service_id,
 			uint32_t transaction, struct rvt_mad *mad);
 
-/** Asks to make the port with @p gid a full member of a group that exists. */
-void rvt_cm_sa_join(const union ibv_gid *mgid, const union ibv_gid *gid, __be16 pkey,
-		    struct rvt_mad *mad);
-
-/** False unless the @p length bytes of @p mad answer one of those. */
+/** False unless the @p length bytes of @p mad answer that, or a join. */
 bool rvt_cm_sa_decode(const struct rvt_mad *mad, size_t length, struct rvt_cm_sa_answer *answer);
 
 #endif

@@ -4,6 +4,7 @@
 #include "util/compat.h"
 #include "util/log.h"
 #include "wire/packet.h"
+#include "wire/sa.h"
 
 #include <net/if_arp.h>
 #include <netinet/if_ether.h>
@@ -133,13 +134,11 @@ static void ask_administrator(struct rvt_cm_subnet *subnet, const struct rvt_mad
 uint64_t rvt_cm_subnet_join(struct rvt_cm_subnet *subnet, uint64_t now)
 {
 	__be16 pkey = subnet->pkey | htobe16(FULL_MEMBERSHIP);
-	union ibv_gid mgid = {.raw = {0xff, 0x12, 0x40, 0x1b, [12] = 0xff, 0xff, 0xff, 0xff}};
 	struct rvt_mad mad;
 
 	if (now < subnet->join_at)
 		return subnet->join_at;
-	memcpy(mgid.raw + 4, &pkey, sizeof(pkey));
-	rvt_cm_sa_join(&mgid, &subnet->gid, pkey, &mad);
+	rvt_sa_join_broadcast(&subnet->gid, pkey, &mad);
 	ask_administrator(subnet, &mad);
 	subnet->join_interval =
 		MIN(MAX(2 * subnet->join_interval, FIRST_JOIN_INTERVAL), LAST_JOIN_INTERVAL);

@@ -3,6 +3,7 @@
 #include "daemon.h"
 #include "drivers/net/shm/poll.h"
 #include "wire/header.h"
+#include "wire/sa.h"
 
 SUITE("rvtd/omni_path");
 
@@ -203,6 +204,30 @@ TEST(a_client_sends_only_a_connection_managers_mads)
 			   i);
 		EXPECT_EQ(daemon_counted(fabric.daemon, RVT_TX_PACKETS), passed);
 	}
+}
+
+TEST(a_client_joins_only_its_own_port_to_the_broadcast_group)
+{
+	static const size_t changed[] = {offsetof(struct rvt_sa_mad, mask),
+					 offsetof(struct rvt_sa_mad, member.mgid.raw[15]),
+					 offsetof(struct rvt_sa_mad, member.gid.raw[15]),
+					 offsetof(struct rvt_sa_mad, member.scope_and_state)};
+	struct fabric fabric = start_fabric("header=auto", IBV_QPT_RC);
+	struct end sender = open_client(&fabric, IBV_QPT_UD);
+	union ibv_gid own;
+
+	DONE(rvt_query_gid(sender.context, 1, 0, &own));
+	sender.attr.ah_attr = address_of(fabric.remote.context);
+	sender.ah = MADE(rvt_create_ah(sender.pd, &sender.attr.ah_attr));
+	rvt_sa_join_broadcast(&own, htobe16(0x8001), (struct rvt_mad *)sender.buffer);
+	for (size_t i = 0; i < RTE_DIM(changed); i++) {
+		sender.buffer[changed[i]] ^= 2;
+		send_datagram(&sender, SHM_QP1, RVT_MAD_SIZE);
+		sender.buffer[changed[i]] ^= 2;
+	}
+	send_datagram(&sender, SHM_QP1, RVT_MAD_SIZE);
+	WAIT_UNTIL(daemon_counted(fabric.daemon, RVT_TX_PACKETS));
+	EXPECT_EQ(daemon_counted(fabric.daemon, RVT_DROP_ACCESS), RTE_DIM(changed));
 }
 
 TEST(a_client_of_the_other_link_is_told_what_to_change)
