@@ -19,13 +19,13 @@ test_folders = {
 	'unit/app/rvt-perf': ['histogram.c'],
 	'unit/app/rvt-test': ['specimens.c'],
 	'unit/app/rvtd': ['daemon.c', 'engines.c', 'failures.c', 'late.c', 'lossy.c', 'omni_path.c',
-		'quotas.c', 'stopped.c', 'traffic.c', 'users.c'],
+		'omni_path_cm.c', 'quotas.c', 'stopped.c', 'traffic.c', 'users.c'],
 
 	'unit/drivers/bus': ['pci.c'],
 	'unit/drivers/common': ['frame.c', 'icrc.c', 'ip.c'],
 
 	'unit/drivers/net/bnxt': ['card.c', 'chips.c', 'entries.c', 'fast.c', 'firmware.c', 'flush.c',
-		'resize.c', 'traffic.c', 'windows.c'],
+		'resize.c', 'switch.c', 'traffic.c', 'windows.c'],
 
 	'unit/drivers/net/hfi': ['agent.c', 'bring_up.c', 'cm.c', 'data_path.c', 'engines.c',
 		'faults.c', 'tid.c', 'tid_faults.c', 'tid_simulation.c'],
@@ -153,7 +153,8 @@ script_kinds = [
 		'unit/app/rvt-perf/usage', 'unit/app/rvt-trial/trial', 'unit/lib/rvt/verbs/hugepages']],
 	[{'timeout': 600, 'is_parallel': false, 'priority': 1, 'suite': 'long'}, [
 		'interop/ethernet', 'interop/perftest', 'unit/app/rvt-perf/endings',
-		'unit/app/rvt-perf/listener', 'unit/app/rvt-perf/system-calls', 'unit/app/rvtd/hosts']],
+		'unit/app/rvt-perf/listener', 'unit/app/rvt-perf/system-calls', 'unit/app/rvtd/hosts',
+		'unit/drivers/net/bnxt/mpi', 'unit/drivers/net/hfi/mpi']],
 	[{'timeout': 1800, 'suite': 'guests'}, [
 		'unit/drivers/net/bnxt/vfio', 'unit/drivers/net/hfi/vfio', 'unit/drivers/net/roce/cloud']],
 	[{'timeout': 1800, 'suite': ['guests', 'nics']}, [
