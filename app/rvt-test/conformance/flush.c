@@ -97,10 +97,15 @@ TEST(a_reset_leaves_nothing_stale_on_any_lap_of_the_cq)
 	struct pair p = pair_connect(IBV_QPT_RC, .depth = 8, .cq_entries = 16);
 
 	for (int round = 0; round < 12; round++) {
+		const struct rvt_qp *qp = rvt_qp_of(p.a.qp);
+		const uint32_t completed = qp->sq.completed;
+
 		post_receives(&p.a, 3);
 		post_receives(&p.b, 5);
 		post_sends(&p.a, &p.b, 7);
 		bench_settle();
+		/* A background thread that has lost its CPU may hold up the ACK for longer. */
+		WAIT_UNTIL(qp->device->driver->offload || qp->sq.completed != completed);
 		end_move(&p.a, IBV_QPS_ERR);
 		if (round % 3)
 			expect_completion(&p.a, IBV_WC_SUCCESS);
