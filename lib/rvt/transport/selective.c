@@ -199,15 +199,15 @@ static void note_duplicate(struct rvt_qp *qp, enum rvt_stream stream)
 
 /*
  * The peer still waits for a response, so probes that had given up start again. The first goes now:
- * if each of the peer's retries only restarted the timer, it might never expire.
+ * if each of the peer's retries only restarted the timer, it might never expire. It goes even if
+ * the scoreboard is empty: for a response from before it began, only a report can move the window.
  */
 static void resume_probes(struct rvt_qp *qp)
 {
 	struct rvt_stream_sender *sender = &qp->selective->sender[RVT_RESPONSES];
 
 	sender->probes = 0;
-	if (sender->board.base != sender->board.end)
-		rvt_send_probe(qp, RVT_RESPONSES);
+	rvt_send_probe(qp, RVT_RESPONSES);
 	rvt_start_probe_timer(qp, RVT_RESPONSES);
 }
 

@@ -50,6 +50,23 @@ TEST(an_offer_that_follows_a_long_read_is_answered)
 	EXPECT_EQ(counted(p.a.context, "timeouts"), 0);
 }
 
+TEST(a_read_from_before_the_agreement_is_repaired)
+{
+	const uint32_t length = 600 * 4096;
+	struct pair p = pair_create(.keys = "opfn=1", .size = 2 * length);
+
+	p.a.attr.timeout = p.b.attr.timeout = 18;
+	pair_start(&p);
+	link_drop_next(p.link, OP_RC_READ_LAST);
+	post_read(&p.a, &p.b, length);
+	bench_run_for(100 * LINK_MS);
+	post_write(&p.b, &p.a, 8);
+	WAIT_UNTIL(rvt_qp_of(p.b.qp)->selective);
+	REQUIRE_EQ(counted(p.a.context, "timeouts"), 0);
+	expect_completion(&p.a, IBV_WC_SUCCESS);
+	EXPECT(arrived(&p.b, &p.a, length));
+}
+
 TEST(only_the_lost_packets_of_a_write_are_sent_again)
 {
 	struct pair p = agreed();
