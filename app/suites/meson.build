@@ -101,7 +101,7 @@ test_runs = [
 	{'args': ['drivers/bnxt/firmware/firmware_may_die_while_the_device_closes'], 'suite': 'threads'},
 	{'args': ['--dev', 'shm,uplink=none'], 'suite': 'long'},
 	{'args': ['--dev', 'shm,uplink=none,progress=auto']},
-	{'args': ['--dev', 'link,span=16', 'large'], 'suite': 'long'},
+	{'args': ['--dev', 'link,span=16', 'large'], 'suite': ['long', 'variants']},
 	{'args': ['threads'], 'suite': 'threads'},
 	{'args': ['--dev', 'bnxt,pci=model', 'threads'], 'suite': ['threads', 'long']},
 	{'args': ['--dev', 'skeleton', 'threads'], 'suite': 'threads'},
@@ -125,9 +125,13 @@ foreach device : ['link', 'link,hold=2000,busy=0.2,engines=3', 'link,span=8,thre
 endforeach
 # The suite `long` is what does not fit in the default tests' five minutes, beside the build.
 foreach device : ['shm,uplink=none,opfn=1', 'shm,link=ib', 'skeleton,progress=auto',
-		'hfi,pci=model,pio_limit=8192', 'hfi,pci=model,header=16B,pio_limit=8192',
-		'hfi,pci=model,pio_limit=0,engines=3', 'hfi,pci=model,header=16B,pio_limit=0']
+		'hfi,pci=model,header=16B,pio_limit=8192']
 	test_runs += {'args': ['--dev', device, 'conformance'], 'suite': 'long'}
+endforeach
+# CI has time to run the suite `variants` only once.
+foreach device : ['hfi,pci=model,pio_limit=8192', 'hfi,pci=model,pio_limit=0,engines=3',
+		'hfi,pci=model,header=16B,pio_limit=0']
+	test_runs += {'args': ['--dev', device, 'conformance'], 'suite': ['long', 'variants']}
 endforeach
 
 # Scripts, each named for its path.
@@ -195,7 +199,7 @@ test('unit/app/rvt-trial/trial, every suite', find_program(unit / 'app/rvt-trial
 	env: test_env + {'EVERY_SUITE': '1'}, timeout: 1800, suite: 'profiles')
 if 'bnxt' not in left_out
 	test('unit/drivers/net/bnxt/skips, Thor 2', find_program(unit / 'drivers/net/bnxt/skips.sh'),
-		env: test_env + {'MODEL': 'device:0x1760'}, timeout: 600, suite: 'long')
+		env: test_env + {'MODEL': 'device:0x1760'}, timeout: 600, suite: ['long', 'variants'])
 endif
 if 'hfi' not in left_out
 	test('unit/models/hfi/linux 6.12', find_program(unit / 'models/hfi/linux.sh'),

@@ -39,8 +39,7 @@ static __rte_noinline void unlock_and_wake(struct rvt_engine *engine,
 		rvt_engine_wake(engine, deadline);
 }
 
-/* Returns whether a doorbell has rung. A poster rings and then tries the token, so one sees the
- * other. */
+/* True if a doorbell has rung. A poster rings and then tries the token, so one sees the other. */
 static __rte_always_inline bool unlock(struct rvt_engine *engine, struct rvt_engine_state *state)
 {
 	if (unlikely(rvt_load(&state->wake_at)))
@@ -61,8 +60,7 @@ static __rte_noinline void send_for_others(struct rvt_engine *engine,
 	}
 }
 
-/* Every holder of a token gives it up here, and makes sure that some thread will do what is left.
- */
+/* Every holder gives its token up here, and makes sure that some thread will do what is left. */
 void rvt_engine_release(struct rvt_engine *engine)
 {
 	struct rvt_engine_state *state = rvt_state_of(engine);
