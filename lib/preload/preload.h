@@ -34,8 +34,7 @@ void rvt_preload_count_contexts(int change);
 /** Whether rvt_preload_device() is opening one just now, in any thread. */
 bool rvt_preload_is_opening(void);
 
-/** For _exit(), and so for signal handlers: waits a second at most for each device, and five for a
- * NIC. */
+/** For _exit(), and so for signal handlers: waits a second for a device, and five for a NIC. */
 void rvt_preload_leave_at_once(void);
 
 /** Reports that a call is not offered. Returns EOPNOTSUPP. */

@@ -4,6 +4,7 @@
  *
  *   rvt-leaver sender|receiver exit|_exit|atexit
  */
+#include "app/rvt-perf/bench/rc_masks.h"
 #include "check.h"
 
 #include <sched.h>
@@ -46,10 +47,10 @@ static void create_qp(void)
 	sge = (struct ibv_sge){(uintptr_t)buffer, LENGTH, mr->lkey};
 }
 
-static void move(struct ibv_qp_attr *attr, enum ibv_qp_state state, int mask)
+static void move(struct ibv_qp_attr *attr, enum ibv_qp_state state)
 {
 	attr->qp_state = state;
-	CHECK(!ibv_modify_qp(qp, attr, IBV_QP_STATE | mask));
+	CHECK(!ibv_modify_qp(qp, attr, IBV_QP_STATE | rc_masks[state]));
 }
 
 static void connect_qp(void)
@@ -63,15 +64,11 @@ static void connect_qp(void)
 				   .retry_cnt = 7};
 
 	CHECK(!ibv_query_gid(qp->context, 1, 0, &attr.ah_attr.grh.dgid));
-	move(&attr, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
+	move(&attr, IBV_QPS_INIT);
 	for (int i = 0; i < MESSAGES; i++)
 		CHECK(!ibv_post_recv(qp, &wr, &bad));
-	move(&attr, IBV_QPS_RTR,
-	     IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-		     IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-	move(&attr, IBV_QPS_RTS,
-	     IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-		     IBV_QP_MAX_QP_RD_ATOMIC);
+	move(&attr, IBV_QPS_RTR);
+	move(&attr, IBV_QPS_RTS);
 	exchange(0);
 }
 

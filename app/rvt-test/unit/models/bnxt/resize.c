@@ -3,6 +3,7 @@
  * bnxt-resize DEVICE GID_INDEX: resizes a CQ that has unread completions, and then goes round its
  * new ring. It is a plain verbs program, for Linux's driver and rdma-core's provider.
  */
+#include "app/rvt-perf/bench/rc_masks.h"
 #include "app/rvt-test/interop/check.h"
 
 #include <stdatomic.h>
@@ -30,10 +31,10 @@ static struct ibv_context *open_named(const char *name)
 	return context;
 }
 
-static void move(struct ibv_qp_attr *attr, enum ibv_qp_state state, int mask)
+static void move(struct ibv_qp_attr *attr, enum ibv_qp_state state)
 {
 	attr->qp_state = state;
-	CHECK(!ibv_modify_qp(qp, attr, IBV_QP_STATE | mask));
+	CHECK(!ibv_modify_qp(qp, attr, IBV_QP_STATE | rc_masks[state]));
 }
 
 static void connect_to_itself(uint8_t gid_index)
@@ -50,13 +51,9 @@ static void connect_to_itself(uint8_t gid_index)
 	};
 
 	CHECK(!ibv_query_gid(qp->context, 1, gid_index, &attr.ah_attr.grh.dgid));
-	move(&attr, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
-	move(&attr, IBV_QPS_RTR,
-	     IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-		     IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-	move(&attr, IBV_QPS_RTS,
-	     IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-		     IBV_QP_MAX_QP_RD_ATOMIC);
+	move(&attr, IBV_QPS_INIT);
+	move(&attr, IBV_QPS_RTR);
+	move(&attr, IBV_QPS_RTS);
 }
 
 /* Each write waits for the one before, so the card makes an entry for almost every one. */
